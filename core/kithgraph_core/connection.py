@@ -1,0 +1,81 @@
+"""Which Neo4j to talk to: the one that the environment or `.env` names, else the local one."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from kithgraph_core.errors import ConfigError, UnreachableError
+from kithgraph_core.home import home
+
+
+class Connection(BaseModel, frozen=True):
+    uri: str
+    username: str = "neo4j"
+    password: SecretStr | None = None
+    database: str | None = None
+    ca_file: Path | None = None
+
+    def environment(self) -> dict[str, str]:
+        """The variables that make another process, in any folder, connect the same way."""
+        return {
+            "NEO4J_URI": self.uri,
+            "NEO4J_USERNAME": self.username,
+            "NEO4J_PASSWORD": self.password.get_secret_value() if self.password else "",
+            "NEO4J_DATABASE": self.database or "",
+            "NEO4J_CA_FILE": str(self.ca_file.resolve()) if self.ca_file else "",
+        }
+
+
+class _Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="NEO4J_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    uri: str | None = None
+    username: str = "neo4j"
+    password: SecretStr | None = None
+    database: str | None = None
+    ca_file: Path | None = None
+
+
+class LocalNeo4j(BaseModel, frozen=True):
+    """Where the local server listens, as `kithgraph up` leaves it in the home."""
+
+    uri: str
+    username: str
+    password_file: Path
+
+    @staticmethod
+    def path() -> Path:
+        return home() / "neo4j" / "connection.json"
+
+    def connection(self) -> Connection:
+        password = SecretStr(self.password_file.read_text(encoding="utf-8"))
+        return Connection(uri=self.uri, username=self.username, password=password)
+
+
+def configured_connection() -> Connection | None:
+    """The user's own server, if `NEO4J_URI` names one."""
+    found = _Environment()
+    if found.uri is None:
+        return None
+    if "@" in found.uri:
+        raise ConfigError(
+            "NEO4J_URI must not hold credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD."
+        )
+    return Connection.model_validate(found.model_dump())
+
+
+def find_connection() -> Connection:
+    """The user's own server, or else the local one. Starts nothing."""
+    if connection := configured_connection():
+        return connection
+    try:
+        return LocalNeo4j.model_validate_json(LocalNeo4j.path().read_bytes()).connection()
+    except FileNotFoundError:
+        raise UnreachableError("No Neo4j to use. Run `kithgraph up`, or set NEO4J_URI.") from None

@@ -1,0 +1,51 @@
+"""Errors that a user can mend: the rule, what was received and the remedy, in a line or two."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KithError(Exception):
+    """A fault in the input or the surroundings, shown without a traceback.
+
+    `message` never holds a password or anything about one person, so it may be stored and logged.
+    `private` points at the person concerned, and is only for whoever made the call.
+    """
+
+    def __init__(self, message: str, private: str = "") -> None:
+        super().__init__(message, private)
+        self.message = message
+        self.private = private
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.private}".strip()
+
+
+class ConfigError(KithError):
+    """A setting is wrong, or names something that does not exist."""
+
+
+class DataError(KithError):
+    """The people, ties or files cannot be used as they are."""
+
+
+class ServerError(KithError):
+    """A server refused us, or could not be started."""
+
+
+class UnreachableError(ServerError):
+    """A server did not answer; the same call may work later."""
+
+
+class LockError(KithError):
+    """Another run holds the target, or took it over."""
+
+
+def near_miss(name: str, known: Iterable[str]) -> str:
+    """A sentence to follow "there is no `name`": the closest known name, or else what there is."""
+    by_folded = {option.casefold(): option for option in sorted(known)}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    names = [f"'{option}'" for option in by_folded.values()]
+    if not names:
+        return "There are none."
+    return f"There {'are' if len(names) > 1 else 'is'}: {', '.join(names[:12])}{', …' if names[12:] else '.'}"

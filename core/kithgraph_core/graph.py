@@ -1,0 +1,120 @@
+"""A graph in memory: node frames by label, and edge arrays by relation."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_core.errors import DataError
+from kithgraph_core.selection import Relation
+
+
+@dataclass(frozen=True)
+class Point:
+    """A spatial value. With `geographic`, the coordinates are longitude, latitude and perhaps height."""
+
+    coordinates: tuple[float, ...]
+    geographic: bool = False
+
+
+class Edges(NamedTuple):
+    """Row positions in the frames of the relation's two labels. A weight is NaN where the tie has none."""
+
+    source: NDArray[np.int32]
+    target: NDArray[np.int32]
+    weight: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True)
+class GraphData:
+    """`nodes[label]` has a row a node and a column a property. People's frames are indexed by key.
+
+    Cells are plain Python values: numbers, booleans, text, `datetime` types, `Point`, or lists of these.
+    Whole numbers stay whole beside gaps (`Int64` or `object`, never floats).
+    """
+
+    key: str
+    labels: tuple[str, ...]
+    """The labels of people. Every other frame holds context nodes."""
+    nodes: dict[str, pd.DataFrame]
+    edges: dict[Relation, Edges]
+    element_ids: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    """Where each person was in Neo4j when read, by label."""
+    stray_ties: int = 0
+    """Ties that were dropped because one end is not in the graph."""
+
+    @property
+    def people_count(self) -> int:
+        return sum(len(self.nodes[label]) for label in self.labels)
+
+    @property
+    def tie_count(self) -> int:
+        return sum(len(edges.source) for edges in self.edges.values())
+
+    def canonical(self) -> GraphData:
+        """The same graph with people sorted by key, and context nodes by who belongs to them.
+
+        The result does not depend on the order in which rows arrived. Missing and repeated keys are refused.
+        """
+        order = {label: _key_order(self.nodes[label].index, label, self.key) for label in self.labels}
+        rank = {label: _inverse(rows) for label, rows in order.items()}
+        for label in sorted(self.nodes.keys() - order.keys()):
+            order[label] = np.argsort(self._membership(label, rank), kind="stable")
+            rank[label] = _inverse(order[label])
+        return replace(
+            self,
+            nodes={label: self.nodes[label].iloc[rows] for label, rows in order.items()},
+            edges={
+                tie: Edges(rank[tie.source][edges.source], rank[tie.target][edges.target], edges.weight)
+                for tie, edges in sorted(self.edges.items())
+            },
+            element_ids={label: ids[order[label]] for label, ids in self.element_ids.items()},
+        )
+
+    def _membership(self, context: str, rank: dict[str, NDArray[np.int32]]) -> NDArray[np.uint64]:
+        """For each node of `context`, a hash of the people tied to it."""
+        signature = np.zeros(len(self.nodes[context]), np.uint64)
+        for tie, edges in self.edges.items():
+            if tie.target == context:
+                nodes, people = edges.target, rank[tie.source][edges.source]
+            elif tie.source == context:
+                nodes, people = edges.source, rank[tie.target][edges.target]
+            else:
+                continue
+            salt = np.uint64(zlib.crc32(str(tie).encode()) << 32)
+            np.add.at(signature, nodes, pd.util.hash_array(people.astype(np.uint64) + salt))
+        return signature
+
+
+def _inverse(order: NDArray[np.intp]) -> NDArray[np.int32]:
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return rank
+
+
+def _key_order(keys: pd.Index, label: str, key: str) -> NDArray[np.intp]:
+    if missing := int(keys.isna().sum()):
+        raise DataError(
+            f"Every {label} needs the key '{key}', but {missing:,} of {len(keys):,} lack it. "
+            "Fill it in, or name another key."
+        )
+    if keys.dtype == object and not all(isinstance(value, str | int | float) for value in keys):
+        raise DataError(
+            f"A key is text or a number, but '{key}' of {label} holds other values. Name another key."
+        )
+    if len(repeated := keys[keys.duplicated()].unique()):
+        raise DataError(
+            f"The key '{key}' must be unique, but {len(repeated):,} of its values are repeated among {label}. "
+            "Merge those people, or name another key.",
+            private=f"One is {repeated.tolist()[0]!r}.",
+        )
+    if keys.dtype != object:
+        return np.asarray(keys.argsort())
+    values = keys.tolist()
+    rows = sorted(range(len(values)), key=lambda row: (isinstance(values[row], str), values[row]))
+    return np.array(rows, np.intp)

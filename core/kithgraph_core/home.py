@@ -1,0 +1,46 @@
+"""Where the product keeps its state, and how a private file is written."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class _Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KITHGRAPH_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    home: Path | None = None
+
+
+def home() -> Path:
+    """`KITHGRAPH_HOME`, or the user's data folder. It may not exist yet."""
+    return (_Environment().home or platformdirs.user_data_path("kithgraph")).expanduser().resolve()
+
+
+def private_folder(path: Path) -> Path:
+    """Make `path`, and any missing parent, for the owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace `path` in one step with a file that only the owner can read."""
+    descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+"""What is left out for its name alone, before anything is read."""
+
+import re
+from collections.abc import Iterable
+
+from kithgraph_core.naming import is_output
+
+_PROTECTED = re.compile(
+    r"\b(genders?|sex|sexes|male|female|woman|women|transgender|nonbinary|pronouns?|salutation|honorific"
+    r"|races?|racial|ethnic\w*|hispanic|latin[oax]|indigenous|caste|skin colou?r|minority|bame"
+    r"|religio\w*|faith|creed|church|mosque|synagogue|denomination|worships?"
+    r"|sexual\w*|lgbt\w*|disab(led|ility|ilities)|handicap\w*|pregnan\w*|maternity|marital|married|civil status"
+    r"|nationality|national origin|citizen\w*|veteran|politic\w*|trade union|union member\w*"
+    r"|genetic|diagnos[ie]s|(health|medical) (condition|status|history)s?"
+    r"|birth\w*|dob|born|geschlecht|sexe|sexo|g[eé]nero)\b|性别|性別|民族|宗教"
+)
+_PERSONAL = "first|last|full|given|family|middle|maiden|nick|sur|fore|user|display|preferred|legal|screen"
+_WHO = "employee|emp|staff|person|personnel|worker|user|member|badge|payroll|account|tax|national|customer|player"
+_IDENTIFIER = re.compile(
+    rf"(({_PERSONAL}|{_WHO}) ?)?name|({_WHO}) ?(id|no|nr|num|number|code)|id|key|login|姓名"
+    r"|(.* )?(e ?mail( address)?|(tele)?phone( number| no)?|ssn|uuid|guid|iban|passport( number| no)?|password)"
+    r"|mobile( number| no)?|social security( number)?|(home|street) address"
+)
+_BOOKKEEPING = ("fold", "split")
+
+
+def _words(name: str) -> str:
+    """`dateOfBirth`, `DATE_OF_BIRTH` and `Date of birth` all become `date of birth`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def property_reason(name: str) -> str | None:
+    """Why a property called `name` is no feature by default, if it is not."""
+    words = _words(name)
+    if is_output(name):
+        return "a prediction"
+    if _PROTECTED.search(words):
+        return "named for a protected trait"
+    if _IDENTIFIER.fullmatch(words):
+        return "an identifier"
+    if words in _BOOKKEEPING:
+        return "bookkeeping for training"
+    return None
+
+
+def relation_reason(names: Iterable[str]) -> str | None:
+    """Why ties whose type and context label are `names` are not read by default, if they are not."""
+    if any(_PROTECTED.search(_words(name)) for name in names):
+        return "named for a protected trait"
+    return None

@@ -1,0 +1,18 @@
+"""The names of what the product writes."""
+
+import re
+
+SAMPLE_LABEL = "SamplePerson"
+OWN_LABELS = ("KithRun", "KithTarget")
+OUTPUT_SUFFIXES = ("", "_low", "_high", "_confidence", "_set", "_probability", "_run")
+
+_OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES)})", re.DOTALL)
+
+
+def output_name(target: str, suffix: str = "") -> str:
+    return f"{target}_predicted{suffix}"
+
+
+def is_output(name: str) -> bool:
+    """Whether `name` is one that the product writes, for any target."""
+    return _OUTPUT.fullmatch(name) is not None

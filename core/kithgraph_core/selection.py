@@ -1,0 +1,58 @@
+"""What one target reads from the graph, and what it leaves out."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Self
+
+from pydantic import BaseModel
+
+
+class Relation(NamedTuple):
+    """`(:source)-[:type]->(:target)`. At least one end is a label of people; the other may be context."""
+
+    source: str
+    type: str
+    target: str
+
+    def __str__(self) -> str:
+        return f"(:{self.source})-[:{self.type}]->(:{self.target})"
+
+
+class LeftOut(BaseModel, frozen=True):
+    """`name` is a property's name, or `str(relation)`. `reason` holds no one's value."""
+
+    kind: Literal["property", "relationship"]
+    name: str
+    reason: str
+
+
+class Selection(BaseModel, frozen=True):
+    labels: tuple[str, ...]
+    key: str
+    target: str
+    features: tuple[str, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    weight: str | None = None
+    """The relationship property that holds a tie's weight."""
+    split: str | None = None
+    people_query: str | None = None
+    relationships_query: str | None = None
+    named: tuple[str, ...] = ()
+    """Properties, relationship types and context labels that the user asked for: no screen drops them."""
+    left_out: tuple[LeftOut, ...] = ()
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        """Every property of people that is read, beside the key."""
+        return (self.target, *self.features, *([self.split] if self.split else []))
+
+    def without(self, dropped: Iterable[LeftOut]) -> Self:
+        """This selection less `dropped`, which is remembered with its reasons."""
+        new = tuple(item for item in dropped if item not in self.left_out)
+        gone = {(item.kind, item.name) for item in new}
+        return self.model_copy(
+            update={
+                "features": tuple(name for name in self.features if ("property", name) not in gone),
+                "relations": tuple(tie for tie in self.relations if ("relationship", str(tie)) not in gone),
+                "left_out": self.left_out + new,
+            }
+        )

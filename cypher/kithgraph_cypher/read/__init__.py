@@ -1,0 +1,1 @@
+"""Reading: the schema, the graph and signs of change."""

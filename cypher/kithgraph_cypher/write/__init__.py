@@ -1,0 +1,1 @@
+"""Writing: imports, predictions, runs and the lock."""

@@ -1,0 +1,28 @@
+"""The `kithgraph` command. Commands import torch, pandas and Prefect only when they run."""
+
+import sys
+
+import typer
+
+from kithgraph.cli.console import complain
+from kithgraph_core.errors import KithError
+
+app = typer.Typer(
+    help="Fill the gaps in a Neo4j people graph with a graph convolutional network.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except KithError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,48 @@
+"""Terminal output. Results go to standard output; progress and errors to standard error."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+_out = Console(markup=False, emoji=False, highlight=False)
+_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Users' text as text: neither markup nor terminal escapes are obeyed."""
+    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), style)
+
+
+def say(line: str = "", style: str = "") -> None:
+    _out.print(_plain(line, style), soft_wrap=True)
+
+
+def complain(line: str) -> None:
+    _err.print(_plain(f"Error: {line}", "red"), soft_wrap=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[int] = ()) -> None:
+    """Print `rows`; the columns at the positions in `numeric` are aligned right."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for position, header in enumerate(headers):
+        grid.add_column(_plain(header), justify="right" if position in numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(_plain, row))
+    _out.print(grid)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A callback that shows the current step: a spinner on a terminal, else a line a step."""
+    if _err.is_terminal:
+        with _err.status("") as spinner:
+            yield lambda step: spinner.update(_plain(step))
+    else:
+        yield lambda step: _err.print(_plain(step, "dim"), soft_wrap=True)
