@@ -31,9 +31,7 @@ def choose(
         f"No {who} has a property or relationship",
     )
     if target == key or is_output(target):
-        raise ConfigError(
-            f"'{target}' cannot be a target: it is {'the key' if target == key else 'a prediction'}."
-        )
+        raise ConfigError(f"'{target}' cannot be a target: it is {'the key' if target == key else 'a prediction'}.")
     asked = {*(wanted.features or ()), *wanted.include}
     for name in sorted(asked):
         if name in (key, target, *split) or is_output(name):
@@ -42,12 +40,8 @@ def choose(
             )
     named = asked | set(types or ())
 
-    features = sorted(
-        set(properties if wanted.features is None else asked & {*properties}) - {key, target, *split}
-    )
-    ties = sorted(
-        tie for tie in relations if types is None or tie.type in types or asked & _names(tie, labels)
-    )
+    features = sorted(set(properties if wanted.features is None else asked & {*properties}) - {key, target, *split})
+    ties = sorted(tie for tie in relations if types is None or tie.type in types or asked & _names(tie, labels))
     left_out = []
     for name in features:
         reason = "excluded" if name in wanted.exclude else None if name in named else property_reason(name)
@@ -55,9 +49,7 @@ def choose(
             left_out.append(LeftOut(kind="property", name=name, reason=reason))
     for tie in ties:
         names = _names(tie, labels)
-        reason = (
-            "excluded" if names & {*wanted.exclude} else None if names & named else relation_reason(names)
-        )
+        reason = "excluded" if names & {*wanted.exclude} else None if names & named else relation_reason(names)
         if reason:
             left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
     return Selection(
@@ -82,6 +74,4 @@ def _names(tie: Relation, labels: tuple[str, ...]) -> set[str]:
 def _require(names: Iterable[str], known: Collection[str], complaint: str) -> None:
     for name in names:
         if name not in known:
-            raise ConfigError(
-                f"{complaint} '{name}'. {near_miss(name, (k for k in known if not is_output(k)))}"
-            )
+            raise ConfigError(f"{complaint} '{name}'. {near_miss(name, (k for k in known if not is_output(k)))}")

@@ -2,11 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field
 
-from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.errors import ConfigError
+from kithgraph_core.section import Section
+from kithgraph_core.serve_config import ServeConfig, StoreConfig
 
 CONFIG_FILE = Path("kithgraph.toml")
 
@@ -14,34 +16,7 @@ Task = Literal["regression", "classification"]
 Preset = Literal["auto", "paper"]
 Aggregation = Literal["sum", "mean", "symmetric"]
 Direction = Literal["undirected", "in", "out", "both"]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_near_miss(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise ValueError(f"there is no setting '{name}'. {near_miss(name, cls.model_fields)}")
-        return given
-
-    @classmethod
-    def checked(cls, given: dict[str, Any], source: str) -> Self:
-        """Validate `given`; a mistake becomes one line that starts with `source`."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(part for part in first["loc"] if isinstance(part, str) and "[" not in part)
-            reason = first["msg"].removeprefix("Value error, ")
-            if first["type"] != "value_error":
-                reason = f"{reason[0].lower()}{reason[1:]}, not {first['input']!r}."
-            raise ConfigError(": ".join(filter(None, (source, place, reason)))) from None
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class GraphConfig(Section):
@@ -79,16 +54,6 @@ class TargetConfig(Section):
     absent: bool | int | str | None = None
     split: str | None = None
     model: ModelConfig = ModelConfig()
-
-
-class ServeConfig(Section):
-    cron: str | None = None
-    retrain_on_change: bool = True
-
-
-class StoreConfig(Section):
-    url: str | None = None
-    keep: int = Field(5, ge=1)
 
 
 class Config(Section):

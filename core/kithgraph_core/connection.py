@@ -65,9 +65,7 @@ def configured_connection() -> Connection | None:
     if found.uri is None:
         return None
     if "@" in found.uri:
-        raise ConfigError(
-            "NEO4J_URI must not hold credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD."
-        )
+        raise ConfigError("NEO4J_URI must not hold credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
     return Connection.model_validate(found.model_dump())
 
 

@@ -104,9 +104,7 @@ def _key_order(keys: pd.Index, label: str, key: str) -> NDArray[np.intp]:
             "Fill it in, or name another key."
         )
     if keys.dtype == object and not all(isinstance(value, str | int | float) for value in keys):
-        raise DataError(
-            f"A key is text or a number, but '{key}' of {label} holds other values. Name another key."
-        )
+        raise DataError(f"A key is text or a number, but '{key}' of {label} holds other values. Name another key.")
     if len(repeated := keys[keys.duplicated()].unique()):
         raise DataError(
             f"The key '{key}' must be unique, but {len(repeated):,} of its values are repeated among {label}. "

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from kithgraph.cli import files, history, jobs, servers, serving, start
 from kithgraph.cli.console import complain
 from kithgraph_core.errors import KithError
 
@@ -13,11 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
+for module in (start, servers, files, jobs, serving, history):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -1,0 +1,5 @@
+"""Files in and out: import and export."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Earlier runs: runs, rollback and clear."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The main job: run and predict."""
+
+import typer
+
+commands = typer.Typer()

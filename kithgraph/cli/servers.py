@@ -1,0 +1,5 @@
+"""The local servers: up, down and status."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Running by itself: serve and notify."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""First steps: demo and init."""
+
+import typer
+
+commands = typer.Typer()
