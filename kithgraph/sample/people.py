@@ -13,7 +13,7 @@ _DEPARTMENTS = len(words.DEPARTMENTS)
 
 def draw_people(chart: Chart, rng: np.random.Generator) -> pd.DataFrame:
     size = len(chart.manager)
-    embedded = (rng.random(size) < 0.17) & (chart.depth > 1)  # in another department's team
+    embedded = (rng.random(size) < 0.1) & (chart.depth > 1)  # in another department's team
     department = np.where(embedded, rng.integers(_DEPARTMENTS, size=size), chart.branch)
     level = _levels(chart, rng)
     years = np.minimum(rng.gamma(1.2 + 0.4 * level, 2.0), 35)

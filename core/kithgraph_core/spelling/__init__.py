@@ -1,0 +1,20 @@
+"""Numbers, booleans and dates that are written as text, read a whole column at a time.
+
+Each reader takes strings with no gaps, and gives a series with the same index, or None where the column is of
+another kind. A placeholder such as `N/A` becomes a gap. Where the text could mean two things, it raises.
+"""
+
+from kithgraph_core.spelling.booleans import read_booleans
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError
+from kithgraph_core.spelling.dates import read_dates, shows_day_first
+from kithgraph_core.spelling.numbers import read_numbers, shows_decimal_mark
+
+__all__ = [
+    "AmbiguousError",
+    "MixedError",
+    "read_booleans",
+    "read_dates",
+    "read_numbers",
+    "shows_day_first",
+    "shows_decimal_mark",
+]

@@ -1,0 +1,26 @@
+"""Booleans as text."""
+
+import pandas as pd
+
+from kithgraph_core.spelling.columns import spellings
+
+_TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui")
+_FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non")
+_MEANING = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_ALSO_CODES = {"NO", "no", "ja", "Y", "y", "N", "n", "T", "t", "F", "f"}
+
+
+def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | None:
+    """A `boolean` series from words such as `TRUE` and `no`.
+
+    A column of `F` alone, or of `NO`, may be a gender or a country, and one of 1 and 0 is numbers: these are
+    booleans only where booleans are `expected`.
+    """
+    meaning = _MEANING | ({"1": True, "0": False} if expected else {})
+    found = spellings(texts, f"(?:{'|'.join(meaning)})")
+    if found is None:
+        return None
+    values = found.texts.str.lower().map(meaning)
+    if values.isna().any() or (not expected and values.nunique() == 1 and {*found.texts} <= _ALSO_CODES):
+        return None
+    return found.spread(values.astype("boolean"))

@@ -1,0 +1,66 @@
+"""What the readers share: placeholders, a quick first look, and the refusals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_core.errors import DataError
+
+_PLACEHOLDER = r"|-+|[–—?.]|n/?a|n\.a\.?|nan|nat|<na>|null|none|nil|\\n|unknown|#n/a|#[a-z/0]+[!?]"
+_FIRST_LOOK = 200
+_MOSTLY = 0.8
+
+
+class AmbiguousError(DataError):
+    """The whole column can be read in two ways."""
+
+
+class MixedError(DataError):
+    """The column's values are not all of one kind, or not all in one unit."""
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """A column's different values, placeholders aside, so that each is read once."""
+
+    texts: pd.Series
+    codes: NDArray[np.intp]
+    """For each row of the column, its position in `texts`, or -1."""
+    index: pd.Index
+
+    def spread(self, values: pd.Series) -> pd.Series:
+        """`values`, one for each of `texts`, as a column."""
+        return pd.Series(values.array.take(self.codes, allow_fill=True), self.index, values.dtype)
+
+    def all_are(self, kind: str, fits: pd.Series, name: str) -> bool:
+        """Whether every text `fits`. A few that don't are a mistake rather than a column of text."""
+        if fits.all():
+            return True
+        rows = fits.to_numpy(bool)[self.codes[self.codes >= 0]]
+        if rows.mean() < _MOSTLY:
+            return False
+        raise MixedError(
+            f"'{name}' holds {kind}, but {int((~rows).sum()):,} of its {len(rows):,} values are something else. "
+            "Correct or empty those.",
+            private=f"One is {self.texts[~fits].iloc[0][:60]!r}.",
+        )
+
+
+def spellings(texts: pd.Series, shape: str) -> Spellings | None:
+    """The values of `texts`, or None if there are none, or few of a sample match the pattern `shape`."""
+    sample = _tidy(texts.iloc[:: max(1, len(texts) // _FIRST_LOOK)])
+    if sample[~_is_placeholder(sample)].str.fullmatch(shape, case=False).mean() < 0.5:
+        return None
+    tidy = _tidy(texts)
+    codes, different = pd.factorize(tidy.mask(_is_placeholder(tidy)))
+    return Spellings(pd.Series(different), codes, texts.index) if len(different) else None
+
+
+def _tidy(texts: pd.Series) -> pd.Series:
+    return texts.astype("str").str.replace("[\u00a0\u2009\u202f]", " ", regex=True).str.strip()
+
+
+def _is_placeholder(texts: pd.Series) -> pd.Series:
+    return texts.str.fullmatch(f"(?:{_PLACEHOLDER})", case=False)

@@ -1,0 +1,125 @@
+"""Dates as text: `2024-03-31`, `31.03.2024`, `3/31/24`, `31 Mar 2024`, each perhaps with a time and an offset."""
+
+import re
+from datetime import date, datetime, time, timezone
+
+import pandas as pd
+
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError, spellings
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = (
+    "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?", "(?P<year>[0-9]{4}|[0-9]{2})"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_TIME = (
+    r"(?:(?:t|,? +)(?P<time>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[ap]m)?"
+    r"(?: ?(?:z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?))?)(?:\[[a-z_/]+\])?)?"
+)
+_FORMS = [
+    f"{_WEEKDAY}{form}{_TIME}"
+    for form in (
+        "(?P<year>[0-9]{4})[-/.年](?P<month>[0-9]{1,2})[-/.月](?P<day>[0-9]{1,2})日?",
+        f"(?P<first>[0-9]{{1,2}})(?P<mark>[-/])(?P<second>[0-9]{{1,2}})[-/]{_YEAR}",
+        r"(?P<first>[0-9]{1,2})(?P<mark>\.) ?(?P<second>[0-9]{1,2})\. ?(?P<year>[0-9]{4})",
+        r"(?P<first>[0-9]{2})(?P<mark>\.)(?P<second>[0-9]{2})\.(?P<year>[0-9]{2})",
+        f"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        f"{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
+        f"(?P<year>[0-9]{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+    )
+]
+_SHAPE = "(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")"
+_MATCHERS = [re.compile(form, re.IGNORECASE).fullmatch for form in _FORMS]
+_YEARS_AHEAD = 10
+"""A two-digit year is the latest that lies no further ahead than this."""
+
+Parts = dict[str, str]
+
+
+def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd.Series | None:
+    """An `object` series of `date`, or of `datetime` where any value has a time of day or an offset.
+
+    `day_first` is the order to assume where the column itself does not show one, as with `01/02/2024`.
+    """
+    found = spellings(texts, _SHAPE)
+    if found is None:
+        return None
+    parts = [_parts(text) for text in found.texts.tolist()]
+    orders = _orders_shown(parts)
+    if len(orders) == 1:
+        day_first = next(iter(orders))
+    moments = [_moment(one, day_first is not False) or _moment(one, day_first is False) for one in parts]
+    if not found.all_are("dates", pd.Series([moment is not None for moment in moments]), name):
+        return None
+    if len(orders) > 1:
+        raise MixedError(f"'{name}' holds dates with the day first and others with the month first. Use one order.")
+    unsure = [text for text, one in zip(found.texts.tolist(), parts, strict=True) if _could_be_either(one)]
+    if unsure and day_first is None:
+        raise AmbiguousError(
+            f"'{name}' holds dates like 01/02/2024, and none shows whether the day or the month comes first. "
+            "Write them as 2024-02-01, or store them as dates.",
+            private=f"One is {unsure[0]!r}.",
+        )
+    return found.spread(pd.Series(dates_if_possible([moment for moment in moments if moment], name), dtype=object))
+
+
+def shows_day_first(texts: pd.Series) -> bool | None:
+    """Whether a column of dates has the day first, if it can be read in only one way."""
+    found = spellings(texts, _SHAPE)
+    orders = _orders_shown([_parts(text) for text in found.texts.tolist()]) if found else set()
+    return orders.pop() if len(orders) == 1 else None
+
+
+def dates_if_possible(moments: list[datetime], name: str) -> list[date] | list[datetime]:
+    """Dates where every time is a plain midnight, which is how spreadsheets and pandas keep a date."""
+    zoned = {moment.tzinfo is not None for moment in moments}
+    if len(zoned) > 1:
+        raise MixedError(f"'{name}' holds times with an offset from UTC and others without. Give all of them one.")
+    if zoned == {False} and all(moment.time() == time() for moment in moments):
+        return [moment.date() for moment in moments]
+    return moments
+
+
+def _parts(text: str) -> Parts:
+    return next((found.groupdict("") for matcher in _MATCHERS if (found := matcher(text))), {})
+
+
+def _orders_shown(parts: list[Parts]) -> set[bool]:
+    """The values of `day_first` that some date cannot do without."""
+    return {
+        order
+        for one in parts
+        for order in (True, False)
+        if "first" in one and _moment(one, order) and not _moment(one, not order)
+    }
+
+
+def _could_be_either(parts: Parts) -> bool:
+    """No country writes the month first with dots."""
+    return "first" in parts and parts["mark"] != "." and int(parts["first"]) != int(parts["second"])
+
+
+def _moment(parts: Parts, day_first: bool) -> datetime | None:
+    if not parts:
+        return None
+    places = ("day", "month") if "day" in parts else ("first", "second") if day_first else ("second", "first")
+    day, month = (parts[place] for place in places)
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        latest = date.today().year + _YEARS_AHEAD
+        year = latest - (latest - year) % 100
+    try:
+        calendar_day = date(year, int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1, int(day))
+        return datetime.combine(calendar_day, _clock(parts["time"]))
+    except ValueError:
+        return None
+
+
+def _clock(text: str) -> time:
+    if not text:
+        return time()
+    stamp = pd.Timestamp(f"2000-01-01 {text.upper()}")
+    zone = None if stamp.tzinfo is None else timezone(stamp.utcoffset())
+    return time(stamp.hour, stamp.minute, stamp.second, stamp.microsecond, zone)

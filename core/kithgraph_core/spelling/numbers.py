@@ -1,0 +1,98 @@
+"""Numbers as text: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `7%`."""
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError, Spellings, spellings
+
+_UNIT = r"(?:%|(?:US|CA|AU|R)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr|zł)"
+_EXPONENT = "(?:[eE][-+]?[0-9]{1,3})?"
+_BEFORE, _AFTER = rf"[-+−(]? ?{_UNIT}? ?[-−(]?", rf"\)? ?{_UNIT}?[-)]?"
+_SHAPE = rf"{_BEFORE}[0-9.,][0-9.,'’ ]*{_EXPONENT}{_AFTER}"
+_NEGATIVE = r"^[^0-9]*[-−(]|-$"
+_CODE = r"0[0-9]+|\+[0-9 ]{8,}|[0-9]{2,}[eE][0-9]+"
+"""Digits that are no amount: `007`, a telephone number, `12E4`."""
+_EXACT = 2**53
+
+
+def _pattern(decimal: str, group: str) -> str:
+    whole = (
+        rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    )
+    return rf"{_BEFORE}(?:(?:{whole})(?:[{decimal}][0-9]+)?|[{decimal}][0-9]+){_EXPONENT}{_AFTER}"
+
+
+_BY_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def read_numbers(texts: pd.Series, name: str, decimal: str | None = None) -> pd.Series | None:
+    """An `Int64` series where all are whole, else `float64`. Codes that a number would alter are not numbers.
+
+    `decimal` is the decimal mark to assume where the column itself does not show one, as with `1,234`.
+    """
+    found = spellings(texts, _SHAPE)
+    if found is None or found.texts.str.fullmatch(f"(?:{_CODE})").any():
+        return None
+    fits = {mark: found.texts.str.fullmatch(pattern) for mark, pattern in _BY_MARK.items()}
+    if not found.all_are("numbers", fits["."] | fits[","], name):
+        return None
+    percent = _is_percent(found, name)
+    mark = _decimal_mark(found.texts, [mark for mark in fits if fits[mark].all()], decimal, name)
+    digits = found.texts.str.replace(f"{_UNIT}|^[^0-9.,]+|[^0-9]+$", "", regex=True)
+    digits = digits.str.replace(f"^[^0-9.,]+|[^0-9eE+{mark}-]", "", regex=True).str.replace(",", ".")
+    values = _values(digits.mask(found.texts.str.contains(_NEGATIVE), "-" + digits), percent)
+    return None if values is None else found.spread(values)
+
+
+def shows_decimal_mark(texts: pd.Series) -> str | None:
+    """The decimal mark of a column of numbers that can be read in only one way."""
+    found = spellings(texts, _SHAPE)
+    marks = [mark for mark, pattern in _BY_MARK.items() if found and found.texts.str.fullmatch(pattern).all()]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _is_percent(found: Spellings, name: str) -> bool:
+    units = {*found.texts.str.replace(r"[0-9][eE][-+]?[0-9]|[-+−()0-9.,'’ ]", "", regex=True).unique()}
+    if len(units - {""}) > 1 or units == {"", "%"}:
+        listed = ", ".join(sorted(unit or "none" for unit in units))
+        raise MixedError(f"'{name}' holds numbers in more than one unit ({listed}). Convert them to one.")
+    return units == {"%"}
+
+
+def _decimal_mark(texts: pd.Series, possible: list[str], assumed: str | None, name: str) -> str:
+    marked = texts[texts.str.contains("[.,]")]
+    if not possible:
+        raise MixedError(f"'{name}' holds numbers with decimal points and others with decimal commas. Use one mark.")
+    if len(possible) == 1 or marked.empty:
+        return possible[0]
+    if assumed:
+        return assumed
+    if marked.str.contains("^[^0-9]*[$£¥₹][^.]*$").all():
+        return "."
+    raise AmbiguousError(
+        f"'{name}' holds numbers like 1,234 or 1.234, and none shows whether that mark is for decimals or thousands. "
+        "Write them with no thousands mark, or store them as numbers.",
+        private=f"One is {marked.iloc[0]!r}.",
+    )
+
+
+def _values(plain: pd.Series, percent: bool) -> pd.Series | None:
+    """`plain` is spelled as Python spells numbers. None where a number cannot hold every digit."""
+    if not percent and plain.str.fullmatch(r"-?[0-9]+(?:\.0+)?").all():
+        try:
+            return plain.str.replace(r"\.0+$", "", regex=True).astype("int64[pyarrow]").astype("Int64")
+        except (ValueError, OverflowError):
+            return None
+    if plain.str.fullmatch("-?[0-9]{17,}").any():
+        return None
+    if percent:  # moving the point in the text gives 0.07, where dividing gives 0.07000000000000001
+        scientific = plain.str.contains("[eE]")
+        return plain.where(scientific, plain + "e-2").astype("float64") / np.where(scientific, 100, 1)
+    values = plain.astype("float64")
+    return whole_if_possible(values) if np.isfinite(values).all() else None
+
+
+def whole_if_possible(values: pd.Series) -> pd.Series:
+    """`Int64` where floats hold only whole numbers and gaps, as they do once a spreadsheet or pandas has had them."""
+    known = values.dropna()
+    return values.astype("Int64") if ((known.abs() < _EXACT) & (known == known.round())).all() else values
