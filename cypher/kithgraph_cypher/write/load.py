@@ -1,0 +1,135 @@
+"""A `GraphData` into Neo4j.
+
+Everything is compared with what is stored before anything is written, and only differences are written. So loading
+twice commits nothing the second time, and a load that was cut short is completed by the next. Nodes are joined by
+element id and checked by key: no index is needed, and none is made.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.naming import OWN_LABELS
+from kithgraph_core.progress import Progress, silent
+from kithgraph_core.selection import Relation
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.write.load_nodes import NodePlan
+from kithgraph_cypher.write.load_ties import TiePlan
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What files can say and a `GraphData` cannot."""
+
+    tie_properties: Mapping[Relation, pd.DataFrame] = field(default_factory=dict)
+    """A row for each of the relation's edges."""
+    exclusive: Collection[Relation] = ()
+    """Relations that are given in full for each source, as by a manager column."""
+    unlisted: Mapping[str, Collection[Hashable]] = field(default_factory=dict)
+    """By label, the keys of stored nodes that have a row only because a tie names them."""
+
+
+@dataclass(frozen=True)
+class LoadCounts:
+    people_created: int = 0
+    people_kept: int = 0
+    """Those who were stored already."""
+    context_created: int = 0
+    values_filled: int = 0
+    values_changed: int = 0
+    values_removed: int = 0
+    ties_created: int = 0
+    ties_kept: int = 0
+    ties_changed: int = 0
+    ties_removed: int = 0
+    ties_repeated: int = 0
+    absent: tuple[Any, ...] = ()
+    """The keys of stored people whom the graph lacks."""
+
+
+def load(
+    db: Database, graph: GraphData, *, update: bool = False, progress: Progress = silent, extras: Extras | None = None
+) -> LoadCounts:
+    """Add `graph` to the database. A stored value that differs stops the load, unless `update` is set.
+
+    With `update`, values are changed, a gap removes the stored value, and the graph's relations replace the stored
+    ones. No node is ever deleted, and predictions are never touched. A weight is stored as `weight`.
+    """
+    extras = extras or Extras()
+    _check(graph)
+    nodes = {
+        label: NodePlan(db, label, _key(graph, label), frame, extras.unlisted.get(label, ()))
+        for label, frame in graph.nodes.items()
+    }
+    ties = {
+        tie: TiePlan(db, tie.type, nodes[tie.source], nodes[tie.target], edges, _details(edges, extras, tie))
+        for tie, edges in graph.edges.items()
+    }
+    plans: list[NodePlan | TiePlan] = [*nodes.values(), *ties.values()]
+    for plan in plans:
+        plan.compare(progress)
+    if update:
+        for tie_plan in ties.values():
+            tie_plan.delete_stale(progress)
+    else:
+        _refuse_changes(nodes.values(), ties, extras.exclusive)
+    for plan in plans:
+        plan.write(progress)
+    return _count([nodes[label] for label in graph.labels], nodes.values(), ties.values(), update)
+
+
+def _key(graph: GraphData, label: str) -> str:
+    """Context nodes are keyed by their frame's index, under its name if it has one."""
+    return graph.key if label in graph.labels else graph.nodes[label].index.name or graph.key
+
+
+def _check(graph: GraphData) -> None:
+    for label, frame in graph.nodes.items():
+        if label in OWN_LABELS:
+            raise ConfigError(f"The label '{label}' is Kithgraph's own. Choose another.")
+        GraphData(_key(graph, label), (label,), {label: frame[[]]}, {}).canonical()  # refuses bad keys
+
+
+def _details(edges: Edges, extras: Extras, tie: Relation) -> pd.DataFrame:
+    if tie in extras.tie_properties:
+        return extras.tie_properties[tie]
+    return pd.DataFrame({} if edges.weight is None else {"weight": edges.weight}, index=range(len(edges.source)))
+
+
+def _refuse_changes(
+    nodes: Collection[NodePlan], ties: dict[Relation, TiePlan], exclusive: Collection[Relation]
+) -> None:
+    found = []
+    for verb, counts in (("change", [plan.changed for plan in nodes]), ("remove", [plan.emptied for plan in nodes])):
+        if total := sum(counts, Counter()):
+            names = ", ".join(f"{count:,} of '{name}'" for name, count in total.most_common(5))
+            found.append(f"{verb} {total.total():,} of the stored values ({names}{', …' if len(total) > 5 else ''})")
+    for tie, plan in ties.items():
+        if plan.changed:
+            found.append(f"change the properties of {plan.changed:,} of the {tie.type} ties")
+        if displaced := plan.displaced(tie in exclusive):
+            found.append(f"give a second {tie.type} tie to {displaced:,} of the people who have one")
+    if found:
+        raise DataError(f"This import would {' and '.join(found)}. Nothing was written. Add --update to apply it.")
+
+
+def _count(people: list[NodePlan], nodes: Collection[NodePlan], ties: Collection[TiePlan], update: bool) -> LoadCounts:
+    return LoadCounts(
+        people_created=sum(len(plan.new) for plan in people),
+        people_kept=sum(int((plan.is_listed & plan.is_stored).sum()) for plan in people),
+        context_created=sum(len(plan.new) for plan in nodes if plan not in people),
+        values_filled=sum(plan.filled for plan in nodes),
+        values_changed=sum(plan.changed.total() for plan in nodes),
+        values_removed=sum(plan.emptied.total() for plan in nodes),
+        ties_created=sum(plan.created for plan in ties),
+        ties_kept=sum(plan.kept for plan in ties),
+        ties_changed=sum(plan.changed for plan in ties),
+        ties_removed=sum(plan.stale for plan in ties) if update else 0,
+        ties_repeated=sum(plan.repeats for plan in ties),
+        absent=tuple(key for plan in people for key in plan.absent),
+    )
