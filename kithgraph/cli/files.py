@@ -1,5 +1,131 @@
 """Files in and out: import and export."""
 
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from kithgraph.cli import console
+
+if TYPE_CHECKING:
+    from kithgraph_cypher.write.load import LoadCounts
+
 commands = typer.Typer()
+_READING = "When a file is ambiguous"
+_ABSENT_SHOWN = 20
+
+
+class Decimal(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+class Dates(StrEnum):
+    day_first = "day-first"
+    month_first = "month-first"
+
+
+@commands.command("import")
+def import_(
+    people: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel or Parquet file with a row a person.")],
+    relationships: Annotated[Path | None, typer.Argument(help="A file with a row a tie: source, target.")] = None,
+    label: Annotated[str | None, typer.Option(help="The people's label.", show_default="Person")] = None,
+    key: Annotated[str | None, typer.Option(help="The column that tells people apart.", show_default="id")] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option("--type", help="The type of the second file's ties.", show_default="KNOWS; MEMBER_OF with --via"),
+    ] = None,
+    link: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN:TYPE", help="Make ties from a column, as manager_id:REPORTS_TO.")
+    ] = None,
+    via: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The second file lists memberships of nodes with this label.")
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Change stored values, and replace these types' ties.")
+    ] = False,
+    sheet: Annotated[
+        list[str] | None, typer.Option(help="The sheet to read; again for the second file.", rich_help_panel=_READING)
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.", rich_help_panel=_READING)] = "utf-8",
+    decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark.", rich_help_panel=_READING)] = None,
+    dates: Annotated[Dates | None, typer.Option(help="How to read 01/02/2024.", rich_help_panel=_READING)] = None,
+) -> None:
+    """Load people and their ties from files into Neo4j."""
+    from filelock import FileLock
+
+    from kithgraph.cli.connect import use_neo4j
+    from kithgraph.importer import Files, ImportOptions, import_files
+    from kithgraph_core.home import home, private_folder
+    from kithgraph_cypher.database import Database
+
+    options = ImportOptions(
+        people,
+        relationships,
+        label=label,
+        key=key,
+        type=kind,
+        links=link or (),
+        via=via,
+        sheets=sheet or (),
+        encoding=encoding,
+        decimal={Decimal.point: ".", Decimal.comma: ",", None: None}[decimal],
+        day_first=None if dates is None else dates is Dates.day_first,
+    )
+    with console.progress() as progress:
+        progress("Reading the files")
+        files = Files(options)
+        # Two imports at once would each find a person missing, and each create them.
+        with Database(use_neo4j(progress)) as db, FileLock(private_folder(home()) / "import.lock"):
+            counts, notes = import_files(db, files, update=update, progress=progress)
+    _show(counts, files.label, via, update)
+    for note in notes:
+        console.say(note, "yellow")
+
+
+def _show(counts: "LoadCounts", label: str, via: str | None, update: bool) -> None:
+    def line(subject: str, *parts: tuple[int, str]) -> None:
+        if shown := [f"{count:,} {what}" for count, what in parts if count]:
+            console.say(f"{subject}: {', '.join(shown)}.")
+
+    line(f"People ({label})", (counts.people_created, "created"), (counts.people_kept, "already there"))
+    line(f"Context ({via})", (counts.context_created, "created"))
+    line(
+        "Values",
+        (counts.values_filled, "filled in"),
+        (counts.values_changed, "changed"),
+        (counts.values_removed, "removed"),
+    )
+    line(
+        "Ties",
+        (counts.ties_created, "created"),
+        (counts.ties_kept, "already there"),
+        (counts.ties_changed, "changed"),
+        (counts.ties_removed, "removed"),
+        (counts.ties_repeated, "skipped as repeats"),
+    )
+    if update and counts.absent:
+        keys = ", ".join(map(str, counts.absent[:_ABSENT_SHOWN])) + (", …" if counts.absent[_ABSENT_SHOWN:] else "")
+        console.say(f"Absent from the file, and not deleted: {len(counts.absent):,} ({keys}).")
+        if len(counts.absent) > counts.people_kept:
+            console.say("They are most of the stored people, so the file counts as partial and their ties stay.")
+
+
+@commands.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A .csv, .xlsx or .parquet file to write.")],
+    target: Annotated[str | None, typer.Option(help="The predicted property, if there are several.")] = None,
+    label: Annotated[list[str] | None, typer.Option(help="The people's label, if there are several.")] = None,
+    column: Annotated[list[str] | None, typer.Option(help="A property to add, such as name. Repeat for more.")] = None,
+) -> None:
+    """Write everyone's known value, prediction and interval to a spreadsheet."""
+    from kithgraph import exporter
+    from kithgraph.cli.connect import use_neo4j
+    from kithgraph_cypher.database import Database
+
+    exporter.check_destination(file)
+    with console.progress() as progress, Database(use_neo4j(progress)) as db:
+        progress("Reading the predictions")
+        done = exporter.export(db, file, target, tuple(label or ()), column or ())
+    console.say(f"Wrote '{done.target}' of {done.people:,} people to {file}: {done.estimated:,} are estimated.")

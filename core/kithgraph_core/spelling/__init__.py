@@ -5,13 +5,14 @@ another kind. A placeholder such as `N/A` becomes a gap. Where the text could me
 """
 
 from kithgraph_core.spelling.booleans import read_booleans
-from kithgraph_core.spelling.columns import AmbiguousError, MixedError
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError, are_placeholders
 from kithgraph_core.spelling.dates import read_dates, shows_day_first
 from kithgraph_core.spelling.numbers import read_numbers, shows_decimal_mark
 
 __all__ = [
     "AmbiguousError",
     "MixedError",
+    "are_placeholders",
     "read_booleans",
     "read_dates",
     "read_numbers",

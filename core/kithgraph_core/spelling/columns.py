@@ -58,6 +58,10 @@ def spellings(texts: pd.Series, shape: str) -> Spellings | None:
     return Spellings(pd.Series(different), codes, texts.index) if len(different) else None
 
 
+def are_placeholders(texts: pd.Series) -> bool:
+    return bool(_is_placeholder(_tidy(texts)).all())
+
+
 def _tidy(texts: pd.Series) -> pd.Series:
     return texts.astype("str").str.replace("[\u00a0\u2009\u202f]", " ", regex=True).str.strip()
 

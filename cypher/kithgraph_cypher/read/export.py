@@ -1,0 +1,44 @@
+"""The predictions that stand in Neo4j, beside the values that they are for."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
+from kithgraph_core.selection import Selection
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.people import read_people
+from kithgraph_cypher.read.schema import has_property, property_names
+
+
+def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """By label, a frame indexed by key: `columns`, the target, then each of its written properties."""
+    target, labels = selection.target, selection.labels
+    for name in columns:
+        if not any(has_property(db, label, name) for label in labels):
+            known = property_names(db, labels)
+            raise ConfigError(f"No {' or '.join(labels)} has a property '{name}'. {near_miss(name, known)}")
+    written = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES]
+    chosen = [name for name in dict.fromkeys(columns) if name not in (selection.key, target, *written)]
+    stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written))
+    people = read_people(db, stored)
+    frames = {label: frame[[*chosen, target, *written]] for label, (frame, _) in people.items()}
+    if selection.people_query:  # it chooses the people, and may compute the target
+        for label, (frame, ids) in read_people(db, selection.model_copy(update={"features": ()})).items():
+            rows = pd.Index(people[label][1]).get_indexer(ids)
+            frames[label] = frames[label].iloc[rows[rows >= 0]].copy()
+            frames[label][target] = frame[target].array[rows >= 0]
+    _require_one_run(frames, target)
+    return frames
+
+
+def _require_one_run(frames: dict[str, pd.DataFrame], target: str) -> None:
+    runs = {run for frame in frames.values() for run in frame[output_name(target, "_run")].dropna().unique()}
+    if not runs:
+        raise DataError(f"No one has a prediction of '{target}' any longer. Run `kithgraph predict` first.")
+    if len(runs) > 1:
+        raise DataError(
+            f"The predictions of '{target}' come from {len(runs)} runs: one is writing now, or was cut short. "
+            "Wait for it, or run `kithgraph predict`."
+        )

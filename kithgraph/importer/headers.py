@@ -1,0 +1,49 @@
+"""Column headers: plain names, and those of `neo4j-admin import`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+ROLES = ("ID", "START_ID", "END_ID", "TYPE", "LABEL", "IGNORE")
+_KINDS = {
+    **dict.fromkeys(("int", "long", "short", "byte"), "integer"),
+    **dict.fromkeys(("float", "double"), "float"),
+    **dict.fromkeys(("string", "char", "time", "localtime", "duration", "point"), "text"),
+    **dict.fromkeys(("datetime", "localdatetime"), "datetime"),
+    "boolean": "boolean",
+    "date": "date",
+}
+_TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\(.*\))?(?P<list>\[\])?(?:\{.*\})?")
+
+
+class Header(NamedTuple):
+    name: str
+    role: str | None = None
+    kind: str | None = None
+    """The declared kind of value, followed by `[]` for a list."""
+
+    @classmethod
+    def parse(cls, cell: Any) -> "Header":
+        spelled = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+        text = " ".join(unicodedata.normalize("NFC", spelled).replace("\u200b", "").split())
+        if found := _TYPED.fullmatch(text):
+            if found["word"].upper() in ROLES:
+                return cls(found["name"], role=found["word"].upper())
+            if found["name"] and (kind := _KINDS.get(found["word"].lower())):
+                return cls(found["name"], kind=kind + (found["list"] or ""))
+        return cls(text)
+
+    def is_called(self, *names: str) -> bool:
+        return folded(self.name) in map(folded, names)
+
+
+def folded(name: str) -> str:
+    """What `Hire Date`, `hire_date` and `hireDate` have in common."""
+    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", "", name.casefold())
+
+
+def property_name(name: str, known: Iterable[str]) -> str:
+    """`name` as it is spelled among `known`, or else in lower case."""
+    alike = sorted(other for other in known if folded(other) == folded(name))
+    return name if name in alike else alike[0] if alike else name.lower()

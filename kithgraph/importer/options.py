@@ -1,0 +1,67 @@
+"""What an import is asked to do, and what it has to agree with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from kithgraph_core.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    people: Path
+    relationships: Path | None = None
+    label: str | None = None
+    key: str | None = None
+    type: str | None = None
+    links: Sequence[str] = ()
+    """Each is `COLUMN:TYPE`."""
+    via: str | None = None
+    sheets: Sequence[str] = ()
+    """The people's sheet, then the relationships'."""
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        for option in ("label", "key", "type", "via"):
+            if (name := getattr(self, option)) is not None and not name.strip():
+                raise ConfigError(f"--{option} takes a name, but it is empty.")
+        for link, (column, kind) in zip(self.links, self.link_columns, strict=True):
+            if not (column and kind):
+                raise ConfigError(f"--link takes COLUMN:TYPE, such as manager_id:REPORTS_TO, not '{link}'.")
+        for option in ("type", "via"):
+            if getattr(self, option) and not self.relationships:
+                raise ConfigError(
+                    f"--{option} describes a second file, but only one was given. Add it after the people."
+                )
+
+    @property
+    def link_columns(self) -> list[tuple[str, str]]:
+        return [(column.strip(), kind.strip()) for column, _, kind in (link.rpartition(":") for link in self.links)]
+
+
+class Stored(Protocol):
+    """The nodes that are there already. Their spelling of names, and their types, are kept."""
+
+    def types(self, label: str) -> Mapping[str, set[str]]:
+        """Each property's types as Cypher names them."""
+
+    def keys(self, label: str, key: str) -> Sequence[Any]: ...
+
+
+class NothingStored:
+    def types(self, label: str) -> Mapping[str, set[str]]:
+        return {}
+
+    def keys(self, label: str, key: str) -> Sequence[Any]:
+        return ()
+
+
+@dataclass
+class Notes:
+    """What the user should know of how their files were read."""
+
+    lines: list[str] = field(default_factory=list)
+    stray_ties: int = 0

@@ -1,0 +1,170 @@
+"""Ties, from a link column, a file of relationships or a file of memberships."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph.importer.headers import Header, property_name
+from kithgraph.importer.keys import Keyring, key_texts, loose
+from kithgraph.importer.options import ImportOptions, Notes, Stored
+from kithgraph.importer.table import Table, read_table
+from kithgraph.importer.values import as_text, read_properties
+from kithgraph_core.errors import ConfigError, DataError, near_miss
+
+MAX_TYPES = 100
+_SOURCES = ("source", "source id", "from", "from id", "start id", "src")
+_TARGETS = ("target", "target id", "to", "to id", "end id", "dst")
+_TOO_MANY_TO_BE_CHANCE = 10
+
+Positions = NDArray[np.int32]
+
+
+class Ties(NamedTuple):
+    """Ends are positions in keyrings. `properties` has a row a tie."""
+
+    type: str
+    source: Positions
+    target: Positions
+    properties: pd.DataFrame
+
+
+class Context(NamedTuple):
+    key: str
+    ring: Keyring
+
+
+def linked(table: Table, column: str, kind: str, people: Keyring, notes: Notes) -> Ties:
+    """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one."""
+    if (header := table.find(None, column)) is None:
+        names = [header.name for header in table.columns]
+        raise ConfigError(f"{table.file} has no column '{column}' to link by. {near_miss(column, names)}")
+    cells = table.columns[header]
+    texts = key_texts(cells, header.name, table.file).reset_index(drop=True).dropna()
+    if (header.kind or "").endswith("[]") or (cells.dtype == object and cells.map(type).eq(list).any()):
+        texts = texts.str.split(";").explode().astype("str").str.strip().loc[lambda items: items != ""]
+    source, target = texts.index.to_numpy(np.int32), people.positions(texts)
+    _count_strays(target < 0, f"'{header.name}' in {table.file}", cells.index[source], notes)
+    keep = (target >= 0) & (source != target)
+    return Ties(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())))
+
+
+def read_ties(options: ImportOptions, notes: Notes) -> Table | None:
+    if options.relationships is None:
+        return None
+
+    def knows(row: list[Header]) -> bool:
+        named = [header.role == "END_ID" or header.is_called(*_TARGETS, *_context_names(options)) for header in row]
+        return any(named) and sum(bool(header.name or header.role) for header in row) > 1
+
+    sheet = options.sheets[1] if len(options.sheets) > 1 else None
+    return read_table(options.relationships, knows, sheet, options.encoding, notes)
+
+
+def between_people(table: Table, people: Keyring, options: ImportOptions, notes: Notes) -> Iterator[Ties]:
+    ends = [table.find("START_ID", *_SOURCES), table.find("END_ID", *_TARGETS)]
+    first, second = [end for end in ends if end] if all(ends) else _unnamed_ends(table, people, notes)
+    table.drop_footer(first, notes)
+    source, target = (people.positions(_take_keys(table, header)) for header in (first, second))
+    return _by_type(table, source, target, "KNOWS", options, notes)
+
+
+def memberships(
+    table: Table, people: Keyring, key: str, stored: Stored, options: ImportOptions, notes: Notes
+) -> tuple[Context, Iterator[Ties]]:
+    """Ties from people to the context nodes that the file names, in whatever letter case."""
+    label = str(options.via)
+    group = table.find("END_ID", *_context_names(options), *_TARGETS)
+    member = table.find("START_ID", *_SOURCES)
+    if member is None:
+        fitting = [header for header in _holding_keys(table, people) if header != group]
+        member = fitting[0] if len(fitting) == 1 else table.find(None, key, "person", "person id")
+    others = [header for header in _plain(table) if header != member]
+    group = group or (others[0] if len(others) == 1 else None)
+    if member is None or group is None:
+        raise DataError(f"Cannot tell which columns of {table.file} to join. Head them '{key}' and '{label}'.")
+    _refuse_headless(table, [member], people)
+    table.drop_footer(member, notes)
+    source, names = people.positions(_take_keys(table, member)), _take_keys(table, group)
+    context = _context(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
+    return context, _by_type(table, source, context.ring.positions(names), "MEMBER_OF", options, notes)
+
+
+def _context_names(options: ImportOptions) -> list[str]:
+    return [f"{options.via}{ending}" for ending in ("", " id", " name")] if options.via else []
+
+
+def _context(names: pd.Series, label: str, people_key: str, stored: Stored) -> Context:
+    """Keyed by `name`, unless they are stored under the same key as people are."""
+    types = stored.types(label)
+    for key in (property_name(people_key, types), property_name("name", types)):
+        keys = stored.keys(label, key) if key in types else ()
+        is_stored = Keyring(names.iloc[:0], keys).positions(names) >= 0
+        if is_stored.any():
+            break
+    new = names[~is_stored].sort_values()
+    return Context(key, Keyring(new[~loose(new).duplicated()], keys))
+
+
+def _plain(table: Table) -> list[Header]:
+    return [header for header in table.columns if not (header.role or header.is_called("type", "weight"))]
+
+
+def _holding_keys(table: Table, people: Keyring) -> list[Header]:
+    samples = {header: as_text(table.columns[header].dropna().iloc[:1000]) for header in _plain(table)}
+    return [header for header, texts in samples.items() if 2 * (people.positions(texts) >= 0).sum() > len(texts)]
+
+
+def _unnamed_ends(table: Table, people: Keyring, notes: Notes) -> list[Header]:
+    ends = _plain(table) if len(_plain(table)) == 2 else _holding_keys(table, people)
+    _refuse_headless(table, ends, people)
+    if len(ends) != 2:
+        raise DataError(f"Cannot tell which two columns of {table.file} name people. Head them 'source' and 'target'.")
+    notes.lines.append(f"Read {table.file} as ties from '{ends[0].name}' to '{ends[1].name}'.")
+    return ends
+
+
+def _refuse_headless(table: Table, ends: list[Header], people: Keyring) -> None:
+    if (people.positions(pd.Series([header.name for header in ends], dtype="str")) >= 0).any():
+        raise DataError(f"{table.file} needs a header, but its first row is a tie. Add the line 'source,target'.")
+
+
+def _take_keys(table: Table, header: Header) -> pd.Series:
+    return key_texts(table.columns.pop(header), header.name or f":{header.role}", table.file)
+
+
+def _by_type(
+    table: Table, source: Positions, target: Positions, default: str, options: ImportOptions, notes: Notes
+) -> Iterator[Ties]:
+    rows = table.rows
+    header = table.find("TYPE", *([] if options.type else ["type"]))
+    default = options.type or default
+    codes, kinds = np.zeros(len(rows), np.int8), [default]
+    if header and len(rows):
+        codes, kinds = pd.factorize(as_text(table.columns[header]).fillna(default))
+    if len(kinds) > MAX_TYPES:
+        raise DataError(
+            f"A file may have {MAX_TYPES} relationship types, but {table.file} has {len(kinds):,}. "
+            "Rename its type column to keep it as a property."
+        )
+    table.columns = {other: cells for other, cells in table.columns.items() if other != header}
+    properties = read_properties(table, rows, {}, options, notes)
+    stray = (source < 0) | (target < 0)
+    _count_strays(stray, table.file, rows, notes)
+    for code, kind in enumerate(kinds):
+        keep = (codes == code) & ~stray
+        yield Ties(kind, source[keep], target[keep], properties[keep])
+
+
+def _count_strays(stray: NDArray[np.bool_], where: str, rows: pd.Index, notes: Notes) -> None:
+    if len(stray) >= _TOO_MANY_TO_BE_CHANCE and stray.all():
+        raise DataError(
+            f"Ties name people by key, but none of the {len(stray):,} in {where} does. Check it, and --key."
+        )
+    if count := int(stray.sum()):
+        notes.stray_ties += count
+        notes.lines.append(
+            f"Ties to unknown people skipped in {where}: {count:,}, first in row {rows[stray.argmax()]}."
+        )
