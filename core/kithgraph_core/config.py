@@ -41,8 +41,11 @@ class ModelConfig(Section):
     direction: Direction | None = None
     weight: str | None = None
     dropout: float | None = Field(None, ge=0, le=0.95)
+    input_dropout: float | None = Field(None, ge=0, le=0.95)
     learning_rate: float | None = Field(None, gt=0, le=1)
     epochs: int | None = Field(None, ge=1)
+    memory_gb: float | None = Field(None, gt=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
 class TargetConfig(Section):

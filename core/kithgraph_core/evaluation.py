@@ -4,6 +4,28 @@ from pydantic import BaseModel, Field
 
 from kithgraph_core.config import Task
 
+METRIC_NAMES = {
+    "r2_log": "R² (log)",
+    "r2": "R²",
+    "mae": "MAE",
+    "accuracy": "accuracy",
+    "macro_f1": "macro-F1",
+    "auc": "AUC",
+}
+PREDICTOR_NAMES = {
+    "model": "Kithgraph",
+    "gcn": "its GCN alone",
+    "trees": "trees, no graph",
+    "neighbours": "neighbours' values",
+    "constant": "constant guess",
+}
+
+
+def format_metric(name: str, value: float) -> str:
+    if name != "mae":
+        return f"{value:.3f}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
 
 class Score(BaseModel, frozen=True):
     """One predictor on the held-out people."""
@@ -27,6 +49,5 @@ class Evaluation(BaseModel, frozen=True):
     coverage: float
     """The share of held-out people whose value lies in their 90% interval or set."""
     blend: dict[str, float]
-    recipes: tuple[str, ...]
     positive_class: str | None = None
     notes: tuple[str, ...] = ()

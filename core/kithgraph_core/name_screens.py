@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(
 _BOOKKEEPING = ("fold", "split")
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """`dateOfBirth`, `DATE_OF_BIRTH` and `Date of birth` all become `date of birth`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
@@ -32,7 +32,7 @@ def _words(name: str) -> str:
 
 def property_reason(name: str) -> str | None:
     """Why a property called `name` is no feature by default, if it is not."""
-    words = _words(name)
+    words = words_of(name)
     if is_output(name):
         return "a prediction"
     if _PROTECTED.search(words):
@@ -46,6 +46,6 @@ def property_reason(name: str) -> str | None:
 
 def relation_reason(names: Iterable[str]) -> str | None:
     """Why ties whose type and context label are `names` are not read by default, if they are not."""
-    if any(_PROTECTED.search(_words(name)) for name in names):
+    if any(_PROTECTED.search(words_of(name)) for name in names):
         return "named for a protected trait"
     return None

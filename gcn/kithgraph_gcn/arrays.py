@@ -1,0 +1,57 @@
+"""Arrays: how they are saved beside JSON, and where they live while a model is fitted."""
+
+import tempfile
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
+from scipy.sparse import csr_array
+
+from kithgraph_core.home import home, private_folder
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+
+def _put(array: NDArray[Any], info: SerializationInfo[dict[str, NDArray[Any]]]) -> str:
+    name = str(len(info.context))
+    info.context[name] = np.array(array, order="C")
+    return name
+
+
+def _get(name: str, info: ValidationInfo[dict[str, NDArray[Any]]]) -> NDArray[Any]:
+    return info.context[name].copy()
+
+
+Array = Annotated[NDArray[Any], PlainValidator(_get), PlainSerializer(_put)]
+"""An array in a saved dataclass: the JSON holds its name, and pydantic's context holds the array."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """Makes the large arrays: in memory, or mapped from nameless files in the home."""
+
+    mapped: bool = False
+
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        if not self.mapped or 0 in shape:
+            return np.zeros(shape, dtype)
+        with tempfile.TemporaryFile(dir=private_folder(home() / "scratch")) as file:
+            return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+        if not self.mapped:
+            return array
+        copy = self.zeros(array.shape, array.dtype)
+        copy[...] = array
+        return copy
+
+    def keep_sparse(self, matrix: csr_array) -> csr_array:
+        matrix.data, matrix.indices = self.keep(matrix.data), self.keep(matrix.indices)
+        return matrix
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,1 @@
+"""From properties to numbers: reading, screening and encoding."""

@@ -1,0 +1,241 @@
+"""What kind of thing a property holds, and its values in one plain form."""
+
+import datetime as dt
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import Point
+from kithgraph_core.name_screens import words_of
+from kithgraph_core.spelling import read_booleans, read_dates, read_numbers
+from kithgraph_core.spelling.columns import _is_placeholder as is_placeholder
+
+Kind = Literal["number", "boolean", "date", "time", "duration", "point", "vector", "category", "tags", "text"]
+SCALAR: tuple[Kind, ...] = ("number", "boolean", "date", "time", "duration")
+MAX_VECTOR = 8192
+_DAY = 86_400
+_KINDS: tuple[tuple[type | tuple[type, ...], Kind], ...] = (
+    (str, "category"),
+    ((bool, np.bool_), "boolean"),
+    ((dt.timedelta, np.timedelta64), "duration"),
+    ((Real, Decimal), "number"),
+    ((dt.date, np.datetime64), "date"),
+    (dt.time, "time"),
+    (Point, "point"),
+    ((list, tuple, set, frozenset, np.ndarray), "tags"),
+)
+
+
+class VectorError(DataError):
+    """Vectors that cannot be stacked. Unlike other unreadable properties, they stop the run."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """`numbers` is [people] or [people, length], NaN where missing; times count days.
+
+    `texts` is indexed by row, without the missing ones; for tags, a row is repeated for each tag.
+    """
+
+    name: str
+    kind: Kind
+    size: int
+    numbers: NDArray[np.floating] | None = None
+    texts: pd.Series | None = None
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        if self.numbers is not None:
+            return np.asarray(~np.isnan(self.numbers.reshape(self.size, -1)).all(axis=1))
+        assert self.texts is not None
+        return np.bincount(self.texts.index, minlength=self.size) > 0
+
+    @cached_property
+    def codes(self) -> NDArray[np.intp]:
+        """A number for each different value, or -1. Of several tags, the first counts."""
+        codes = np.full(self.size, -1)
+        if self.texts is not None:
+            codes[self.texts.index[::-1]] = pd.factorize(self.texts)[0][::-1]
+        elif self.numbers is not None and self.numbers.size:
+            codes = pd.factorize(self.numbers.reshape(self.size, -1).sum(axis=1))[0]
+        return codes
+
+
+def folded(texts: pd.Series) -> pd.Series:
+    """`Sales` and `sales ` are one category. Blank text is dropped."""
+    codes, different = pd.factorize(texts.astype("str"))
+    plain = pd.Series(different).str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True).str.strip()
+    result = pd.Series(plain.array.take(codes), texts.index)
+    return result[result != ""]
+
+
+def read_column(values: pd.Series, name: str, kind: Kind | None = None) -> Column:
+    """Read a property, as `kind` if a model has settled that already. `values` is indexed by key."""
+    size, keys = len(values), values.index
+    present = values.reset_index(drop=True).dropna()
+    if kind in ("category", "text"):
+        return Column(name, kind, size, texts=folded(as_text(present)))
+    parts = split_by_kind(present, name, kind)
+    if kind == "tags" or ("tags" in parts and kind is None and not _are_vectors(parts["tags"])):
+        return Column(name, "tags", size, texts=folded(as_text(present.explode().dropna())))
+    if kind is None and "category" in parts:
+        texts = folded(as_text(present))
+        return Column(name, "text" if _is_prose(texts) else "category", size, texts=texts)
+    if "tags" in parts:
+        parts["vector"] = parts.pop("tags")
+    kind = kind or next(iter(parts), "number")
+    if other := parts.keys() - {kind}:
+        odd = parts[min(other)]
+        raise DataError(
+            f"'{name}' should hold one kind of value ({kind}), but {len(odd):,} are of another "
+            f"({min(other).replace('category', 'text')}). Correct them, or exclude it.",
+            private=f"One is on the person with key {keys[odd.index[:1]].tolist()[0]!r}.",
+        )
+    found = parts.get(kind, present.iloc[:0])
+    if kind in ("vector", "point"):
+        found = found.map(_coordinates) if kind == "point" else found[[len(cell) > 0 for cell in found]]
+        block = _stacked(found, name, keys)
+    else:
+        block = _TO_NUMBER[kind](found).to_numpy(np.float64, na_value=np.nan)
+    numbers = np.full((size, *block.shape[1:]), np.nan, block.dtype)
+    numbers[found.index] = block
+    numbers[np.isinf(numbers)] = np.nan
+    return Column(name, kind, size, numbers)
+
+
+def split_by_kind(present: pd.Series, name: str, expected: Kind | None = None) -> dict[Kind, pd.Series]:
+    """The values by kind, with numbers, booleans and dates that are stored as text read as such."""
+    parts: dict[Kind, pd.Series] = {}
+    if isinstance(present.dtype, pd.CategoricalDtype):
+        present = present.astype(object)
+    types = present.map(type) if present.dtype == object else None
+    kinds = {cls: _kind_of(cls, name) for cls in (map(type, present.iloc[:1]) if types is None else types.unique())}
+    for kind in sorted({*kinds.values()}):
+        parts[kind] = present if types is None else present[types.map(kinds) == kind]
+    if (texts := parts.get("category")) is None:
+        return parts
+    others = parts.keys() - {"category"} | ({expected} if expected else set())
+    if read := _read_texts(texts.astype("str"), name, "boolean" in others):
+        kind, values = read
+        joined = pd.concat([parts[kind].astype(object), values.astype(object)]) if kind in parts else values
+        parts[kind] = joined.dropna().sort_index()
+        del parts["category"]
+    elif others & {*SCALAR} and "tags" not in others:
+        parts = _without_placeholders(parts, name, len(present))
+    return parts
+
+
+def _read_texts(texts: pd.Series, name: str, boolean: bool) -> tuple[Kind, pd.Series] | None:
+    if (values := read_booleans(texts, expected=boolean)) is not None:
+        return "boolean", values
+    if (values := read_numbers(texts, name)) is not None:
+        return "number", values
+    if (values := read_dates(texts, name)) is not None:
+        return "date", values
+    return None
+
+
+def _without_placeholders(parts: dict[Kind, pd.Series], name: str, count: int) -> dict[Kind, pd.Series]:
+    """Beside real numbers or dates, `n/a` is a gap, and a few other words are a mistake."""
+    texts = parts.pop("category").astype("str")
+    words = texts[~is_placeholder(texts.str.strip())]
+    if parts and 0 < len(words) < count / 5:
+        raise DataError(
+            f"'{name}' holds {next(iter(parts))}s, but {len(words):,} of its {count:,} values are text. "
+            "Correct or remove those.",
+            private=f"One is {words.iloc[0][:60]!r}.",
+        )
+    return parts | ({"category": words} if len(words) else {})
+
+
+def _kind_of(cls: type, name: str) -> Kind:
+    for classes, kind in _KINDS:
+        if issubclass(cls, classes):
+            return kind
+    raise DataError(f"'{name}' holds values of type {cls.__name__}, which cannot be read. Exclude it.")
+
+
+def as_text(present: pd.Series) -> pd.Series:
+    """Any values as text, with 7.0 spelled as 7."""
+    if pd.api.types.infer_dtype(present) == "string":
+        return present
+    return present.astype(object).map(lambda v: str(int(v) if isinstance(v, float) and v.is_integer() else v))
+
+
+def is_named_as_code(name: str) -> bool:
+    return bool(re.search(r"\b(id|code|no|zip|zipcode|postcode|cent(er|re))$", words_of(name)))
+
+
+def _is_prose(texts: pd.Series) -> bool:
+    sample = texts.iloc[:: max(1, len(texts) // 5000)]
+    long = sample.str.count(" ").mean() >= 3 or sample.str.count("[\u3040-\u9fff]").mean() >= 8
+    return bool(long and sample.nunique() > max(20, len(sample) / 4))
+
+
+def _are_vectors(lists: pd.Series) -> bool:
+    """Lists of numbers are vectors, unless they are whole and of all lengths, as lists of ids are."""
+    sample = lists.iloc[:: max(1, len(lists) // 500)]
+    sample = sample[[len(cell) > 0 for cell in sample]]
+    held = pd.api.types.infer_dtype(sample.explode())
+    if held == "integer":
+        lengths = sample.map(len).value_counts(normalize=True)
+        return bool(lengths.iloc[0] >= 0.8 and lengths.index[0] > 1)
+    return held in ("floating", "mixed-integer-float", "boolean")
+
+
+def _stacked(vectors: pd.Series, name: str, keys: pd.Index) -> NDArray[np.float32]:
+    if vectors.empty:
+        return np.empty((0, 0), np.float32)
+    lengths = vectors.map(len)
+    length = int(lengths.mode().iloc[0])
+    if len(odd := lengths[lengths != length]):
+        raise VectorError(
+            f"'{name}' holds vectors of length {length}, but {len(odd):,} of them differ. Correct those, or exclude it.",
+            private=f"The person with key {keys[odd.index[:1]].tolist()[0]!r} has one of length {odd.iloc[0]}.",
+        )
+    if length > MAX_VECTOR:
+        raise VectorError(f"A vector may have {MAX_VECTOR:,} numbers, but '{name}' has {length:,}. Exclude it.")
+    try:
+        with np.errstate(over="ignore"):
+            return np.array(vectors.tolist(), np.float32)
+    except (TypeError, ValueError):
+        raise VectorError(f"'{name}' holds vectors, but some hold things other than numbers. Correct those.") from None
+
+
+def _coordinates(point: Point) -> tuple[float, ...]:
+    """A place on Earth lies on the unit sphere, so that 179° east is near 179° west."""
+    x, y, z = (*point.coordinates, 0.0)[:3]
+    if not point.geographic:
+        return x, y, z
+    east, north = np.radians([x, y])
+    return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+
+
+def _day_number(moment: Any) -> float:
+    if not isinstance(moment, dt.date):
+        moment = pd.Timestamp(moment)
+    return float(moment.toordinal() + (_day_part(moment) if isinstance(moment, dt.datetime) else 0))
+
+
+def _day_part(clock: dt.time | dt.datetime) -> float:
+    """The time of day in UTC, in days."""
+    offset = clock.utcoffset() or dt.timedelta()
+    return (clock.hour * 3600 + clock.minute * 60 + clock.second - offset.total_seconds()) / _DAY
+
+
+_TO_NUMBER: dict[Kind, Callable[[pd.Series], pd.Series]] = {
+    "number": lambda values: values.astype(np.float64),
+    "boolean": lambda values: values.astype(np.float64),
+    "date": lambda values: values.astype(object).map(_day_number),
+    "time": lambda values: values.map(_day_part) % 1,
+    "duration": lambda values: values.astype(object).map(lambda span: span / dt.timedelta(days=1)),
+}

@@ -1,0 +1,77 @@
+"""The feature matrix X, from people's columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array, hstack
+
+from kithgraph_gcn.arrays import Floats, Space
+from kithgraph_gcn.features.columns import SCALAR, Column, Kind
+from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
+
+_LARGE = 50_000
+_VECTOR_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: Kind
+    encoder: Annotated[NumberEncoder | VectorEncoder | BagEncoder, Field(discriminator="type")]
+    gaps: bool
+    """Whether a flag says who lacks the value."""
+
+    @classmethod
+    def fit(cls, column: Column, plain: bool) -> Feature:
+        """`plain` is the paper's input: standard scores and words, with nothing derived from them."""
+        encoder: NumberEncoder | VectorEncoder | BagEncoder
+        if column.kind in SCALAR:
+            encoder = NumberEncoder.fit(column, plain)
+        elif column.texts is None:
+            encoder = VectorEncoder.fit(column, max(64, _VECTOR_CELLS // column.size))
+        else:
+            encoder = BagEncoder.fit(column, 64 if column.size <= _LARGE else 16, plain)
+        return cls(column.name, column.kind, encoder, not plain and not column.present.all())
+
+    def dense(self, column: Column) -> Floats:
+        encoded = self.encoder.dense(column)
+        return np.column_stack([encoded, ~column.present]) if self.gaps else encoded
+
+
+@dataclass(frozen=True)
+class Features:
+    """X in its two forms, each made when first used."""
+
+    features: tuple[Feature, ...]
+    columns: dict[str, Column]
+    size: int
+    space: Space
+
+    @cached_property
+    def blocks(self) -> list[Floats]:
+        """The dense form: a block of columns for each feature."""
+        return [self.space.keep(feature.dense(self.columns[feature.name])) for feature in self.features]
+
+    @cached_property
+    def words(self) -> csr_array | Floats:
+        """The form with a column for each word, tag and category, a person's words adding up to 1."""
+        blocks: list[csr_array | Floats] = []
+        for feature in self.features:
+            column = self.columns[feature.name]
+            if isinstance(feature.encoder, BagEncoder):
+                flags = feature.encoder.flags(column)
+                counts = np.diff(flags.indptr)
+                flags.data /= np.repeat(counts, counts)
+                blocks.append(flags)
+            else:
+                blocks.append(feature.dense(column))
+        if not sum(block.shape[1] for block in blocks):
+            return np.ones((self.size, 1), np.float32)
+        if all(isinstance(block, np.ndarray) for block in blocks):
+            return self.space.keep(np.hstack(blocks))
+        return hstack([csr_array(block) for block in blocks], format="csr")

@@ -1,0 +1,1 @@
+"""Adjacency, degrees, operators and the sparse product."""

@@ -1,0 +1,88 @@
+"""The adjacency matrix A, the degrees D and the operators made of them. A[i, j] means that i reads j."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
+
+from kithgraph_core.config import Aggregation, Direction
+from kithgraph_core.errors import DataError
+
+Degree = Literal["in", "out", "both"]
+
+
+def adjacency(
+    source: NDArray[np.integer], target: NDArray[np.integer], size: int, weight: NDArray[np.floating] | None = None
+) -> csr_array:
+    """A with A[source, target] = weight.
+
+    A tie to oneself, or of weight 0, is no tie. A missing weight is 1. A repeated tie counts once, at its
+    greatest weight.
+    """
+    keep = source != target
+    if weight is not None:
+        if bad := int(((weight < 0) | np.isinf(weight)).sum()):
+            raise DataError(f"A tie's weight must be finite and not negative, but {bad:,} are not. Correct them.")
+        weight = np.nan_to_num(weight, nan=1.0)
+        keep &= weight > 0
+    cells = source[keep].astype(np.int64) * size + target[keep]
+    if weight is None:
+        cells.sort()
+        values = np.ones(len(cells), np.float32)
+    else:
+        order = np.lexsort((-weight[keep], cells))
+        cells, values = cells[order], weight[keep][order]
+    first = np.ones(len(cells), bool)
+    first[1:] = cells[1:] != cells[:-1]
+    cells = cells[first]
+    starts = np.searchsorted(cells, np.arange(size + 1) * size).astype(np.int32)
+    return csr_array((values[first], (cells % max(size, 1)).astype(np.int32), starts), shape=(size, size))
+
+
+def oriented(matrix: csr_array, direction: Direction) -> list[csr_array]:
+    """Who reads whom: those I point to (`out`), those who point to me (`in`), each apart, or all as one."""
+    if direction == "out":
+        return [matrix]
+    reverse = matrix.T.tocsr()
+    if direction == "undirected":
+        return [matrix.maximum(reverse)]
+    return [reverse] if direction == "in" else [matrix, reverse]
+
+
+def degrees(matrix: csr_array, degree: Degree = "out") -> NDArray[Any]:
+    """The diagonal of D: row sums (`out`), column sums (`in`), or the two added (`both`)."""
+    if degree == "both":
+        return np.asarray(degrees(matrix, "in") + degrees(matrix, "out"))
+    return np.asarray(matrix.sum(axis=0 if degree == "in" else 1))
+
+
+def inverse_power(values: NDArray[Any], power: float) -> NDArray[Any]:
+    """`values ** -power`, and 0 for 0: someone with no ties reads nothing."""
+    return np.asarray(np.power(values, -power, out=np.zeros_like(values), where=values > 0))
+
+
+POWERS: dict[Aggregation, tuple[float, float]] = {"sum": (0, 0), "mean": (1, 0), "symmetric": (0.5, 0.5)}
+"""Each operator is D̃^-p Ã D̃^-q, for these p and q."""
+
+
+def normalised(
+    matrix: csr_array, aggregation: Aggregation, self_weight: float, reader: NDArray[Any], read: NDArray[Any]
+) -> csr_array:
+    """Â = D̃^-p (A + λI) D̃^-q with D̃ = D + λI, by the degrees of the `reader` and of the person `read`."""
+    if self_weight:
+        matrix = matrix + diags_array(np.full(len(reader), self_weight, matrix.dtype), format="csr")
+    left, right = POWERS[aggregation]
+    values = matrix.data
+    if left:
+        values = values * np.repeat(inverse_power(reader + self_weight, left), np.diff(matrix.indptr))
+    if right:
+        values *= inverse_power(read + self_weight, right)[matrix.indices]
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def laplacian(matrix: csr_array, *, normalise: bool = False) -> csr_array:
+    """L = D − A, or D^-½ L D^-½, of a symmetric A."""
+    degree = degrees(matrix)
+    plain = diags_array(degree, format="csr") - matrix
+    return normalised(plain, "symmetric", 0, degree, degree) if normalise else plain

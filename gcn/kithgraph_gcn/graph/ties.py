@@ -1,0 +1,123 @@
+"""A graph's ties as one matrix for each kind, over people and then context nodes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from kithgraph_core.config import Direction
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.selection import Relation, Selection
+from kithgraph_gcn.graph.adjacency import adjacency, degrees, oriented
+
+MAX_KINDS = 16
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Ties that share their weights in the network: as a rule, one relationship type."""
+
+    name: str
+    relations: tuple[Relation, ...]
+    context: bool
+    direction: Direction = "undirected"
+    typical_weight: float = 1.0
+
+
+def kinds_of(graph: GraphData, selection: Selection) -> tuple[Kind, ...]:
+    """A kind for each type and context label. Past `MAX_KINDS`, the rarest are pooled."""
+    groups: dict[tuple[str, bool], list[Relation]] = defaultdict(list)
+    for tie in sorted(set(selection.relations) & graph.edges.keys()):
+        context = {tie.source, tie.target} - {*graph.labels}
+        groups[" ".join([tie.type, *context]), bool(context)].append(tie)
+    by_size = sorted(groups, key=lambda group: -sum(len(graph.edges[tie].source) for tie in groups[group]))
+    for group in by_size[MAX_KINDS:]:
+        groups["other", group[1]] += groups.pop(group)
+    kinds = []
+    for (name, context_kind), ties in groups.items():
+        weights = np.concatenate([[], *(w for tie in ties if (w := graph.edges[tie].weight) is not None)])
+        positive = weights[weights > 0]
+        kinds.append(
+            Kind(name, tuple(ties), context_kind, typical_weight=float(np.median(positive)) if len(positive) else 1)
+        )
+    return tuple(kinds)
+
+
+@dataclass(frozen=True)
+class Ties:
+    kinds: tuple[Kind, ...]
+    stored: tuple[csr_array, ...]
+    """A for each kind, as the ties point."""
+    size: int
+
+    @classmethod
+    def of(cls, graph: GraphData, kinds: tuple[Kind, ...], weight: str | None) -> Ties:
+        context = {label for kind in kinds for tie in kind.relations for label in (tie.source, tie.target)}
+        labels = [*graph.labels, *sorted((context - {*graph.labels}) & graph.nodes.keys())]
+        starts = np.cumsum([0, *(len(graph.nodes[label]) for label in labels)]).tolist()
+        first, size = dict(zip(labels, starts, strict=False)), starts[-1]
+        try:
+            return cls(kinds, tuple(_matrix(graph, kind, first, size) for kind in kinds), size)
+        except DataError as error:
+            raise DataError(f"Relationship property '{weight}': {error.message}") from None
+
+    def directed(self, directions: list[Direction]) -> Ties:
+        """These ties, each kind read in its own direction. Ties to context are always read both ways."""
+        kinds = zip(self.kinds, directions, strict=True)
+        ties = replace(self, kinds=tuple(k if k.context else replace(k, direction=way) for k, way in kinds))
+        if "undirected" in self.__dict__:
+            ties.__dict__["undirected"] = self.undirected
+        return ties
+
+    @cached_property
+    def undirected(self) -> list[csr_array]:
+        return [oriented(matrix, "undirected")[0] for matrix in self.stored]
+
+    @cached_property
+    def apart(self) -> list[tuple[Kind, csr_array]]:
+        """One matrix for each kind and direction that has weights of its own."""
+        return [
+            (kind, view)
+            for position, kind in enumerate(self.kinds)
+            for view in (
+                [self.undirected[position]]
+                if kind.direction == "undirected"
+                else oriented(self.stored[position], kind.direction)
+            )
+        ]
+
+    @cached_property
+    def together(self) -> csr_array:
+        """Everyone whom each node reads, whatever the kind."""
+        return self._union([view for _, view in self.apart])
+
+    @property
+    def one_way(self) -> bool:
+        return any(kind.direction in ("in", "out") for kind in self.kinds)
+
+    def log_degrees(self) -> NDArray[np.float32]:
+        """log(1 + D), with a column for each matrix in `apart`."""
+        columns = [np.log1p(degrees(view)) for _, view in self.apart]
+        return np.array(columns, np.float32).reshape(-1, self.size).T
+
+    def _union(self, matrices: list[csr_array]) -> csr_array:
+        if not matrices:
+            return csr_array((self.size, self.size), dtype=np.float32)
+        return reduce(lambda one, other: one.maximum(other), matrices)
+
+
+def _matrix(graph: GraphData, kind: Kind, first: dict[str, int], size: int) -> csr_array:
+    found = [(tie, graph.edges[tie]) for tie in kind.relations if tie in graph.edges]
+    none = np.empty(0, np.int32)
+    source = np.concatenate([none, *(edges.source + first[tie.source] for tie, edges in found)])
+    target = np.concatenate([none, *(edges.target + first[tie.target] for tie, edges in found)])
+    if all(edges.weight is None for _, edges in found):
+        return adjacency(source, target, size)
+    weights = [np.full(len(e.source), np.nan) if e.weight is None else e.weight for _, e in found]
+    return adjacency(source, target, size, (np.concatenate(weights) / kind.typical_weight).astype(np.float32))

@@ -1,0 +1,1 @@
+"""The ensemble: blending, calibration and saving."""

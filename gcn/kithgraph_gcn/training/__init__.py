@@ -1,0 +1,1 @@
+"""Folds, recipes, the training loop and the race."""

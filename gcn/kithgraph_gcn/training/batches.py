@@ -1,0 +1,94 @@
+"""Cutting the operators down to what some people's predictions depend on, exactly or by sampling."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from kithgraph_gcn.arrays import Floats, Rows, chunks
+from kithgraph_gcn.graph.kernel import Sparse
+from kithgraph_gcn.graph.operator import Block, Operator
+from kithgraph_gcn.nn.network import Batch, Network
+from kithgraph_gcn.training.recipes import Recipe
+from kithgraph_gcn.training.scene import CHUNK, Scene
+
+_FANOUT = 6
+
+
+def make_batch(
+    scene: Scene, recipe: Recipe, member: int | None, rows: Rows, random: np.random.Generator | None = None
+) -> Batch:
+    """From the last layer back to the first. With `random`, each node reads about `_FANOUT` ties of each kind."""
+    once = scene.gathers_once(recipe)
+    hops: list[list[Block]] = []
+    nodes: Rows | None = rows
+    for _ in range(recipe.layers - once):
+        blocks, nodes = _cut(scene.operators(recipe), nodes, scene.device, random)
+        hops.insert(0, blocks)
+    inputs = scene.gathered(recipe) if once else scene.inputs(recipe)
+    known = _tensor(scene.known(member, rows), scene.device) if recipe.known_values else None
+    return Batch(_as_input(inputs if nodes is None else inputs[nodes], scene.device), [[]] * once + hops, known)
+
+
+def _cut(
+    operators: list[Operator], rows: Rows | None, device: str, random: np.random.Generator | None
+) -> tuple[list[Block], Rows | None]:
+    """The blocks that give `rows`, and the nodes that they read. None stands for all nodes."""
+    if rows is None:
+        return [operator.whole(device) for operator in operators], None
+    parts = [operator.matrix[rows] for operator in operators]
+    parts = parts if random is None else [_sampled(part, random) for part in parts]
+    read = np.zeros(parts[0].shape[1], bool)
+    for nodes in (rows, *(part.indices for part in parts)):
+        read[nodes] = True
+    columns = np.flatnonzero(read) if random is not None or read.mean() < 0.8 else None
+    places = rows
+    if columns is not None:
+        place = np.empty(len(read), np.int32)
+        place[columns] = np.arange(len(columns))
+        parts = [csr_array((p.data, place[p.indices], p.indptr), shape=(len(rows), len(columns))) for p in parts]
+        places = place[rows].astype(np.intp)
+    own = torch.from_numpy(places).to(device)
+    return [op.block(part, rows, columns, own, device) for op, part in zip(operators, parts, strict=True)], columns
+
+
+def _sampled(part: csr_array, random: np.random.Generator) -> csr_array:
+    """Evenly spaced ties from a random start, weighted up so that the expected product is the exact one."""
+    counts = np.diff(part.indptr)
+    kept = np.minimum(counts, _FANOUT)
+    starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int32)
+    row = np.repeat(np.arange(len(kept)), kept)
+    stride = counts[row] / kept[row]
+    within = (np.arange(len(row)) - starts[row] + random.random(len(kept))[row]) * stride
+    picked = part.indptr[row] + np.minimum(within.astype(np.int32), counts[row] - 1)
+    return csr_array((part.data[picked] * stride.astype(np.float32), part.indices[picked], starts), shape=part.shape)
+
+
+@torch.no_grad()
+def last_states(scene: Scene, network: Network, rows: Rows) -> Floats:
+    """The last layer's output for `rows`: exact, layer by layer, and a chunk of nodes at a time."""
+    recipe, device = network.recipe, scene.device
+    once = scene.gathers_once(recipe)
+    h = scene.gathered(recipe) if once else scene.inputs(recipe)
+    for depth, layer in enumerate(network.layers):
+        nodes = rows if depth == recipe.layers - 1 else np.arange(scene.ties.size)
+        states = scene.space.zeros((len(nodes), layer.weight.shape[2]))
+        whole = None if once and not depth else _as_input(h, device)
+        for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes) or 1):
+            part = nodes[chunk]
+            if whole is None:
+                state = network.hop(depth, _tensor(h[part], device), [])
+            else:
+                own = torch.from_numpy(part).to(device)
+                blocks = [op.block(op.matrix[part], part, None, own, device) for op in scene.operators(recipe)]
+                state = network.hop(depth, whole, blocks)
+            states[chunk] = state.cpu().numpy()
+        h = states
+    return h
+
+
+def _as_input(x: csr_array | Floats, device: str) -> torch.Tensor | Sparse:
+    return _tensor(x, device) if isinstance(x, np.ndarray) else Sparse(x, device)
+
+
+def _tensor(array: Floats, device: str) -> torch.Tensor:
+    return torch.from_numpy(array).to(device)

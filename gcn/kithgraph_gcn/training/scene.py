@@ -1,0 +1,185 @@
+"""The graph as the members see it: X, the operators and the known values, each made once and shared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from kithgraph_gcn.arrays import Array, Floats, Rows, Space, chunks
+from kithgraph_gcn.features.encoding import Feature, Features
+from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.kernel import times
+from kithgraph_gcn.graph.known import Channels, shares
+from kithgraph_gcn.graph.operator import Operator
+from kithgraph_gcn.graph.ties import Kind, Ties
+from kithgraph_gcn.nn.network import Shape
+from kithgraph_gcn.training.folds import GROUPS, Folds
+from kithgraph_gcn.training.recipes import Recipe
+
+T = TypeVar("T")
+CHUNK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a model must remember to build the same scene from another day's graph."""
+
+    features: tuple[Feature, ...]
+    kinds: tuple[Kind, ...]
+    steps: int
+    degree_centre: Array
+    degree_spread: Array
+
+
+@dataclass
+class Scene:
+    layout: Layout
+    features: Features
+    ties: Ties
+    folds: Folds
+    values: Floats
+    """[people, outputs]: standard scores or one-hot classes. Zero for people who are not labelled."""
+    prior: Floats
+    space: Space
+    device: str = "cpu"
+    _kept: dict[str, tuple[object, Any]] = field(default_factory=dict, repr=False)
+
+    @property
+    def people(self) -> int:
+        return len(self.values)
+
+    @property
+    def classes(self) -> bool:
+        return len(self.prior) > 1
+
+    @cached_property
+    def own_width(self) -> int:
+        """How many of the columns of `x` are a person's properties."""
+        return sum(block.shape[1] for block in self.features.blocks)
+
+    @cached_property
+    def x(self) -> Floats:
+        """[nodes, columns]: properties, then degrees, then whether the node is a person."""
+        scores = (self.ties.log_degrees() - self.layout.degree_centre) / self.layout.degree_spread
+        x = self.space.zeros((self.ties.size, self.own_width + scores.shape[1] + 1))
+        start = 0
+        for block in self.features.blocks:
+            x[: self.people, start : start + block.shape[1]] = block
+            start += block.shape[1]
+        x[:, start:-1] = np.clip(scores, -5, 5)
+        x[: self.people, -1] = 1
+        del self.features.__dict__["blocks"]
+        return x
+
+    @cached_property
+    def _words(self) -> csr_array | Floats:
+        words, context = self.features.words, self.ties.size - self.people
+        if not context:
+            return words
+        if isinstance(words, np.ndarray):
+            return self.space.keep(np.pad(words, ((0, context), (0, 0))))
+        return vstack([words, csr_array((context, words.shape[1]), dtype=np.float32)], format="csr")
+
+    @cached_property
+    def channels(self) -> Channels:
+        return Channels(self.ties, self.layout.steps)
+
+    def around(self, rows: Rows) -> Floats:
+        """The mean of `x` over everyone whom each of `rows` reads."""
+        ties = self.ties.together[rows]
+        return np.asarray(times(ties, self.x) * inverse_power(degrees(ties), 1)[:, None])
+
+    def inputs(self, recipe: Recipe) -> csr_array | Floats:
+        return self._words if recipe.words else self.x
+
+    def gathers_once(self, recipe: Recipe) -> bool:
+        """Whether ÂX is the same in every epoch."""
+        fixed = not recipe.input_dropout and recipe.self_weight != "learned"
+        return fixed and isinstance(self.inputs(recipe), np.ndarray)
+
+    def shape(self, recipe: Recipe) -> Shape:
+        channels = len(self.channels) if recipe.known_values else 0
+        return Shape(self.inputs(recipe).shape[1], len(self.prior), len(self.operators(recipe)), channels)
+
+    def operators(self, recipe: Recipe) -> list[Operator]:
+        def make() -> list[Operator]:
+            ties = self.ties
+            both = any(kind.direction == "both" for kind in ties.kinds)
+            views = [(view, kind.direction == "undirected") for kind, view in ties.apart] if recipe.own else []
+            if both and recipe.name == "paper":
+                views = [(view, False) for _, view in ties.apart]
+            operators = [
+                Operator.of(view, recipe.aggregation, recipe.self_weight, undirected=undirected)
+                for view, undirected in views or [(ties.together, not ties.one_way)]
+            ]
+            for operator in operators:
+                self.space.keep_sparse(operator.matrix)
+            return operators
+
+        return self._latest("operators", (recipe.aggregation, recipe.self_weight, recipe.own), make)
+
+    def gathered(self, recipe: Recipe) -> Floats:
+        """[Â₁X | Â₂X | … | X]."""
+
+        def make() -> Floats:
+            x, operators = self.inputs(recipe), self.operators(recipe)
+            gathered = self.space.zeros((len(x), len(operators) + recipe.own, x.shape[1]))
+            for rows in chunks(len(x), CHUNK):
+                for position, operator in enumerate(operators):
+                    gathered[rows, position] = times(operator.matrix[rows], x)
+            if recipe.own:
+                gathered[:, -1] = x
+            return gathered.reshape(len(x), -1)
+
+        return self._latest("gathered", (recipe.aggregation, recipe.self_weight, recipe.own, recipe.words), make)
+
+    def known(self, member: int | None, rows: Rows) -> Floats:
+        """The known values around `rows`, as `member` may see them; with None, all that may be fitted on.
+
+        No one sees their own value: a member never sees its fold, and those whom it does see lose their own
+        group. The sums are scaled up by what was left out, so that they mean the same for everyone.
+        """
+        folds = self.folds
+        seen = folds.fitted if member is None else folds.seen_by(member)
+        sums = self._latest("arrived", member, lambda: self._arrived(seen))[rows]
+        groups = np.full(len(rows), GROUPS if member is None or folds.count == 1 else GROUPS - GROUPS // folds.count)
+        if (inside := seen[rows]).any():
+            sums[inside] -= self._from_own_group[rows[inside]]
+        return shares(sums * (GROUPS / (groups - inside)).astype(np.float32)[:, None, None], self.prior)
+
+    def messages(self, senders: NDArray[np.bool_]) -> Floats:
+        """Each sender's value, and a 1 that counts it."""
+        rows = np.flatnonzero(senders)
+        messages = np.zeros((self.ties.size, len(self.prior) + 1), np.float32)
+        messages[rows, :-1], messages[rows, -1] = self.values[rows], 1
+        return messages
+
+    def _arrived(self, senders: NDArray[np.bool_]) -> Floats:
+        sums = self.space.zeros((self.people, len(self.channels), len(self.prior) + 1))
+        for channel, arrived in enumerate(self.channels.send(self.messages(senders))):
+            sums[:, channel] = arrived[: self.people]
+        return sums
+
+    @cached_property
+    def _from_own_group(self) -> Floats:
+        sums = self.space.zeros((self.people, len(self.channels), len(self.prior) + 1))
+        for group in range(GROUPS):
+            senders = self.folds.fitted & (self.folds.group == group)
+            rows = np.flatnonzero(senders)
+            for channel, arrived in enumerate(self.channels.send(self.messages(senders))):
+                sums[rows, channel] = arrived[rows]
+        return sums
+
+    def _latest(self, slot: str, key: object, make: Callable[[], T]) -> T:
+        """`make()`, remembered until the slot is asked for another key: these arrays are the large ones."""
+        if slot not in self._kept or self._kept[slot][0] != key:
+            self._kept.pop(slot, None)
+            self._kept[slot] = key, make()
+        value: T = self._kept[slot][1]
+        return value

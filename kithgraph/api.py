@@ -1,0 +1,78 @@
+"""Fit and predict on frames."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kithgraph.frames import LABEL, graph_of, keys_of
+from kithgraph_core.choose import choose
+from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
+from kithgraph_core.errors import DataError, near_miss
+from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.home import write_private
+from kithgraph_core.model import Model
+from kithgraph_core.selection import Selection
+from kithgraph_gcn import stages
+
+
+@dataclass(frozen=True, repr=False)
+class FittedModel:
+    """A trained model, as `fit` and `load` give it."""
+
+    _model: Model
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """Its scores on held-out people, beside the baselines'."""
+        return self._model.evaluation
+
+    @property
+    def selection(self) -> Selection:
+        """What it reads, and what was left out and why."""
+        return self._model.selection
+
+    def predict(self, people: pd.DataFrame, ties: pd.DataFrame | None = None) -> pd.DataFrame:
+        """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`."""
+        selection = self.selection
+        graph = graph_of(people, ties, selection.key, selection.weight)
+        for name in selection.features:
+            if name not in (columns := graph.nodes[LABEL].columns):
+                raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
+        predicted = stages.predict(self._model, graph).frames[LABEL].loc[keys_of(people, selection.key)]
+        if selection.key not in people.columns:
+            return predicted
+        return predicted.rename_axis(selection.key).reset_index().set_axis(people.index)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which only its owner can read."""
+        write_private(Path(path), self._model.to_bytes())
+
+    def __repr__(self) -> str:
+        return f"<Kithgraph model of '{self.selection.target}'. {self.evaluation.verdict}>"
+
+
+def fit(
+    people: pd.DataFrame, ties: pd.DataFrame | None = None, *, target: str, key: str = "id", **settings: Any
+) -> FittedModel:
+    """Learn `target` from those of `people` who have it.
+
+    `ties` has the columns `source` and `target`, which hold keys, and perhaps `type`. `settings` are those of a
+    target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `preset="paper"`, `layers=3`, `seed=1`, …
+    """
+    of_target = {name: settings.pop(name) for name in TargetConfig.model_fields.keys() - {"model"} if name in settings}
+    wanted = TargetConfig.checked({**of_target, "model": ModelConfig.checked(settings, "fit")}, "fit")
+    graph = graph_of(people, ties, key, wanted.model.weight)
+    selection = choose(
+        graph.labels, key, target, [key, *graph.nodes[LABEL].columns], graph.edges, GraphConfig(), wanted
+    )
+    problem = stages.pose(graph, selection, wanted)
+    trained = stages.train(problem, stages.encode(problem), stages.build_tensors(problem))
+    return FittedModel(stages.evaluate(trained).model)
+
+
+def load(path: str | os.PathLike[str]) -> FittedModel:
+    """A model that `save` or a run wrote. Loading runs no code from the file."""
+    return FittedModel(Model.from_bytes(Path(path).read_bytes()))
