@@ -50,11 +50,13 @@ def export(
 
 
 def _is_export(path: Path) -> bool:
+    def is_ours(row: Sequence[object]) -> bool:
+        return any(is_output(str(name)) for name in row) and str(row[-1]).rstrip("_").endswith("_status")
+
     try:
-        header = read_grid(path, lambda row: True, None, "utf-8").header
+        return is_ours(read_grid(path, is_ours, None, "utf-8").header)
     except KithError:
         return False
-    return any(is_output(str(name)) for name in header) and str(header[-1]).rstrip("_").endswith("_status")
 
 
 def _table(frames: dict[str, pd.DataFrame], selection: Selection) -> pd.DataFrame:

@@ -49,10 +49,13 @@ def _is_footer(frame: pd.DataFrame, at: int, keys: pd.Series) -> bool:
     first = str(row.iloc[0])
     if _TOTAL.fullmatch(first) and (pd.isna(keys.iloc[at]) or keys.iloc[at] == first):
         return True
-    if len(row) > 1 or row.index[0] != 0 or " " not in first or frame.shape[1] == 1:
+    if len(row) > 1 or row.index[0] != 0 or frame.shape[1] == 1:
         return False
-    above = frame.iloc[: max(1, len(frame) - _FOOTER_WITHIN), 0]
-    return pd.isna(keys.iloc[at]) or not above.astype("str").str.contains(" ").any()
+    if not any(map(str.isalnum, first)):
+        return True
+    # Words alone in the first column are a remark, unless those of fuller rows have spaces too, as names do.
+    fuller = frame.iloc[:, 0][frame.iloc[:, 1:].notna().any(axis=1)]
+    return " " in first and len(fuller) > 0 and not fuller.astype("str").str.contains(" ").any()
 
 
 def read_table(
@@ -93,7 +96,9 @@ def _tidy(cells: pd.Series) -> pd.Series:
     if cells.dtype != "str":
         return cells
     text = cells.str.replace('^="(.*)"$', r"\1", regex=True).str.strip().str.strip("\u200b\ufeff")
-    return (text if text.str.isascii().all() else text.str.normalize("NFC")).mask(text.isin(_GAPS))
+    if not text.str.isascii().all():
+        text = text.str.normalize("NFC").str.replace("\u00a0", " ")
+    return text.mask(text.isin(_GAPS))
 
 
 def _repeats_header(body: pd.DataFrame, header: list[Any]) -> pd.Series:

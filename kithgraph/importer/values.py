@@ -1,5 +1,6 @@
 """Columns of cells to columns of properties."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time
 from functools import cached_property
@@ -27,6 +28,10 @@ _STORED_KINDS = {
     "LOCAL DATETIME": "datetime",
     "ZONED DATETIME": "datetime",
 }
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to[ _-])(?:date|dob)$|^date[ _]of)|(?<=[a-z])(?<!To)Date$")
+"""`hire date` and `date of birth`, but not `sales to date`."""
+_SPREADSHEET_DAYS = (7_306, 73_050)
+"""From 1920 to 2099."""
 _PLURAL = {"number": "numbers", "float": "numbers", "integer": "whole numbers", "boolean": "true or false"}
 
 
@@ -96,6 +101,8 @@ class _Reader:
                 raise DataError(f"{self._table.file}: {error.message}", error.private) from None
             self._notes.lines.append(f"Kept as text: {error}")
             return as_text(cells)
+        if values.dtype == "Int64" and (kind in ("date", "datetime") or (not kind and _DATE_NAME.search(header.name))):
+            values = self._numbered_days(values, header.name)
         if kind:
             return self._as_kind(values, header, kind)
         if values.dtype == "str" and values.eq("NA").any():
@@ -133,8 +140,6 @@ class _Reader:
             return _first(spelling.read_booleans(texts, expected=True), texts)
         if kind in ("integer", "float"):
             texts = texts.str.replace("^0+([0-9]+)$", r"\1", regex=True)
-        if kind in ("date", "datetime"):
-            texts = texts.str.replace("^([0-9]{4})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", regex=True)
         return _first(self._numbers(texts, name), spelling.read_booleans(texts), self._dates(texts, name), texts)
 
     def _numbers(self, texts: pd.Series, name: str) -> pd.Series | None:
@@ -152,6 +157,18 @@ class _Reader:
             if len(shown := self._shown(spelling.shows_day_first)) != 1:
                 raise self._ask(error, "--dates day-first or --dates month-first") from None
             return spelling.read_dates(texts, name, shown.pop())
+
+    def _numbered_days(self, numbers: pd.Series, name: str) -> pd.Series:
+        """Dates that lost their format: a spreadsheet's count of days, or 20240131."""
+        known = numbers.dropna().astype("int64")
+        if known.between(*_SPREADSHEET_DAYS).all():
+            days = pd.to_datetime(known, unit="D", origin="1899-12-30")
+        else:
+            days = pd.to_datetime(known.where(known >= 10**7, 0).astype("str"), format="%Y%m%d", errors="coerce")
+        if days.isna().any():
+            return numbers
+        self._notes.lines.append(f"Read the numbers in '{name}' as dates. Head it '{name}:int' if they are not.")
+        return days.dt.date
 
     @cached_property
     def _decimal(self) -> str | None:

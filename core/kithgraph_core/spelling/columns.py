@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
 
-_PLACEHOLDER = r"|-+|[–—?.]|n/?a|n\.a\.?|nan|nat|<na>|null|none|nil|\\n|unknown|#n/a|#[a-z/0]+[!?]"
+_PLACEHOLDER = r"|-+|[–—?.]|n/?a|n\.a\.?|nan|[-+]?inf(?:inity)?|nat|<na>|null|none|nil|\\n|unknown|#n/a|#[a-z/0]+[!?]"
+_PLAIN_FORMS = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
+"""Fixed spaces, and full-width characters."""
 _FIRST_LOOK = 200
 _MOSTLY = 0.8
 
@@ -63,7 +65,8 @@ def are_placeholders(texts: pd.Series) -> bool:
 
 
 def _tidy(texts: pd.Series) -> pd.Series:
-    return texts.astype("str").str.replace("[\u00a0\u2009\u202f]", " ", regex=True).str.strip()
+    texts = texts.astype("str")
+    return (texts if texts.str.isascii().all() else texts.str.translate(_PLAIN_FORMS)).str.strip()
 
 
 def _is_placeholder(texts: pd.Series) -> pd.Series:

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kithgraph.sample import company, company_with_truth
+from kithgraph_core.errors import ConfigError
+
+
+@pytest.fixture(scope="module")
+def sample():
+    graph, truth = company_with_truth(label="P")
+    return graph.nodes["P"], truth, {tie.type: edges for tie, edges in graph.edges.items()}
+
+
+def test_a_seed_fixes_the_company():
+    first, again, other = (company(60, seed, "P") for seed in (1, 1, 2))
+    pd.testing.assert_frame_equal(first.nodes["P"], again.nodes["P"])
+    assert all(np.array_equal(first.edges[tie].target, again.edges[tie].target) for tie in first.edges)
+    assert not first.nodes["P"].equals(other.nodes["P"])
+    with pytest.raises(ConfigError, match="at least 50"):
+        company(49)
+
+
+def test_the_truth_fills_the_gaps(sample):
+    people, truth, _ = sample
+    assert truth.notna().all(axis=None)
+    assert people[["salary", "department"]].isna().mean().between(0.2, 0.3).all()
+    pd.testing.assert_frame_equal(people.dropna(), truth.loc[people.dropna().index])
+    assert truth.department.nunique() == 8
+    assert people.salary.max() > 10 * people.salary.median()
+
+
+def test_everyone_reports_up_to_one_chief(sample):
+    _, truth, edges = sample
+    manager = np.arange(len(truth))
+    manager[edges["REPORTS_TO"].source] = edges["REPORTS_TO"].target
+    assert abs(np.corrcoef(np.arange(len(truth)), manager)[0, 1]) < 0.1
+    for _ in range(4):
+        manager = manager[manager]
+    assert truth.title.iloc[np.unique(manager)].tolist() == ["Chief Executive"]
+
+
+def test_ties_tell_what_properties_do_not(sample):
+    _, truth, edges = sample
+    assert sum(len(one.source) for one in edges.values()) == 10 * len(truth) - 1
+    assert np.bincount(np.concatenate(edges["KNOWS"][:2])).max() > 100
+    pay = np.log(truth.salary.astype(float))
+    rest = (pay - pay.groupby([truth.level, truth.city, truth.department]).transform("mean")).to_numpy()
+    assert np.corrcoef(rest[edges["WORKS_WITH"].source], rest[edges["WORKS_WITH"].target])[0, 1] > 0.2
