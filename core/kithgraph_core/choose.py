@@ -19,36 +19,28 @@ def choose(
     wanted: TargetConfig,
 ) -> Selection:
     """Select for `target` among the people's `properties` and `relations`."""
-    who = " or ".join(labels)
-    tie_names = {name for tie in relations for name in _names(tie, labels)}
+    nobody = f"No {' or '.join(labels)} has a"
     types = wanted.relationships if wanted.relationships is not None else graph.relationships
     split = [wanted.split] if wanted.split else []
-    _require([key, target, *split, *(wanted.features or ())], properties, f"No {who} has a property")
-    _require(types or (), {tie.type for tie in relations}, f"No {who} has a relationship of type")
-    _require(
-        [*wanted.include, *wanted.exclude],
-        {*properties, *tie_names},
-        f"No {who} has a property or relationship",
-    )
-    if target == key or is_output(target):
-        raise ConfigError(f"'{target}' cannot be a target: it is {'the key' if target == key else 'a prediction'}.")
+    audit = sorted({*graph.audit, *wanted.audit} - {target})
+    _require([key, target, *split, *audit, *(wanted.features or ())], properties, f"{nobody} property")
+    _require(types or (), {tie.type for tie in relations}, f"{nobody} relationship of type")
+    anything = {*properties, *(name for tie in relations for name in tie.names(labels))}
+    _require([*wanted.include, *wanted.exclude], anything, f"{nobody} property or relationship")
     asked = {*(wanted.features or ()), *wanted.include}
-    for name in sorted(asked):
-        if name in (key, target, *split) or is_output(name):
-            raise ConfigError(
-                f"'{name}' cannot be a feature of '{target}': the key, the target, the split and predictions never are."
-            )
-    named = asked | set(types or ())
+    _check_roles(key, target, asked, {*split, *audit})
+    named = asked | {*(types or ())}
 
-    features = sorted(set(properties if wanted.features is None else asked & {*properties}) - {key, target, *split})
-    ties = sorted(tie for tie in relations if types is None or tie.type in types or asked & _names(tie, labels))
-    left_out = []
+    offered = {*properties} if wanted.features is None else asked & {*properties}
+    features = sorted(offered - {key, target, *split, *audit})
+    ties = sorted(tie for tie in relations if types is None or tie.names(labels) & named)
+    left_out = [LeftOut(kind="property", name=name, reason="audited, so never an input") for name in audit]
     for name in features:
         reason = "excluded" if name in wanted.exclude else None if name in named else property_reason(name)
         if reason:
             left_out.append(LeftOut(kind="property", name=name, reason=reason))
     for tie in ties:
-        names = _names(tie, labels)
+        names = tie.names(labels)
         reason = "excluded" if names & {*wanted.exclude} else None if names & named else relation_reason(names)
         if reason:
             left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
@@ -60,18 +52,27 @@ def choose(
         relations=tuple(ties),
         weight=wanted.model.weight,
         split=wanted.split,
+        audit=tuple(audit),
         people_query=graph.people_query,
         relationships_query=graph.relationships_query,
         named=tuple(sorted(named)),
     ).without(left_out)
 
 
-def _names(tie: Relation, labels: tuple[str, ...]) -> set[str]:
-    """What a user may call `tie`: its type, or its context label."""
-    return {tie.type} | ({tie.source, tie.target} - {*labels})
-
-
 def _require(names: Iterable[str], known: Collection[str], complaint: str) -> None:
     for name in names:
         if name not in known:
             raise ConfigError(f"{complaint} '{name}'. {near_miss(name, (k for k in known if not is_output(k)))}")
+
+
+def _check_roles(key: str, target: str, features: set[str], reserved: set[str]) -> None:
+    if target == key or is_output(target):
+        raise ConfigError(f"'{target}' cannot be a target: it is {'the key' if target == key else 'a prediction'}.")
+    if clash := reserved & {key, target}:
+        raise ConfigError(f"'{min(clash)}' is the key or the target, so it cannot also be the split or audited.")
+    for name in sorted(features):
+        if name in {key, target, *reserved} or is_output(name):
+            raise ConfigError(
+                f"'{name}' cannot be a feature of '{target}': the key, the target, the split, audited properties "
+                "and predictions never are. Take it off the list."
+            )

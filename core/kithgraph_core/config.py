@@ -23,6 +23,7 @@ class GraphConfig(Section):
     label: Names = ()
     key: str | None = None
     relationships: Names | None = None
+    audit: Names = ()
     people_query: str | None = None
     relationships_query: str | None = None
 
@@ -53,6 +54,7 @@ class TargetConfig(Section):
     include: Names = ()
     exclude: Names = ()
     relationships: Names | None = None
+    audit: Names = ()
     task: Task | None = None
     absent: bool | int | str | None = None
     split: str | None = None

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from kithgraph_core.config import Task
+from kithgraph_core.diagnostics import Audit, Diagnostics
 
 METRIC_NAMES = {
     "r2_log": "R² (log)",
@@ -19,6 +20,11 @@ PREDICTOR_NAMES = {
     "neighbours": "neighbours' values",
     "constant": "constant guess",
 }
+
+
+def headline_of(metrics: dict[str, float]) -> str:
+    """The metric by which predictors are compared."""
+    return next(name for name in ("auc", "accuracy", "r2_log", "r2") if name in metrics)
 
 
 def format_metric(name: str, value: float) -> str:
@@ -51,3 +57,5 @@ class Evaluation(BaseModel, frozen=True):
     blend: dict[str, float]
     positive_class: str | None = None
     notes: tuple[str, ...] = ()
+    diagnostics: Diagnostics = Diagnostics()
+    audits: tuple[Audit, ...] = ()

@@ -56,6 +56,10 @@ class GraphData:
     def tie_count(self) -> int:
         return sum(len(edges.source) for edges in self.edges.values())
 
+    def first_row(self, label: str) -> int:
+        """Where the people of `label` start, when the people of all labels are put one after the other."""
+        return sum(len(self.nodes[other]) for other in self.labels[: self.labels.index(label)])
+
     def canonical(self) -> GraphData:
         """The same graph with people sorted by key, and context nodes by who belongs to them.
 

@@ -13,6 +13,14 @@ class Relation(NamedTuple):
     type: str
     target: str
 
+    def context(self, labels: tuple[str, ...]) -> str | None:
+        """The end that is none of the people's `labels`, if there is one."""
+        return next((end for end in (self.source, self.target) if end not in labels), None)
+
+    def names(self, labels: tuple[str, ...]) -> set[str]:
+        """What a user may call it: its type, or its context label."""
+        return {self.type, self.context(labels) or self.type}
+
     def __str__(self) -> str:
         return f"(:{self.source})-[:{self.type}]->(:{self.target})"
 
@@ -34,6 +42,8 @@ class Selection(BaseModel, frozen=True):
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
+    audit: tuple[str, ...] = ()
+    """Properties by which errors are compared. They are never inputs."""
     people_query: str | None = None
     relationships_query: str | None = None
     named: tuple[str, ...] = ()
@@ -43,7 +53,7 @@ class Selection(BaseModel, frozen=True):
     @property
     def properties(self) -> tuple[str, ...]:
         """Every property of people that is read, beside the key."""
-        return (self.target, *self.features, *([self.split] if self.split else []))
+        return (self.target, *self.features, *self.audit, *([self.split] if self.split else []))
 
     def without(self, dropped: Iterable[LeftOut]) -> Self:
         """This selection less `dropped`, which is remembered with its reasons."""

@@ -9,7 +9,8 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.progress import Progress, silent
-from kithgraph_gcn.analysis.evaluation import baselines, evaluate_outputs, held_out
+from kithgraph_gcn.analysis.evaluation import baselines, evaluate_outputs, held_out_rows
+from kithgraph_gcn.analysis.held_out import HeldOut
 from kithgraph_gcn.analysis.metrics import clear_gain, losses
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.encoding import Feature, Features
@@ -78,7 +79,7 @@ def evaluate(trained: Trained) -> Fitted:
     problem, scene, parts = trained.problem, trained.scene, trained.parts
     everyone, averaged = np.arange(scene.people), not problem.budget.large
     judged = scene.folds.sample(scene.folds.judged, _CALIBRATION)
-    scored = held_out(problem)
+    scored = held_out_rows(problem)
     config = problem.wanted.model
     outputs = [scene.space.keep(part_outputs(part, scene, everyone, averaged)) for part in parts]
 
@@ -109,7 +110,8 @@ def evaluate(trained: Trained) -> Fitted:
         "trees": outputs[[part.name for part in parts].index(OWN_TREES)][scored],
         **baselines(scene, scored),
     }
-    evaluation = evaluate_outputs(problem, scene, ensemble, scored, compared, written.iloc[scored])
+    held = HeldOut.of(ensemble, scored, problem.truth[scored], final[scored], written.iloc[scored])
+    evaluation = evaluate_outputs(problem, scene, ensemble, held, compared, parts[gcns[0]])
     model = ensemble.to_model(problem.selection, evaluation)
     return Fitted(model, _by_label(written, problem.graph, problem.selection.target), problem, final)
 
@@ -150,9 +152,6 @@ def _identities(graph: GraphData) -> pd.Index:
 
 
 def _by_label(written: pd.DataFrame, graph: GraphData, target: str) -> Predictions:
-    frames, start = {}, 0
-    for label in graph.labels:
-        keys = graph.nodes[label].index
-        frames[label] = written.iloc[start : start + len(keys)].set_axis(keys)
-        start += len(keys)
-    return Predictions(target, frames)
+    keys = {label: graph.nodes[label].index for label in graph.labels}
+    rows = {label: written.iloc[graph.first_row(label) :].iloc[: len(keys[label])] for label in keys}
+    return Predictions(target, {label: rows[label].set_axis(keys[label]) for label in keys})

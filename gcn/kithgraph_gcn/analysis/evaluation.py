@@ -1,22 +1,24 @@
 """Scoring a model beside its baselines, all on the same held-out people."""
 
 import numpy as np
-import pandas as pd
 
-from kithgraph_core.evaluation import METRIC_NAMES, Evaluation, Score
-from kithgraph_core.naming import output_name
+from kithgraph_core.evaluation import METRIC_NAMES, Evaluation, Score, headline_of
+from kithgraph_gcn.analysis.audit import audit
+from kithgraph_gcn.analysis.diagnostics import diagnose
+from kithgraph_gcn.analysis.held_out import HeldOut
 from kithgraph_gcn.analysis.metrics import class_name, clear_gain, losses, score_amount, score_classes
 from kithgraph_gcn.analysis.shift import shift_note
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.features.target import Amount, Classes
 from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.model.ensemble import Ensemble
-from kithgraph_gcn.model.problem import Problem
+from kithgraph_gcn.model.problem import Problem, people_of
 from kithgraph_gcn.model.uncertainty import ClassSets
+from kithgraph_gcn.training.race import Part
 from kithgraph_gcn.training.scene import Scene
 
 
-def held_out(problem: Problem) -> Rows:
+def held_out_rows(problem: Problem) -> Rows:
     """A split's labelled `test` people; failing those, all whom the blend was judged on."""
     return np.flatnonzero(problem.test) if problem.test.any() else problem.folds.judged
 
@@ -33,12 +35,13 @@ def baselines(scene: Scene, rows: Rows) -> dict[str, Floats]:
 
 
 def evaluate_outputs(
-    problem: Problem, scene: Scene, ensemble: Ensemble, rows: Rows, outputs: dict[str, Floats], written: pd.DataFrame
+    problem: Problem, scene: Scene, ensemble: Ensemble, held: HeldOut, outputs: dict[str, Floats], gcn: Part
 ) -> Evaluation:
-    """`outputs` holds each predictor's output for `rows`, and `written` their properties."""
-    target, truth = problem.target, problem.truth[rows]
+    """`outputs` holds each predictor's output for the held-out people."""
+    target, truth = problem.target, held.truth
+    people = people_of(problem.graph, problem.selection.audit)
     scores = {name: _score(ensemble, truth, output, name in ("model", "gcn")) for name, output in outputs.items()}
-    headline = next(name for name in ("auc", "accuracy", "r2_log", "r2") if name in scores["model"].metrics)
+    headline = headline_of(scores["model"].metrics)
     errors = {name: losses(target, truth, output) for name, output in outputs.items()}
     positive = target.positive if isinstance(target, Classes) else None
     weights = ensemble.blend.weights.mean(axis=0)
@@ -46,23 +49,16 @@ def evaluate_outputs(
         task=problem.task,
         task_reason=problem.task_reason,
         headline=headline,
-        held_out=len(rows),
+        held_out=len(truth),
         scores=scores,
         verdict=_verdict(scores, errors, headline, scene.ties.together.nnz > 0),
-        coverage=float(covered(ensemble, truth, outputs["model"], written, problem.selection.target).mean()),
+        coverage=float(held.covered.mean()),
         blend={part.name: float(weight) for part, weight in zip(ensemble.parts, weights, strict=True)},
         positive_class=class_name(target, positive) if isinstance(target, Classes) and positive is not None else None,
         notes=(*problem.notes, *_notes(problem, scene, ensemble)),
+        diagnostics=diagnose(ensemble, scene, held, gcn),
+        audits=tuple(audit(people[name], name, scene, held) for name in problem.selection.audit),
     )
-
-
-def covered(ensemble: Ensemble, truth: np.ndarray, outputs: Floats, written: pd.DataFrame, name: str) -> np.ndarray:
-    """Whether each true value lies in its interval or set."""
-    if isinstance(ensemble.uncertainty, ClassSets):
-        sets = ensemble.uncertainty.choose(outputs)[1]
-        return np.asarray(sets[np.arange(len(truth)), truth.astype(int)] & (truth >= 0))
-    low, high = (written[output_name(name, end)].to_numpy() for end in ("_low", "_high"))
-    return np.asarray((low <= truth) & (truth <= high))
 
 
 def _score(ensemble: Ensemble, truth: np.ndarray, outputs: Floats, ours: bool) -> Score:

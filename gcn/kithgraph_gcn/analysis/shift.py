@@ -24,12 +24,13 @@ def shift_note(scene: Scene, unlabelled: NDArray[np.bool_]) -> str | None:
     )
 
 
-def told_apart(x: NDArray[np.float32], member: NDArray[np.bool_]) -> float:
-    """The AUC with which trees, fitted on every other row, recognise `member` in the rest."""
+def told_apart(x: NDArray[np.float32], groups: NDArray[np.integer | np.bool_]) -> float:
+    """The mean AUC with which trees, fitted on every other row, recognise each group in the rest."""
     from sklearn.metrics import roc_auc_score
 
-    guesses = np.empty(len(x))
-    order = np.argsort(member, kind="stable")
+    members = (groups[:, None] == np.unique(groups)).astype(np.float32)
+    guesses = np.empty_like(members)
+    order = np.argsort(groups, kind="stable")
     for fit, rest in ((order[::2], order[1::2]), (order[1::2], order[::2])):
-        guesses[rest] = bagged(x[fit], member[fit, None].astype(np.float32), 0, count=30, leaf=5)(x[rest])[:, 0]
-    return float(roc_auc_score(member, guesses))
+        guesses[rest] = bagged(x[fit], members[fit], 0, count=30, leaf=5)(x[rest])
+    return float(roc_auc_score(members, guesses, average="weighted"))

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -17,7 +17,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
 from kithgraph_core.name_screens import words_of
 from kithgraph_core.spelling import read_booleans, read_dates, read_numbers
-from kithgraph_core.spelling.columns import _is_placeholder as is_placeholder
+from kithgraph_core.spelling.columns import are_placeholders
 
 Kind = Literal["number", "boolean", "date", "time", "duration", "point", "vector", "category", "tags", "text"]
 SCALAR: tuple[Kind, ...] = ("number", "boolean", "date", "time", "duration")
@@ -68,6 +68,15 @@ class Column:
         elif self.numbers is not None and self.numbers.size:
             codes = pd.factorize(self.numbers.reshape(self.size, -1).sum(axis=1))[0]
         return codes
+
+    def taken(self, rows: NDArray[np.intp]) -> "Column":
+        """The column in which each person has the value of the one at `rows`, or none for -1."""
+        if self.numbers is not None:
+            numbers = self.numbers[rows]
+            numbers[rows < 0] = np.nan
+            return replace(self, numbers=numbers)
+        joined = pd.DataFrame({"row": rows}).join(pd.Series(self.texts, name="text"), on="row", how="inner")
+        return replace(self, texts=joined["text"])
 
 
 def folded(texts: pd.Series) -> pd.Series:
@@ -129,8 +138,13 @@ def split_by_kind(present: pd.Series, name: str, expected: Kind | None = None) -
         joined = pd.concat([parts[kind].astype(object), values.astype(object)]) if kind in parts else values
         parts[kind] = joined.dropna().sort_index()
         del parts["category"]
-    elif others & {*SCALAR} and "tags" not in others:
-        parts = _without_placeholders(parts, name, len(present))
+    elif others & {*SCALAR} and are_placeholders(texts):
+        del parts["category"]
+    elif (meant := parts.keys() & {*SCALAR}) and len(texts) < len(present) / 5:
+        raise DataError(
+            f"'{name}' holds {min(meant)}s, but {len(texts):,} of its {len(present):,} values are text. "
+            "Correct or remove those."
+        )
     return parts
 
 
@@ -142,19 +156,6 @@ def _read_texts(texts: pd.Series, name: str, boolean: bool) -> tuple[Kind, pd.Se
     if (values := read_dates(texts, name)) is not None:
         return "date", values
     return None
-
-
-def _without_placeholders(parts: dict[Kind, pd.Series], name: str, count: int) -> dict[Kind, pd.Series]:
-    """Beside real numbers or dates, `n/a` is a gap, and a few other words are a mistake."""
-    texts = parts.pop("category").astype("str")
-    words = texts[~is_placeholder(texts.str.strip())]
-    if parts and 0 < len(words) < count / 5:
-        raise DataError(
-            f"'{name}' holds {next(iter(parts))}s, but {len(words):,} of its {count:,} values are text. "
-            "Correct or remove those.",
-            private=f"One is {words.iloc[0][:60]!r}.",
-        )
-    return parts | ({"category": words} if len(words) else {})
 
 
 def _kind_of(cls: type, name: str) -> Kind:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from kithgraph_gcn.arrays import Floats, Space
+from kithgraph_gcn.arrays import Floats, Rows, Space
 from kithgraph_gcn.features.columns import SCALAR, Column, Kind
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 
@@ -56,6 +56,15 @@ class Features:
     def blocks(self) -> list[Floats]:
         """The dense form: a block of columns for each feature."""
         return [self.space.keep(feature.dense(self.columns[feature.name])) for feature in self.features]
+
+    def changed(self, name: str, rows: Rows) -> Features:
+        """These features, with each person's value of `name` taken from the person at `rows`, or blank for -1."""
+        column = self.columns[name].taken(rows)
+        changed = replace(self, columns=self.columns | {name: column})
+        if "blocks" in self.__dict__:
+            pairs = zip(self.features, self.blocks, strict=True)
+            changed.__dict__["blocks"] = [each.dense(column) if each.name == name else block for each, block in pairs]
+        return changed
 
     @cached_property
     def words(self) -> csr_array | Floats:

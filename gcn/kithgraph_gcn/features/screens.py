@@ -45,17 +45,16 @@ def property_reason(column: Column, evidence: Evidence) -> str | None:
 
 def relation_reason(graph: GraphData, tie: Relation, evidence: Evidence) -> str | None:
     """Why the relation is not read by default. Ties to context are judged as a property that names the node."""
-    context = {tie.source, tie.target} - {*graph.labels}
-    if not context:
+    label, edges = tie.context(graph.labels), graph.edges[tie]
+    if label is None:
         return _only_labelled(has_tie(graph, [tie]), evidence) if len(graph.labels) == 1 else None
-    label, edges = context.pop(), graph.edges[tie]
     person, people, nodes = (
         (tie.source, edges.source, edges.target) if tie.target == label else (tie.target, edges.target, edges.source)
     )
     if words_of(label).rstrip("s") == words_of(evidence.target).rstrip("s"):
         return f"{_GIVEAWAY}: it is the target, as a node"
     node = np.full(graph.people_count, -1)
-    np.maximum.at(node, people + _first_row(graph, person), nodes)
+    np.maximum.at(node, people + graph.first_row(person), nodes)
     column = Column(f"{tie.type} {label}", "category", len(node), texts=pd.Series(node)[node >= 0])
     return _target_reason(column, evidence)
 
@@ -65,7 +64,7 @@ def has_tie(graph: GraphData, ties: list[Relation]) -> NDArray[np.bool_]:
     for tie in ties:
         for label, ends in ((tie.source, graph.edges[tie].source), (tie.target, graph.edges[tie].target)):
             if label in graph.labels:
-                tied[_first_row(graph, label) :][ends] = True
+                tied[graph.first_row(label) :][ends] = True
     return tied
 
 
@@ -76,10 +75,6 @@ def one_class_lacks(present: NDArray[np.bool_], evidence: Evidence) -> bool:
     has = pd.Series(present[evidence.rows]).groupby(evidence.truth).agg(["sum", "size"])
     others = (has["sum"].sum() - has["sum"]) / (has["size"].sum() - has["size"])
     return bool(((has["size"] >= 5) & (has["sum"] <= 0.2 * has["size"]) & (others >= 0.7)).any())
-
-
-def _first_row(graph: GraphData, label: str) -> int:
-    return sum(len(graph.nodes[other]) for other in graph.labels[: graph.labels.index(label)])
 
 
 def _identifies(column: Column) -> str | None:

@@ -155,9 +155,8 @@ def fit_amount(known: pd.Series, whole: bool) -> Amount:
     low, high = max(bottom - margin, scaled.min() - margin / 4), min(top + margin, scaled.max() + margin / 4)
     held = np.clip(scaled, low, high)
     centre, spread = float(held.mean()), float(held.std())
-    return Amount(
-        scale, unit, centre, spread, (low - centre) / spread, (high - centre) / spread, whole, bool(values.min() < 0)
-    )
+    low, high = float((low - centre) / spread), float((high - centre) / spread)
+    return Amount(scale, unit, centre, spread, low, high, whole, bool(values.min() < 0))
 
 
 def _likeliest_scale(values: Doubles) -> tuple[Literal["linear", "log", "asinh"], float]:

@@ -34,8 +34,8 @@ def kinds_of(graph: GraphData, selection: Selection) -> tuple[Kind, ...]:
     """A kind for each type and context label. Past `MAX_KINDS`, the rarest are pooled."""
     groups: dict[tuple[str, bool], list[Relation]] = defaultdict(list)
     for tie in sorted(set(selection.relations) & graph.edges.keys()):
-        context = {tie.source, tie.target} - {*graph.labels}
-        groups[" ".join([tie.type, *context]), bool(context)].append(tie)
+        context = tie.context(graph.labels)
+        groups[f"{tie.type} {context}" if context else tie.type, bool(context)].append(tie)
     by_size = sorted(groups, key=lambda group: -sum(len(graph.edges[tie].source) for tie in groups[group]))
     for group in by_size[MAX_KINDS:]:
         groups["other", group[1]] += groups.pop(group)
@@ -55,6 +55,8 @@ class Ties:
     stored: tuple[csr_array, ...]
     """A for each kind, as the ties point."""
     size: int
+    first: dict[str, int]
+    """Where each label's nodes start."""
 
     @classmethod
     def of(cls, graph: GraphData, kinds: tuple[Kind, ...], weight: str | None) -> Ties:
@@ -63,7 +65,7 @@ class Ties:
         starts = np.cumsum([0, *(len(graph.nodes[label]) for label in labels)]).tolist()
         first, size = dict(zip(labels, starts, strict=False)), starts[-1]
         try:
-            return cls(kinds, tuple(_matrix(graph, kind, first, size) for kind in kinds), size)
+            return cls(kinds, tuple(_matrix(graph, kind, first, size) for kind in kinds), size, first)
         except DataError as error:
             raise DataError(f"Relationship property '{weight}': {error.message}") from None
 
@@ -73,6 +75,18 @@ class Ties:
         ties = replace(self, kinds=tuple(k if k.context else replace(k, direction=way) for k, way in kinds))
         if "undirected" in self.__dict__:
             ties.__dict__["undirected"] = self.undirected
+        return ties
+
+    def label_of(self, node: int) -> str:
+        return [label for label, start in self.first.items() if start <= node][-1]
+
+    def changed(self, matrices: dict[int, csr_array]) -> Ties:
+        """These ties, with other `stored` matrices at some positions."""
+        ties = replace(self, stored=tuple(matrices.get(place, old) for place, old in enumerate(self.stored)))
+        ties.__dict__["undirected"] = [
+            oriented(matrices[place], "undirected")[0] if place in matrices else old
+            for place, old in enumerate(self.undirected)
+        ]
         return ties
 
     @cached_property

@@ -166,7 +166,7 @@ def _screen_relations(graph: GraphData, selection: Selection, evidence: screens.
         LeftOut(kind="relationship", name=str(tie), reason=reason)
         for tie in selection.relations
         if tie in graph.edges
-        and not {tie.type, *({tie.source, tie.target} - {*graph.labels})} & {*selection.named}
+        and not tie.names(graph.labels) & {*selection.named}
         and (reason := screens.relation_reason(graph, tie, evidence))
     ]
 

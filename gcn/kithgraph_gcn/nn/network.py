@@ -62,11 +62,14 @@ class Network(nn.Module):
         self.vote = _Vote(shape) if recipe.known_values else None
 
     def forward(self, batch: Batch) -> Tensor:
+        return self.finish(self.states(batch), batch.known)
+
+    def states(self, batch: Batch) -> Tensor:
         h = batch.inputs
         for depth, blocks in enumerate(batch.hops):
             h = self.hop(depth, h, blocks)
         assert isinstance(h, Tensor)
-        return self.finish(h, batch.known)
+        return h
 
     def hop(self, depth: int, h: Tensor | Sparse, blocks: list[Block]) -> Tensor:
         """One layer: σ(ÂHW), with H added back where the recipe is residual."""
@@ -78,7 +81,8 @@ class Network(nn.Module):
             z = layer(self.masks.drop(h, rate), blocks) if blocks else layer.combine(h)
         if depth == recipe.layers - 1 and not recipe.own:
             return torch.as_tensor(z)
-        z = self._drop((self.norms[depth](z) if recipe.own else z).relu_())
+        z = (self.norms[depth](z) if recipe.own else z).relu_()
+        z = self._drop(z) if recipe.own or depth == recipe.layers - 2 else z
         return z + blocks[0].own(h) if recipe.residual and depth and isinstance(h, Tensor) else z
 
     def finish(self, h: Tensor, known: Tensor | None) -> Tensor:

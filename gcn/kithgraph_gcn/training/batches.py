@@ -1,5 +1,7 @@
 """Cutting the operators down to what some people's predictions depend on, exactly or by sampling."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -67,6 +69,8 @@ def _sampled(part: csr_array, random: np.random.Generator) -> csr_array:
 def last_states(scene: Scene, network: Network, rows: Rows) -> Floats:
     """The last layer's output for `rows`: exact, layer by layer, and a chunk of nodes at a time."""
     recipe, device = network.recipe, scene.device
+    if len(rows) == 1:
+        return network.states(make_batch(scene, replace(recipe, known_values=False), None, rows)).cpu().numpy()
     once = scene.gathers_once(recipe)
     h = scene.gathered(recipe) if once else scene.inputs(recipe)
     for depth, layer in enumerate(network.layers):

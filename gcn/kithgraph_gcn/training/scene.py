@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -48,7 +48,7 @@ class Scene:
     prior: Floats
     space: Space
     device: str = "cpu"
-    _kept: dict[str, tuple[object, Any]] = field(default_factory=dict, repr=False)
+    _kept: dict[str, tuple[object, Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def people(self) -> int:
@@ -74,7 +74,6 @@ class Scene:
             start += block.shape[1]
         x[:, start:-1] = np.clip(scores, -5, 5)
         x[: self.people, -1] = 1
-        del self.features.__dict__["blocks"]
         return x
 
     @cached_property
@@ -89,6 +88,12 @@ class Scene:
     @cached_property
     def channels(self) -> Channels:
         return Channels(self.ties, self.layout.steps)
+
+    def with_features(self, features: Features) -> Scene:
+        """This scene with other features. What depends only on ties and known values is not made again."""
+        scene = replace(self, features=features)
+        scene._kept.update({slot: kept for slot, kept in self._kept.items() if slot != "gathered"})
+        return scene
 
     def around(self, rows: Rows) -> Floats:
         """The mean of `x` over everyone whom each of `rows` reads."""

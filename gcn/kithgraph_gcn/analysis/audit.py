@@ -1,0 +1,106 @@
+"""Whether the model serves the groups of an audited property alike."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from kithgraph_core.diagnostics import SMALLEST_BIN, Audit, AuditGroup, Estimate
+from kithgraph_core.errors import DataError
+from kithgraph_gcn.analysis.held_out import HeldOut
+from kithgraph_gcn.analysis.shift import told_apart
+from kithgraph_gcn.features.columns import SCALAR, as_text, folded, read_column
+from kithgraph_gcn.features.target import Doubles
+from kithgraph_gcn.graph.kernel import times
+from kithgraph_gcn.training.scene import Scene
+
+SMALLEST_GROUP = 20
+_FALSE_ALARMS = 0.04
+"""The chance that an audit with no true gap flags anything, shared among all its comparisons."""
+_MOST_GROUPS, _ROWS = 20, 4000
+_QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
+
+
+def audit(values: pd.Series, name: str, scene: Scene, held: HeldOut) -> Audit:
+    groups = groups_of(values, name)
+    counts = groups.iloc[held.rows].value_counts()
+    large = counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]
+    groups = groups.where(groups.isin(large), "all others")
+    compared = compare(groups.iloc[held.rows].to_numpy(), held)
+    return Audit(property=name, groups=compared, recovery=_recovery(groups, scene) if compared else None)
+
+
+def groups_of(values: pd.Series, name: str) -> pd.Series:
+    """Each person's group: the value as text, or its quarter for an amount or a date."""
+    values = values.reset_index(drop=True)
+    column = read_column(values, name)
+    if column.kind in SCALAR and column.codes.max() >= _MOST_GROUPS:
+        quarter = np.ceil(pd.Series(column.numbers).rank(pct=True) * 4).dropna()
+        groups = quarter.map(dict(enumerate(_QUARTERS, 1)))
+    elif column.kind in ("vector", "point"):
+        raise DataError(f"An audited property names groups of people, but '{name}' holds {column.kind}s. Remove it.")
+    else:
+        texts = as_text(values.dropna())
+        groups = texts.str.strip().groupby(folded(texts)).transform("first")
+    return groups.astype(object).reindex(values.index).fillna("not recorded")
+
+
+def compare(groups: NDArray[np.object_], held: HeldOut) -> tuple[AuditGroup, ...]:
+    """Each group against the rest, on the model's own scale, so that better-paid groups do not seem worse served."""
+    names = [name for name, size in sorted(pd.Series(groups).value_counts().items()) if size >= SMALLEST_BIN]
+    if len(names) < 2:
+        return ()
+    level = _FALSE_ALARMS / (3 * (len(names) if len(names) > 2 else 1))
+    error = held.error if held.outputs.shape[1] > 1 else np.abs(held.residual)
+    covered = held.covered.astype(np.float64)
+    return tuple(
+        AuditGroup(
+            name=name,
+            people=int(inside.sum()),
+            error=_estimate(held.error[inside], _chance(error, inside) < level),
+            bias=_estimate(held.bias[inside], _chance(held.residual, inside) < level),
+            coverage=_estimate(covered[inside], _chance(covered, inside) < level),
+        )
+        for name in names
+        for inside in [groups == name]
+    )
+
+
+def _is_yes_or_no(values: Doubles) -> bool:
+    return bool(np.isin(values, (0, 1)).all())
+
+
+def _chance(values: Doubles, inside: NDArray[np.bool_]) -> float:
+    """The p-value of the gap between the group's mean and the rest's.
+
+    Student's test holds for a small group with skewed errors and Welch's for unequal spreads: both must agree.
+    """
+    group, rest = values[inside], values[~inside]
+    if _is_yes_or_no(values):
+        return float(stats.fisher_exact([[side.sum(), len(side) - side.sum()] for side in (group, rest)]).pvalue)
+    moments = [figure for side in (group, rest) for figure in (side.mean(), side.std(ddof=1) + 1e-12, len(side))]
+    return float(max(stats.ttest_ind_from_stats(*moments, equal_var=same).pvalue for same in (True, False)))
+
+
+def _estimate(values: Doubles, flagged: bool) -> Estimate:
+    if _is_yes_or_no(values):
+        low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
+    else:
+        low, high = stats.t.interval(0.95, len(values) - 1, values.mean(), stats.sem(values) + 1e-12)
+    return Estimate(value=values.mean(), low=low, high=high, flagged=flagged)
+
+
+def _recovery(groups: pd.Series, scene: Scene) -> float | None:
+    """From a sample's inputs, and from the groups of their neighbours outside the sample."""
+    codes = pd.factorize(groups.mask(groups == "not recorded"))[0]
+    recorded = np.flatnonzero(codes >= 0)
+    rows = scene.folds.sample(recorded, min(_ROWS, len(recorded) // 2))
+    rows = rows[np.bincount(codes[rows])[codes[rows]] >= 4]
+    if len(np.unique(codes[rows])) < 2:
+        return None
+    told = np.zeros((scene.ties.size, codes.max() + 1), np.float32)
+    told[recorded, codes[recorded]] = 1
+    told[rows] = 0
+    counts = times(scene.ties.together[rows], told)
+    shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
+    return told_apart(np.hstack([scene.x[rows], scene.around(rows), *[shares] * 4]), codes[rows])
