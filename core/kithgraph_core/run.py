@@ -7,13 +7,36 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from kithgraph_core.evaluation import Evaluation
-from kithgraph_core.selection import Selection
+from kithgraph_core.selection import LeftOut, Selection
 
 RUN_FORMAT = 1
+RUN_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
+"""What a run's id looks like. A `<target>_predicted_run` of another shape is the user's own."""
 
 
 def _new_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
+
+
+class Digest(BaseModel, frozen=True):
+    """Enough of a graph to tell whether it has changed, and about how much. Both dicts go by kind of item."""
+
+    fingerprint: str
+    sizes: dict[str, int]
+    sketches: dict[str, list[int]]
+
+
+class Baseline(BaseModel, frozen=True):
+    """The last training, even a refused one, or the last rollback: what the retraining rule measures from."""
+
+    settings: dict[str, JsonValue]
+    left_out: tuple[LeftOut, ...]
+    digest: Digest
+    rolled_back: bool = False
+    changed_since: datetime | None = None
+    """When a run first scored a graph that differs from this one."""
+    shrunk_since: datetime | None = None
+    """When a run first found so many people gone that it kept their predictions."""
 
 
 class RunRecord(BaseModel):
@@ -22,13 +45,15 @@ class RunRecord(BaseModel):
     kind: Literal["train", "predict", "rollback"] = "train"
     status: Literal["running", "complete", "failed", "refused", "unchanged"] = "running"
     reason: str | None = None
-    """Why the run failed, was refused or did nothing."""
+    """Why the run failed, was refused or did nothing; or what a complete run left undone."""
     selection: Selection
     settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """The `graph` and `target` tables with which the model was trained."""
     model_id: str | None = None
     """The id of the run that trained the model."""
     fingerprint: str | None = None
     """A hash of all that the run read."""
+    baseline: Baseline | None = None
     evaluation: Evaluation | None = None
     counts: dict[str, int] = Field(default_factory=dict)
     seconds: dict[str, float] = Field(default_factory=dict)

@@ -1,38 +1,130 @@
 """A connection to Neo4j."""
 
-from collections.abc import Callable
+import logging
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import neo4j
 
 from kithgraph_core.connection import Connection
+from kithgraph_core.errors import ConfigError, UnreachableError
+from kithgraph_cypher.faults import explained, memory_limit
+from kithgraph_cypher.query import query
 
 T = TypeVar("T")
+CONNECT_SECONDS = 5
+RETRY_SECONDS = 30
+
+# The driver logs each retry with the server's words, which may quote a value.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+logging.getLogger("neo4j").propagate = False
 
 
 class Database:
-    """Use it in a `with` block. It may be shared by threads; transactions are retried."""
+    """Use it in a `with` block. It may be shared by threads; transactions are retried, and see earlier ones.
+
+    Every failure is a `KithError`. A server that is away at the start is reported at once; one that goes away
+    later is waited for, for half a minute.
+    """
 
     def __init__(self, connection: Connection) -> None:
-        password = connection.password
-        auth = (connection.username, password.get_secret_value()) if password else None
-        self._driver = neo4j.GraphDatabase.driver(connection.uri, auth=auth, notifications_min_severity="OFF")
-        self._name = connection.database
+        self._connection = connection
+        self._driver = _driver(connection)
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
 
     def __enter__(self) -> Self:
+        try:
+            self._greet()
+        except BaseException:
+            self._driver.close()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self._driver.close()
 
     def read(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
-        with self._driver.session(database=self._name) as session:
-            return session.execute_read(lambda tx: list(tx.run(text, parameters)))
+        return self.reading(lambda tx: list(tx.run(text, parameters)))
 
     def write(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.transaction(lambda tx: list(tx.run(text, parameters)))
 
-    def transaction(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
-        """Run `work` in one write transaction. It may be called more than once."""
-        with self._driver.session(database=self._name) as session:
-            return session.execute_write(work)
+    def reading(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
+        """Run `work` in one read transaction. It may be called more than once."""
+        with self._session() as session:
+            return session.execute_read(memory_limit()(work))
+
+    def transaction(self, work: Callable[[neo4j.ManagedTransaction], T], timeout: float | None = None) -> T:
+        """Run `work` in one write transaction, which the server ends after `timeout` seconds.
+
+        It may be called more than once.
+        """
+        with self._session() as session:
+            return session.execute_write(neo4j.unit_of_work(timeout=timeout)(memory_limit()(work)))
+
+    def version(self) -> frozenset[str]:
+        """A token that changes whenever anyone commits a write. It costs one trivial query, which is not retried."""
+        with self._session() as session:
+            session.run(query("ping")).consume()
+            return session.last_bookmarks().raw_values
+
+    def identity(self) -> str:
+        """The database's name and the start of its id: the same from every host, and different for each database."""
+        (found,) = self.read(query("identity"))
+        return f"{found['name']}-{found['id'][:8].lower()}"
+
+    def _greet(self) -> None:
+        try:
+            self.version()
+        except UnreachableError:
+            uri = self._connection.uri
+            if uri.startswith("neo4j"):
+                # Routing hides why a server could not be reached, such as its certificate. A direct call tells.
+                with Database(self._connection.model_copy(update={"uri": "bolt" + uri[5:].partition("?")[0]})):
+                    raise UnreachableError(
+                        f"Neo4j at {uri} answers, but the addresses that it advertises do not. Try bolt:// instead."
+                    ) from None
+            raise
+
+    @contextmanager
+    def _session(self) -> Iterator[neo4j.Session]:
+        with (
+            explained(self._connection),
+            self._driver.session(
+                database=self._connection.database,
+                bookmark_manager=self._bookmarks,
+                default_access_mode=neo4j.READ_ACCESS,
+            ) as session,
+        ):
+            yield session
+
+
+def _driver(connection: Connection) -> neo4j.Driver:
+    uri, password = connection.uri, connection.password
+    tls: dict[str, Any] = {}
+    if connection.ca_file:
+        try:
+            tls["ssl_context"] = ssl.create_default_context(cafile=connection.ca_file)
+        except OSError:
+            raise ConfigError(
+                f"NEO4J_CA_FILE must be a readable PEM file, and '{connection.ca_file}' is not."
+            ) from None
+        # The driver takes trust from the scheme or from settings, never both.
+        uri = uri.replace("+ssc://", "://").replace("+s://", "://")
+    try:
+        return neo4j.GraphDatabase.driver(
+            uri,
+            auth=(connection.username, password.get_secret_value()) if password else None,
+            connection_timeout=CONNECT_SECONDS,
+            connection_acquisition_timeout=2 * CONNECT_SECONDS,
+            max_transaction_retry_time=RETRY_SECONDS,
+            notifications_min_severity="OFF",
+            telemetry_disabled=True,
+            **tls,
+        )
+    except (neo4j.exceptions.ConfigurationError, ValueError):
+        raise ConfigError(
+            f"NEO4J_URI must look like neo4j://host:7687, neo4j+s://host or bolt://host:7687, not '{connection.uri}'."
+        ) from None

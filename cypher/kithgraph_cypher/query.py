@@ -18,6 +18,13 @@ def _text(file: str) -> str:
     return "\n".join(line for line in lines if not line.startswith("//"))
 
 
-def query(file: str, /, **names: str) -> str:
-    """The text of `queries/<file>.cypher`, with each `` `<placeholder>` `` replaced by its quoted name."""
-    return _PLACEHOLDER.sub(lambda found: quote(names[found[1]]), _text(file))
+def _any_of(names: str | tuple[str, ...]) -> str:
+    return quote(names) if isinstance(names, str) else "|".join(map(quote, names))
+
+
+def query(file: str, /, **names: str | tuple[str, ...]) -> str:
+    """The text of `queries/<file>.cypher`, with each `` `<placeholder>` `` replaced by its quoted name.
+
+    A tuple of labels or types matches any of them.
+    """
+    return _PLACEHOLDER.sub(lambda found: _any_of(names[found[1]]), _text(file))

@@ -1,5 +1,120 @@
 """Earlier runs: runs, rollback and clear."""
 
+import json
+import sys
+from typing import Annotated
+
 import typer
 
+from kithgraph.cli import console
+from kithgraph.cli.console import say
+from kithgraph.cli.jobs import AsJson, Labels, Target, configured, database, run_flow, scoring_job, show
+from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.run import RunRecord
+
 commands = typer.Typer()
+
+
+@commands.command()
+def runs(
+    target: Target = None,
+    labels: Labels = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List the runs, the newest first."""
+    from kithgraph_cypher.read.runs import list_runs
+
+    with console.progress() as progress, database(progress) as db:
+        found = list_runs(db, target, tuple(labels or ()), limit=limit)
+        current = list_runs(db, current=True)
+    if target is not None and current and not found and target not in (known := {r.selection.target for r in current}):
+        raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
+    standing = {run.id for run in current}
+    if as_json:
+        dumps = [run.model_dump(mode="json", exclude={"baseline"}) | {"current": run.id in standing} for run in found]
+        say(json.dumps(dumps))
+    elif not found:
+        say("There are no runs. Start with `kithgraph run --target NAME`.")
+    else:
+        rows = [_row(run, run.id in standing) for run in found]
+        console.table(("Run (UTC)", "Target", "Kind", "Status", "Score"), rows)
+        for run in found:
+            if run.reason:
+                say(f"{run.id}: {run.reason}", "dim")
+
+
+@commands.command()
+def rollback(
+    run: Annotated[str | None, typer.Argument(help="A run's id. By default, the model before the current one.")] = None,
+    target: Target = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go back to an earlier model, and write its predictions."""
+    from kithgraph_cypher.read.runs import current_run, list_runs
+    from kithgraph_flows.job import with_settings
+    from kithgraph_flows.store.models import ModelStore
+    from kithgraph_flows.store.promotion import earlier_run
+
+    config = configured(labels)
+    with console.progress() as progress:
+        with database(progress) as db:
+            who = config.graph.label
+            if named := run and next((found.selection for found in list_runs(db, target) if found.id == run), None):
+                target, who = named.target, named.labels
+            current = current_run(db, target, who)
+            target, who = current.selection.target, current.selection.labels
+            earlier = earlier_run(db, ModelStore(config.store, db.identity(), target, who), current, run)
+            # The rollback stands against the settings with which `serve` would next train.
+            if target in config.targets:
+                graph = config.graph.model_copy(update={"label": who})
+                config = config.model_copy(update={"graph": graph, "targets": {target: config.targets[target]}})
+            else:
+                config = with_settings(config, target, earlier.settings)
+            job = scoring_job(db, config, earlier)
+        record = run_flow("rollback", job, progress, to=earlier.id)
+    show(iter([record]), as_json)
+
+
+@commands.command()
+def clear(
+    target: Annotated[str | None, typer.Option(help="Only this target. By default, all.")] = None,
+    labels: Labels = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Remove all predictions, runs and saved models. Your own data stays."""
+    from kithgraph_cypher.write.clear import written_targets
+    from kithgraph_flows.store.clearing import clear_target, stored_models
+
+    config = configured(None)
+    with console.progress() as progress, database(progress) as db:
+        known = written_targets(db)
+        leftovers = target is None and not labels and stored_models(db, config).exists()
+    if target is not None and target not in known:
+        raise ConfigError(f"Nothing has been written for '{target}'. {near_miss(target, known)}")
+    targets = known if target is None else [target]
+    if not targets and not leftovers:
+        say("There is nothing to clear.")
+        return
+    if not yes:
+        if not sys.stdin.isatty():
+            raise ConfigError("Clearing cannot be undone, and there is no terminal to ask on. Add --yes.")
+        say(f"This removes the predictions, runs and models of: {', '.join(targets) or 'earlier targets'}.")
+        typer.confirm("Go on?", abort=True)
+    with console.progress() as progress, database(progress) as db:
+        cleared = {name: clear_target(db, config, name, tuple(labels or ()), progress) for name in targets}
+        if leftovers:
+            stored_models(db, config).delete()
+    for name, counts in cleared.items():
+        say(f"{name}: removed the predictions of {counts.people:,} people, {counts.runs:,} runs and their models.")
+    if not cleared:
+        say("Removed the saved models.")
+
+
+def _row(run: RunRecord, current: bool) -> tuple[str, ...]:
+    score = ""
+    if evaluation := run.evaluation:
+        score = f"{evaluation.headline} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
+    who = f"{'|'.join(run.selection.labels)}.{run.selection.target}"
+    return run.id, who, run.kind, "current" if current else run.status, score

@@ -1,0 +1,2 @@
+// Undoes lock/constraint.
+DROP CONSTRAINT kithgraph_target IF EXISTS

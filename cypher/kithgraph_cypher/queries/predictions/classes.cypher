@@ -1,0 +1,11 @@
+// Writes a page of predicted classes, with the checks of predictions/numbers.
+// Parameters: ids, keys, value, confidence, set, probability (parallel lists; the last may be null), run
+// Columns: written
+UNWIND range(0, size($ids) - 1) AS i
+MATCH (p) WHERE id(p) = $ids[i]
+WITH p, i
+WHERE p:`<label>` AND p.`<key>` = $keys[i]
+  AND (p.`<run>` IS NOT NULL OR coalesce(p.`<value>`, p.`<confidence>`, p.`<set>`, p.`<probability>`) IS NULL)
+SET p.`<value>` = $value[i], p.`<confidence>` = $confidence[i], p.`<set>` = $set[i],
+  p.`<probability>` = $probability[i], p.`<run>` = $run
+RETURN count(p) AS written

@@ -1,0 +1,132 @@
+"""Whether a graph has changed, and by how much, without keeping anything about any one person.
+
+Each person, tie and known value is hashed. The fingerprint sums the hashes, so row order does not matter. The sketch
+adds each one, as +1 or −1, to one of a few counters: the squared distance between two sketches then estimates how many
+items the graphs do not share (Alon, Matias and Szegedy), to about a tenth at any size.
+"""
+
+import hashlib
+from contextlib import suppress
+from types import NoneType
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.run import Digest
+from kithgraph_core.selection import Relation, Selection
+
+COUNTERS = 256
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+Hashes = NDArray[np.uint64]
+
+
+def digest(graph: GraphData, selection: Selection) -> Digest:
+    """Of the part of `graph` that `selection` reads."""
+    total = hashlib.sha256(repr((selection.key, selection.properties, selection.relations)).encode())
+    sketches = {kind: np.zeros(2 * COUNTERS, np.int64) for kind in ("people", "ties", "known")}
+
+    def add(kind: str, hashes: Hashes) -> None:
+        total.update(hashes.sum().tobytes())
+        sketches[kind] += np.bincount((hashes >> np.uint64(55)).view(np.int64), minlength=2 * COUNTERS)
+
+    names = {}
+    for label in selection.labels:
+        frame = graph.nodes[label]
+        names[label] = _mix(_column(frame.index.to_series()), _salt(label))
+        rows = _mix(names[label], _column(frame[selection.target]))
+        add("known", rows[frame[selection.target].notna().to_numpy()])
+        for name in selection.properties[1:]:
+            rows = _mix(rows, _column(frame[name]))
+        add("people", rows)
+    for tie in selection.relations:
+        edges = graph.edges[tie]
+        source, target = (_names(graph, names, tie, edges, end) for end in (0, 1))
+        hashes = _mix(_mix(source, _salt(str(tie)))[edges.source], target[edges.target])
+        add("ties", hashes if edges.weight is None else _mix(hashes, _column(pd.Series(edges.weight))))
+    for label in sorted({end for tie in selection.relations for end in (tie.source, tie.target)} - {*names}):
+        total.update(_circles(graph, selection, names, label).sum().tobytes())
+    return Digest(
+        fingerprint=total.hexdigest()[:32],
+        sizes={kind: int(counts.sum()) for kind, counts in sketches.items()},
+        sketches={kind: (counts[::2] - counts[1::2]).tolist() for kind, counts in sketches.items()},
+    )
+
+
+def changed_share(before: Digest, now: Digest, kind: str) -> float:
+    """About what share of the `people`, `ties` or `known` values were added, removed or edited."""
+    apart = int(np.square(np.subtract(now.sketches[kind], before.sketches[kind])).sum())
+    # An edit shows twice, as a removal and an addition.
+    changed = (apart + abs(now.sizes[kind] - before.sizes[kind])) / 2
+    return changed / max(before.sizes[kind], 1)
+
+
+def _names(graph: GraphData, names: dict[str, Hashes], tie: Relation, edges: Edges, end: int) -> Hashes:
+    """A hash for each node at one end. A context node has no key: it goes by its least member, who seldom leaves."""
+    label, other = (tie.target, tie.source) if end else (tie.source, tie.target)
+    if label in names:
+        return names[label]
+    nodes, members = (edges.target, edges.source) if end else (edges.source, edges.target)
+    least = np.full(len(graph.nodes[label]), np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least, nodes, names[other][members])
+    return least
+
+
+def _circles(graph: GraphData, selection: Selection, names: dict[str, Hashes], context: str) -> Hashes:
+    """For each context node, a hash of all its members, across relations."""
+    members = np.zeros(len(graph.nodes[context]), np.uint64)
+    for tie in selection.relations:
+        edges = graph.edges[tie]
+        if tie.target == context:
+            np.add.at(members, edges.target, _mix(names[tie.source], _salt(str(tie)))[edges.source])
+        elif tie.source == context:
+            np.add.at(members, edges.source, _mix(names[tie.target], _salt(str(tie)))[edges.target])
+    return _mix(members[members != 0], _salt(context))
+
+
+def _column(column: pd.Series) -> Hashes:
+    """A hash a cell, which stays the same when another cell's gap changes the column's dtype."""
+    gaps = column.isna().to_numpy()
+    hashes = np.zeros(len(column), np.uint64)
+    present = column[~gaps] if gaps.any() else column
+    if present.dtype == object:
+        hashes[~gaps] = _objects(present.to_numpy())
+    elif isinstance(present.dtype, pd.StringDtype):
+        codes, texts = pd.factorize(present)
+        hashes[~gaps] = pd.util.hash_array(texts.to_numpy(object), categorize=False)[codes] + _ODD
+    else:
+        hashes[~gaps] = pd.util.hash_array(present.to_numpy(getattr(present.dtype, "numpy_dtype", None))) + _ODD
+    return hashes
+
+
+def _objects(cells: NDArray[np.object_]) -> Hashes:
+    kinds = set(map(type, cells)) - {NoneType}
+    if kinds == {list}:
+        # Lists of numbers or of text are hashed as one flat array; mixed ones, one by one.
+        with suppress(pa.ArrowException):
+            lists = pa.array(cells)
+            if lists.type.value_type in (pa.int64(), pa.float64(), pa.string()):
+                starts = lists.offsets.to_numpy()
+                places = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+                items = _mix(_column(lists.flatten().to_pandas()), places.view(np.uint64))
+                sums = np.concatenate([np.zeros(1, np.uint64), items.cumsum()])
+                return np.asarray(sums[starts[1:]] - sums[starts[:-1]] + _ODD)
+    return np.asarray(pd.util.hash_array(np.fromiter(map(repr, cells), object, len(cells)), categorize=False))
+
+
+def _salt(name: str) -> np.uint64:
+    return np.uint64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]))
+
+
+def _mix(first: Hashes, second: Hashes | np.uint64) -> Hashes:
+    """An order-sensitive hash of two, finished as SplitMix64 is."""
+    mixed = first * _ODD
+    mixed += second
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed

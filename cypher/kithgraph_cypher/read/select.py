@@ -1,0 +1,67 @@
+"""From the config and the database's schema to a `Selection`."""
+
+from collections.abc import Collection
+
+from kithgraph_core.choose import choose
+from kithgraph_core.config import Config, GraphConfig, TargetConfig
+from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.naming import SAMPLE_LABEL
+from kithgraph_core.selection import Relation, Selection
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.read import own_cypher, schema
+from kithgraph_cypher.read.schema import USUAL_LABEL
+
+USUAL_KEY = "id"
+
+
+def select(db: Database, config: Config, target: str) -> Selection:
+    """What `target` reads, judged by names alone."""
+    graph, wanted = config.graph, config.targets.get(target, TargetConfig())
+    labels = people_labels(db, graph, target)
+    if graph.people_query:
+        properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
+        key = graph.key or _default_key(db, labels, properties, USUAL_KEY)
+        own_cypher.columns(db, graph.people_query, "people_query", [key, target, *(["label"] if labels[1:] else [])])
+        properties -= {"label"} if labels[1:] else set()
+    else:
+        properties = schema.property_names(db, labels)
+        key = graph.key or _default_key(db, labels, properties)
+    relations: Collection[Relation]
+    if graph.relationships_query:
+        relations = set(own_cypher.tie_rows(db, graph.relationships_query, labels)[1])
+    else:
+        relations = schema.relations(db, labels)
+    return choose(labels, key, target, properties, relations, graph, wanted)
+
+
+def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[str, ...]:
+    """The configured labels; else the one that has `target`, or Person. The sample's is the last choice."""
+    known = list(schema.label_counts(db))
+    if not known:
+        raise DataError("The database holds no people. Load some with `kithgraph import`, or try `kithgraph demo`.")
+    for label in graph.label:
+        if label not in known:
+            raise ConfigError(f"No node has the label '{label}'. {near_miss(label, known)}")
+    if graph.label or not known[1:]:
+        return tuple(sorted({*graph.label} or known))
+    if USUAL_LABEL in known and schema.has_property(db, USUAL_LABEL, target):
+        return (USUAL_LABEL,)
+    having = [label for label in known if label != USUAL_LABEL and schema.has_property(db, label, target)]
+    candidates = having or ([USUAL_LABEL] if USUAL_LABEL in known else known)
+    candidates = [label for label in candidates if label != SAMPLE_LABEL] or candidates
+    if candidates[1:]:
+        names = ", ".join(f"'{label}'" for label in candidates)
+        clue = f"'{target}' is on {names}" if having else f"there is no '{USUAL_LABEL}', but there are {names}"
+        raise ConfigError(f"It is not clear who the people are: {clue}. Name one or more with --label.")
+    return (candidates[0],)
+
+
+def _default_key(db: Database, labels: tuple[str, ...], properties: Collection[str], otherwise: str = "") -> str:
+    if USUAL_KEY in properties:
+        return USUAL_KEY
+    if key := next((name for name in schema.unique_properties(db, labels) if name in properties), otherwise):
+        return key
+    raise ConfigError(
+        f"People need a key, but {' or '.join(labels)} has no '{USUAL_KEY}' and no uniqueness constraint. "
+        f"Name one with --key. {near_miss(USUAL_KEY, properties)}"
+    )

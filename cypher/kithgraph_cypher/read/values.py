@@ -1,0 +1,93 @@
+"""From the driver's values to columns of plain Python values."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from neo4j import spatial, time, vector
+from numpy.typing import NDArray
+
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import Point
+
+DAYS_A_MONTH = 365.2425 / 12
+
+_PLAIN = {NoneType, bool, int, float, str}
+_CONVERT: dict[type, Callable[[Any], Any]] = {
+    time.Date: time.Date.to_native,
+    time.Time: time.Time.to_native,
+    time.DateTime: time.DateTime.to_native,
+    time.Duration: lambda span: timedelta(
+        days=span.months * DAYS_A_MONTH + span.days, seconds=span.seconds, microseconds=span.nanoseconds // 1000
+    ),
+    spatial.CartesianPoint: lambda point: Point(tuple(point)),
+    spatial.WGS84Point: lambda point: Point(tuple(point), geographic=True),
+    vector.Vector: vector.Vector.to_native,
+    bytes: bytes.hex,
+    bytearray: bytearray.hex,
+}
+
+
+def plain_values(name: str, column: list[Any] | dict[str, list[str | None]]) -> list[Any]:
+    """One page of one property, as `extract/people` or the user's own query returns it."""
+    if isinstance(column, dict):
+        if any(text and (text[0] in "+-" or text < "0001") for text in column["dates"]):
+            raise DataError(
+                f"A date must lie in the years 1 to 9999, but one in '{name}' does not. Mend or exclude it."
+            )
+        dates: list[Any] = np.array(column["dates"], "datetime64[D]").tolist()
+        return dates
+    if set(map(type, column)) <= _PLAIN:
+        return column
+    return [_plain(name, value) for value in column]
+
+
+def _plain(name: str, value: Any) -> Any:
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is list:
+        return value if _PLAIN.issuperset(map(type, value)) else [_plain(name, item) for item in value]
+    if kind not in _CONVERT:
+        raise DataError(f"The column '{name}' must hold property values, not a {kind.__name__}. Return its properties.")
+    return _CONVERT[kind](value)
+
+
+def as_array(values: list[Any], *, exact: bool = False) -> Any:
+    """The narrowest pandas array that holds `values`. With `exact`, whole numbers beside floats stay as they are."""
+    kinds = set(map(type, values))
+    gaps = NoneType in kinds
+    kinds.discard(NoneType)
+    if kinds == {int}:
+        return pd.Int64Dtype().__from_arrow__(pa.array(values, pa.int64())) if gaps else np.array(values, np.int64)
+    if kinds == {float} or (kinds == {int, float} and not exact):
+        return np.array(values, np.float64)
+    if kinds == {str}:
+        return pd.array(pa.array(values, pa.large_string()), dtype="str")
+    if kinds == {bool}:
+        return pd.BooleanDtype().__from_arrow__(pa.array(values, pa.bool_())) if gaps else np.array(values, bool)
+    return np.fromiter(values, object, len(values))
+
+
+def as_frame(key: str, columns: dict[str, list[Any]]) -> pd.DataFrame:
+    """People indexed by the column `key`. The lists are given up one by one, to spare memory."""
+    keys = as_array(columns.pop(key), exact=True)
+    index = pd.Index(keys, dtype=keys.dtype, name=key)
+    arrays = ((name, as_array(columns.pop(name))) for name in list(columns))
+    series = {name: pd.Series(array, dtype=array.dtype, copy=False) for name, array in arrays}
+    return pd.DataFrame(series, index=pd.RangeIndex(len(index)), copy=False).set_axis(index)
+
+
+def as_weights(name: str, values: list[Any]) -> NDArray[np.float32]:
+    if odd := set(map(type, values)) - {int, float, NoneType}:
+        found = next(value for value in values if type(value) in odd)
+        raise DataError(
+            f"A tie's weight must be a number, but '{name}' holds other values. Mend them, or drop `weight`.",
+            private=f"One is {found!r}.",
+        )
+    with np.errstate(over="ignore"):
+        return np.array(values, np.float32)

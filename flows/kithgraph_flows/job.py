@@ -1,0 +1,83 @@
+"""What a flow is asked to do. Prefect stores it in clear, so it holds names and settings only."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, JsonValue
+
+from kithgraph_core.config import Config, GraphConfig, TargetConfig
+from kithgraph_core.run import Baseline, RunRecord
+from kithgraph_core.selection import Selection
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.runs import list_runs, own_first
+from kithgraph_cypher.read.select import select
+
+
+class Job(BaseModel, frozen=True):
+    """One target. `config.targets` holds it alone."""
+
+    config: Config
+    selection: Selection
+    seconds: float = 0
+    """How long the selection took."""
+
+    @property
+    def target(self) -> str:
+        return self.selection.target
+
+    @property
+    def wanted(self) -> TargetConfig:
+        return self.config.targets[self.target]
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        """All that the user has said about the model. It is the same whether label and key were named or found."""
+        graph = self.config.graph.model_copy(update={"label": self.selection.labels, "key": self.selection.key})
+        tables = {"graph": graph, "target": self.wanted}
+        return {name: table.model_dump(mode="json", exclude_defaults=True) for name, table in tables.items()}
+
+    def watched(self, baseline: Baseline | None) -> Selection:
+        """What counts as a change: the selection, less what the last training found that it could not use."""
+        same = baseline is not None and baseline.settings == self.settings
+        return self.selection.without(baseline.left_out) if baseline and same else self.selection
+
+
+def plan(db: Database, config: Config) -> Job:
+    """The job for the one target in `config`."""
+    (target,) = config.targets
+    started = time.perf_counter()
+    selection = select(db, config, target)
+    return Job(config=config, selection=selection, seconds=time.perf_counter() - started)
+
+
+def each_target(db: Database, config: Config, targets: Sequence[str] = (), *, recall: bool = False) -> list[Config]:
+    """A config for each of `targets`; or of the config's own; or of those predicted so far, as they were last run.
+
+    With `recall`, a named target that has no table in the config is also taken as it was last run.
+    """
+    names = list(dict.fromkeys(targets or config.targets))
+    if not names:
+        runs = own_first(list_runs(db, labels=config.graph.label, current=True))
+        return [as_last_run(config, run) for run in sorted(runs, key=lambda run: run.selection.target)]
+    configs = []
+    for name in names:
+        runs = list_runs(db, name, config.graph.label, current=True) if recall and name not in config.targets else []
+        fresh = config.model_copy(update={"targets": {name: config.targets.get(name, TargetConfig())}})
+        configs += [as_last_run(config, run) for run in own_first(runs)] or [fresh]
+    return configs
+
+
+def as_last_run(config: Config, run: RunRecord) -> Config:
+    """`config` for the target of `run`, with the settings of its last training where `[graph]` is silent."""
+    settings = run.baseline.settings if run.baseline else run.settings
+    given = config.graph.model_dump(exclude_defaults=True, exclude={"label"})
+    return with_settings(config, run.selection.target, settings, given)
+
+
+def with_settings(config: Config, target: str, settings: dict[str, Any], graph: dict[str, Any] | None = None) -> Config:
+    tables = {
+        "graph": GraphConfig.model_validate(settings["graph"] | (graph or {})),
+        "targets": {target: TargetConfig.model_validate(settings["target"])},
+    }
+    return config.model_copy(update=tables)

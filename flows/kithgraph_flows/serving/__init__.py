@@ -1,0 +1,1 @@
+"""Running unattended: the deployment, the watcher and the retraining rule."""

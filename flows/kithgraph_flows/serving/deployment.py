@@ -1,0 +1,104 @@
+"""The one deployment of a config: on demand, on a schedule and on change."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events import DeploymentEventTrigger
+from prefect.events.filters import EventFilter
+from prefect.exceptions import ObjectNotFound
+from prefect.schedules import Cron, Schedule
+from prefect.types.entrypoint import EntrypointType
+
+from kithgraph_core.config import Config
+from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.serve_config import ServeConfig
+from kithgraph_flows.serving import events
+from kithgraph_flows.serving.refresh import refresh
+
+
+class Deployment:
+    """It has no concurrency limit, since a killed run would keep its slot. The lock in Neo4j makes runs take turns."""
+
+    def __init__(self, client: SyncPrefectClient, identity: str, config: Config, targets: Sequence[str]) -> None:
+        self._client, self._serve = client, config.serve
+        self._database = events.database_resource(identity)
+        self.name = config.serve.name or identity
+        self._resource = f"kithgraph.deployment.{self.name}"
+        self._started = self._reported = datetime.now(UTC)
+        self.id = UUID(int=0)
+        trigger = DeploymentEventTrigger(
+            name=f"kithgraph {self.name}: the graph changed",
+            expect={events.CHANGED},
+            match={"prefect.resource.id": self._resource},
+            parameters={"cause": "change"},
+        )
+        self.definition = RunnerDeployment.from_flow(
+            refresh,
+            name=self.name,
+            schedules=_schedules(config.serve),
+            triggers=[trigger],
+            parameters={"config": config.model_dump(mode="json", exclude_defaults=True), "targets": list(targets)},
+            tags=[self._database],
+            paused=False,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+
+    def register(self, work_pool: str | None) -> None:
+        """Create or update it. Without a pool, it is for this process's runner."""
+        with events.answering():
+            if work_pool:
+                self._require_pool(work_pool)
+            self.definition.work_pool_name, self.definition.work_queue_name = work_pool, None
+            self.id = self.definition.apply(schedules=None if self._serve.cron else [])  # type: ignore[assignment]
+
+    def ask(self, reason: str) -> None:
+        with events.answering():
+            events.send(self._client, events.CHANGED, self._resource, {"reason": reason})
+
+    def last_notification(self) -> UUID | None:
+        wanted = {"event": {"name": [events.NOTIFIED]}, "resource": {"id": [self._database]}, "order": "DESC"}
+        with events.answering():
+            found = self._client.read_events(EventFilter.model_validate(wanted), limit=1).events
+        return found[0].id if found else None
+
+    def under_way(self) -> bool:
+        """Whether a run is due or running. A killed one says "Running" for ever, so only recent ones count."""
+        now = datetime.now(UTC)
+        since = max(self._started, now - timedelta(seconds=self._serve.longest_wait_seconds))
+        return bool(
+            self._runs(["SCHEDULED", "PENDING", "RUNNING"], expected_start_time={"after_": since, "before_": now})
+        )
+
+    def newly_ended(self) -> list[str]:
+        """A line for each run that has ended since the last call."""
+        runs = self._runs(["COMPLETED", "FAILED", "CRASHED", "CANCELLED"], end_time={"after_": self._reported})
+        ended = sorted((run.end_time, run.state.name, run.state.message) for run in runs if run.end_time and run.state)
+        if ended:
+            self._reported = ended[-1][0] + timedelta(milliseconds=1)
+        return [f"{name}. {message or ''}".strip() for _, name, message in ended]
+
+    def _runs(self, states: list[str], **more: object) -> list[FlowRun]:
+        wanted = {"deployment_id": {"any_": [self.id]}, "state": {"type": {"any_": states}}, **more}
+        with events.answering():
+            return self._client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted))
+
+    def _require_pool(self, name: str) -> None:
+        try:
+            self._client.read_work_pool(name)
+        except ObjectNotFound:
+            known = (pool.name for pool in self._client.read_work_pools())
+            raise ConfigError(f"Prefect has no work pool '{name}'. {near_miss(name, known)}") from None
+
+
+def _schedules(serve: ServeConfig) -> list[Schedule]:
+    if not serve.cron:
+        return []
+    try:
+        return [Cron(serve.cron, timezone=serve.timezone, parameters={"cause": "schedule"})]
+    except ValueError:
+        raise ConfigError(f"serve.cron must be a cron line, such as '0 2 * * *', not '{serve.cron}'.") from None

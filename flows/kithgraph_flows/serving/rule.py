@@ -1,0 +1,81 @@
+"""The retraining rule: whether a target needs nothing, scoring with the current model, or training."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from kithgraph_core.run import Baseline, Digest
+from kithgraph_core.serve_config import ServeConfig
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.change import changed_share, digest
+from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.outputs import unpredicted
+from kithgraph_cypher.read.runs import runs_elsewhere, standing_run
+from kithgraph_flows.job import Job
+from kithgraph_flows.store.publish import GRACE
+
+Cause = Literal["demand", "schedule", "change"]
+
+
+@dataclass(frozen=True)
+class Need:
+    """`score` and `train` are reasons, or None. If both are given, scoring comes first."""
+
+    score: str | None = None
+    train: str | None = None
+    state: str = ""
+    """Stays the same until the graph, its predictions or the settings change."""
+    due: datetime | None = None
+    """When there will be a need, even if nothing changes."""
+
+    def __bool__(self) -> bool:
+        return bool(self.score or self.train)
+
+
+def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None) -> Need:
+    """It reads all that the target does, and writes nothing."""
+    if cause == "demand":
+        return Need(train="it was asked for")
+    now, labels, serve = now or datetime.now(UTC), job.selection.labels, job.config.serve
+    current = standing_run(db, job.target, labels)
+    baseline = current.baseline if current else None
+    graph = extract(db, watched := job.watched(baseline))
+    found = digest(graph, watched)
+    if not current or not baseline or baseline.settings != job.settings:
+        reason = "the settings changed" if current else "there is no model yet"
+        return Need(train=reason, state=f"{found.fingerprint} {job.settings}")
+
+    standing = [current.id, *(run for run, stands in runs_elsewhere(db, job.target, labels).items() if stands)]
+    missing = unpredicted(db, graph, job.target, standing)
+    drifted = found.fingerprint != baseline.digest.fingerprint
+    train_at = (baseline.changed_since or now) + timedelta(hours=serve.retrain_after_hours) if drifted else None
+    clear_at = baseline.shrunk_since + GRACE if baseline.shrunk_since else None
+
+    score = train = None
+    if missing:
+        score = f"predictions are missing ({missing:,})"
+    elif found.fingerprint != current.fingerprint:
+        score = "the graph changed"
+    elif clear_at and clear_at <= now:
+        score = "those who left have not come back"
+    if cause == "schedule":
+        train = "the graph changed" if drifted else score if missing and not baseline.rolled_back else None
+    elif train_at:
+        train = _too_much(baseline, found, serve) or ("a change has waited long enough" if train_at <= now else None)
+    # Training answers the change too. Only people who have no prediction at all should not wait for it.
+    if train and (cause == "schedule" or not missing):
+        score = None
+    due = min(filter(None, (train_at, clear_at)), default=None)
+    return Need(score, train, f"{found.fingerprint} {current.id} {missing}", due)
+
+
+def _too_much(baseline: Baseline, found: Digest, serve: ServeConfig) -> str | None:
+    limits = (
+        ("known", "known values", serve.retrain_known_share),
+        ("people", "people", serve.retrain_share),
+        ("ties", "ties", serve.retrain_share),
+    )
+    for kind, name, limit in limits:
+        if (share := changed_share(baseline.digest, found, kind)) >= limit:
+            return f"about {min(share, 1):.0%} of the {name} changed since the last training"
+    return None

@@ -1,0 +1,155 @@
+"""Reaching someone else's database, and saying clearly why that failed."""
+
+import datetime
+import ipaddress
+import socket
+from pathlib import Path
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from pydantic import SecretStr
+
+from kithgraph.local import Neo4jServer
+from kithgraph_core.connection import Connection
+from kithgraph_core.errors import ConfigError, KithError, ServerError, UnreachableError
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.faults import TooBigError
+from kithgraph_cypher.pages import in_pages
+from kithgraph_cypher.read.outputs import own_names, stamped_nodes
+from kithgraph_cypher.write.lock import Lock
+from kithgraph_cypher.write.predictions import remove_predictions, write_predictions
+from tests.cypher.support import hire, run_id, stamps, tenfold
+
+
+def refusal(connection, **changes):
+    with pytest.raises(KithError) as caught, Database(connection.model_copy(update=changes)):
+        pass
+    assert "\n" not in str(caught.value)
+    return caught.value
+
+
+def test_a_wrong_password(neo4j_server):
+    error = refusal(neo4j_server, password=SecretStr("not-the-password"))
+    assert "refused the password of 'neo4j'" in error.message
+    assert "not-the-password" not in str(error)
+
+
+def test_an_unknown_database(neo4j_server):
+    assert "has no database 'nowhere'" in refusal(neo4j_server, database="nowhere").message
+
+
+@pytest.mark.parametrize("uri", ["http://127.0.0.1:7474", "127.0.0.1", "bolt://127.0.0.1:port"])
+def test_a_bad_uri(uri):
+    assert "NEO4J_URI must look like" in refusal(Connection(uri=uri)).message
+
+
+@pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
+def test_a_server_that_is_not_there(scheme):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        error = refusal(Connection(uri=f"{scheme}://127.0.0.1:{ours.getsockname()[1]}"))
+    assert isinstance(error, UnreachableError)
+    assert "does not answer" in error.message
+
+
+def test_tls_to_a_server_that_has_none(neo4j_server):
+    assert "TLS" in refusal(neo4j_server, uri=neo4j_server.uri.replace("://", "+s://")).message
+
+
+def test_a_ca_file_that_is_none(neo4j_server):
+    Path("ca.pem").write_text("hello")
+    assert isinstance(refusal(neo4j_server, ca_file=Path("ca.pem")), ConfigError)
+
+
+def test_what_the_server_says_about_a_value_is_private(db):
+    with pytest.raises(ServerError) as caught:
+        db.read("RETURN date($value)", value="Zebulon")
+    assert "Zebulon" in caught.value.private
+    assert "Zebulon" not in caught.value.message
+
+
+def test_the_version_moves_with_each_write_and_not_otherwise(db, neo4j_server):
+    before = db.version()
+    db.read("MATCH (n) RETURN count(n)")
+    assert db.version() == before
+    with Database(neo4j_server) as other:
+        other.write("CREATE (:Anything)")
+    assert db.version() != before
+
+
+def certificate(name, key, issuer_key, *extensions):
+    now = datetime.datetime.now(datetime.UTC)
+    subject, issuer = (x509.Name.from_rfc4514_string(f"CN={each}") for each in (name, "Test CA"))
+    day = datetime.timedelta(days=1)
+    built = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
+    )
+    built = built.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    built = built.add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer_key.public_key()), False)
+    for extension in extensions:
+        built = built.add_extension(extension, critical=not isinstance(extension, x509.SubjectAlternativeName))
+    return built.sign(issuer_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+def authority(path):
+    key = ec.generate_private_key(ec.SECP256R1())
+    usage = x509.KeyUsage(*[False] * 5, key_cert_sign=True, crl_sign=True, encipher_only=False, decipher_only=False)
+    path.write_bytes(certificate("Test CA", key, key, x509.BasicConstraints(ca=True, path_length=None), usage))
+    return key
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    """Routing, TLS under a private CA, and 16 MB a transaction."""
+    folder = tmp_path_factory.mktemp("strict")
+    ca_key, key = authority(folder / "ca.pem"), ec.generate_private_key(ec.SECP256R1())
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    (folder / "public.crt").write_bytes(certificate("server", key, ca_key, loopback))
+    pem = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    (folder / "private.key").write_bytes(key.private_bytes(*pem))
+    conf = {
+        "db.memory.transaction.max": "16m",
+        "server.bolt.tls_level": "OPTIONAL",
+        "dbms.ssl.policy.bolt.enabled": "true",
+        "dbms.ssl.policy.bolt.base_directory": str(folder),
+        "dbms.ssl.policy.bolt.client_auth": "NONE",
+    }
+    server = Neo4jServer(folder, conf)
+    try:
+        server.start()
+        uri = server.uri.replace("bolt://", "neo4j+s://")
+        yield server.connection().model_copy(update={"uri": uri, "ca_file": folder / "ca.pem"})
+    finally:
+        server.kill()
+
+
+@pytest.mark.parametrize("scheme", ["neo4j+s", "bolt+s"])
+def test_a_certificate_from_another_authority(strict, scheme):
+    uri = strict.uri.replace("neo4j+s", scheme)
+    authority(Path("other.pem"))
+    for ca_file in (None, Path("other.pem")):
+        assert "certificate" in refusal(strict, uri=uri, ca_file=ca_file).message
+
+
+def test_300_000_predictions_fit_16_mb_over_routing_and_tls(strict):
+    with Database(strict) as db:
+        graph, run = hire(db, 300_000), run_id()
+        with pytest.raises(TooBigError):
+            db.write("MATCH (p:Person) SET p.a = 1.5, p.b = 2.5")
+        with Lock(db, "pay") as lock:
+            assert write_predictions(lock, graph, tenfold(graph), run) == 300_000
+            assert stamps(db) == {run: 300_000}
+            assert db.read("MATCH (p:Person) WHERE p.pay_predicted <> 10 * p.id RETURN count(p)")[0][0] == 0
+            stamped = stamped_nodes(db, "pay")
+            assert len(stamped) == 300_000
+            assert remove_predictions(lock, stamped[:20_000], own_names(db, "pay")) == 20_000
+
+
+def test_a_page_that_is_too_big_is_halved(strict):
+    text = "UNWIND range($a, $b - 1) AS i WITH collect(toString(i) + $padding) AS all RETURN size(all)"
+    with Database(strict) as db:
+        sizes = in_pages(lambda page: db.read(text, a=page.start, b=page.stop, padding="x" * 4000)[0][0], 10_000)
+    assert sum(sizes) == 10_000
+    assert len(sizes) > 1

@@ -1,0 +1,106 @@
+"""`kithgraph serve` as a process of its own, with Prefect's runner and with a real worker."""
+
+import subprocess
+import sys
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.filters import FlowRunFilter
+
+from kithgraph_core.errors import ConfigError
+from kithgraph_flows.serving import events
+from kithgraph_flows.serving.deployment import Deployment
+from tests.flows.support import QUICK_TOML, config, history, run, values
+from tests.servers import KITHGRAPH
+
+EAGER = "[serve]\nname = '{name}'\npoll_seconds = 0.5\nquiet_seconds = 2\ncheck_seconds = 2\n"
+
+
+@contextmanager
+def running(log, *command):
+    with Path(log).open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+                    each.kill()
+            sys.stdout.write(Path(log).read_text())
+
+
+@pytest.fixture
+def name(client):
+    yield uuid.uuid4().hex
+    for deployment in client.read_deployments():
+        client.delete_deployment(deployment.id)
+
+
+@pytest.fixture
+def logged(eventually):
+    def wait(process, text):
+        eventually(lambda: process.poll() is not None or text in Path("serve.log").read_text())
+        assert process.poll() is None
+
+    return wait
+
+
+def started_runs(client, name):
+    deployment = client.read_deployment_by_name(f"kithgraph-refresh/{name}")
+    wanted = FlowRunFilter(deployment_id={"any_": [deployment.id]}, start_time={"is_null_": False})
+    return client.read_flow_runs(flow_run_filter=wanted)
+
+
+def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logged):
+    run(firm)
+    settings = QUICK_TOML + EAGER.format(name=name)
+    Path("kithgraph.toml").write_text(settings)
+    # A run that was started in this folder would import it.
+    Path("kithgraph_flows.py").write_text("raise SystemExit('the wrong package')")
+    with running("serve.log", *KITHGRAPH, "serve") as serve:
+        logged(serve, "Serving")
+        firm.write("MATCH (p:Person {id: 1}) CREATE (p)-[:KNOWS]->(:Person {id: 500, level: 4})")
+        logged(serve, "Completed. pay: scored with the current model")
+        assert 500 in values(firm)
+        assert history(firm) == [("train", "complete"), ("predict", "complete")]
+        assert [found.parameters["cause"] for found in started_runs(client, name)] == ["change"]
+
+        Path("kithgraph.toml").write_text(settings + "cron = '0 2 29 2 *'\ntimezone = 'Europe/Oslo'\n")
+        logged(serve, "Europe/Oslo")
+        (nightly,) = client.read_deployment_by_name(f"kithgraph-refresh/{name}").schedules
+        assert (nightly.schedule.timezone, nightly.parameters) == ("Europe/Oslo", {"cause": "schedule"})
+        serve.terminate()
+        assert serve.wait(120) == 0
+
+
+def test_a_worker_runs_what_a_notification_asks_for(firm, client, name, logged):
+    client.create_work_pool(WorkPoolCreate(name=name, type="process"))
+    Path("kithgraph.toml").write_text(QUICK_TOML + EAGER.format(name=name) + "retrain_on_change = false\n")
+    worker = (sys.executable, "-m", "prefect", "worker", "start", "--pool", name)
+    with running("serve.log", *KITHGRAPH, "serve", "--work-pool", name) as serve, running("worker.log", *worker):
+        logged(serve, "Serving")
+        for _ in range(3):
+            events.notify(firm.identity())
+        logged(serve, "Completed. pay: retrained")
+        assert history(firm) == [("train", "complete")]
+        assert [found.work_pool_name for found in started_runs(client, name)] == [name]
+        serve.terminate()
+        assert serve.wait(120) == 0
+
+
+def test_a_schedule_and_a_pool_that_are_dropped_from_the_config_are_dropped_in_prefect(client, name):
+    def register(pool, **serve):
+        Deployment(client, "any", config(serve={"name": name, **serve}), ()).register(pool)
+        found = client.read_deployment_by_name(f"kithgraph-refresh/{name}")
+        return found.work_pool_name, len(found.schedules)
+
+    client.create_work_pool(WorkPoolCreate(name=name, type="process"))
+    assert register(name, cron="0 2 29 2 *") == (name, 1)
+    assert register(None) == (None, 0)
+    with pytest.raises(ConfigError, match="must be a cron line"):
+        register(None, cron="nightly")
+    with pytest.raises(ConfigError, match=f"no work pool.*Did you mean '{name}'"):
+        register(name[1:])
