@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import subprocess
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -40,6 +41,8 @@ class Neo4jServer(Server):
     def __init__(self, home: Path, conf: Mapping[str, str] | None = None) -> None:
         super().__init__(home)
         self.conf = dict(conf or {})
+        self._unfinished = self.folder / "first-start-unfinished"
+        self._new_password = ""
 
     @property
     def uri(self) -> str:
@@ -82,8 +85,8 @@ class Neo4jServer(Server):
         lines = "".join(f"{name}={value}\n" for name, value in (conf | self.conf).items())
         write_private(self.folder / "conf" / "neo4j.conf", f"# Written anew at each start.\n{lines}".encode())
         private_folder(self.folder / "import")
-        if not self.password():
-            self._new_password(java, environment, progress)
+        if not (self.password() and self._has("system") and self._has("neo4j")):
+            self._prepare_store(java, environment, progress)
         write_private(self.folder / "version", chosen.neo4j_version.encode())
 
         command = [
@@ -94,6 +97,7 @@ class Neo4jServer(Server):
             "-XX:+UseG1GC",
             "-XX:G1PeriodicGCInterval=300000",
             f"org.neo4j.server.{'Neo4jCommunity' if calendar_version else 'CommunityEntryPoint'}",
+            "--console-mode",  # Else it says why it failed only in its own logs.
             f"--home-dir={self.folder}",
             f"--config-dir={self.folder / 'conf'}",
         ]
@@ -109,20 +113,22 @@ class Neo4jServer(Server):
                 f"Set KITHGRAPH_NEO4J_VERSION={made_by}, or use another KITHGRAPH_HOME."
             )
 
-    def _new_password(self, java: str, environment: Mapping[str, str], progress: Progress) -> None:
-        """Neo4j takes a password only when it makes its `system` database, which holds logins and no graph.
+    def _prepare_store(self, java: str, environment: Mapping[str, str], progress: Progress) -> None:
+        """Make a new password, and clear away what a start that was cut short left half made.
 
-        So an existing one is set aside: unlike the usual recovery, this never runs without authentication.
-        The password file is written last, and a start that was cut short does all of this again.
+        Neo4j takes a password only when it makes its `system` database, which holds logins and no graph.
+        So that one is set aside: unlike the usual recovery, this never runs without authentication.
+        The password reaches its file only once the server has answered to it. Until then no one can
+        have written to a new graph, and a next start does all of this again.
         """
-        data = self.folder / "data"
-        for part in ("databases", "transactions"):
-            if (system := data / part / "system").exists():
-                progress("Replacing Neo4j's lost password")
-                aside = private_folder(self.folder / "former-system") / part
-                shutil.rmtree(aside, ignore_errors=True)
-                system.rename(aside)
-        (data / "dbms" / "auth.ini").unlink(missing_ok=True)
+        self.password_file.unlink(missing_ok=True)
+        if self._unfinished.exists() or not self._has("neo4j"):
+            self._set_aside("neo4j")
+            write_private(self._unfinished, b"")
+        else:
+            progress("Replacing Neo4j's lost password")
+        self._set_aside("system")
+        (self.folder / "data" / "dbms" / "auth.ini").unlink(missing_ok=True)
 
         password = secrets.token_hex(16)
         arguments = self.folder / "password.arguments"  # Java reads @files itself, out of the process list.
@@ -134,18 +140,33 @@ class Neo4jServer(Server):
             arguments.unlink()
         if done.returncode:
             write_private(self.log, (done.stdout + done.stderr).replace(password.encode(), b"..."))
-            raise ServerError(f"The local Neo4j could not be set up: {self._last_words()} See {self.log}.")
-        write_private(self.password_file, password.encode())
+            raise self._failure()
+        self._new_password = password
+
+    def _has(self, database: str) -> bool:
+        return (self.folder / "data" / "databases" / database).exists()
+
+    def _set_aside(self, database: str) -> None:
+        aside = self.folder / "set-aside" / str(time.time_ns())
+        for part in ("transactions", "databases"):
+            if (files := self.folder / "data" / part / database).exists():
+                files.rename(private_folder(aside / part) / database)
 
     def _ask(self) -> Answer:
         import neo4j  # It imports pandas, which `status` must not.
 
+        auth = (USERNAME, self._new_password or self.password())
         try:
-            with (
-                neo4j.GraphDatabase.driver(self.uri, auth=(USERNAME, self.password()), connection_timeout=5) as driver,
-                driver.session() as session,
-            ):
-                session.run("RETURN 1").consume()
+            with neo4j.GraphDatabase.driver(self.uri, auth=auth, connection_timeout=5) as driver:
+                with driver.session(database="system") as session:
+                    fault = session.run("SHOW DEFAULT DATABASE YIELD statusMessage").value()
+                if any(fault):
+                    raise ServerError(
+                        f"The local Neo4j cannot open its database: {fault[0]} "
+                        f"See {self.folder / 'logs' / 'debug.log'}, then run `kithgraph down` and `kithgraph up`."
+                    )
+                with driver.session() as session:
+                    session.run("RETURN 1").consume()
         except neo4j.exceptions.Neo4jError as error:
             # Not the rate limit, which another client's wrong guesses can set off.
             return Answer.WRONG_PASSWORD if error.code == "Neo.ClientError.Security.Unauthorized" else Answer.NOT_YET
@@ -156,10 +177,14 @@ class Neo4jServer(Server):
     def _announce(self, *, ready: bool) -> None:
         file = self.folder / LocalNeo4j.path().name
         if ready:
+            self._unfinished.unlink(missing_ok=True)
+            if self._new_password:
+                write_private(self.password_file, self._new_password.encode())
             local = LocalNeo4j(uri=self.uri, username=USERNAME, password_file=self.password_file)
             write_private(file, local.model_dump_json().encode())
         else:
             file.unlink(missing_ok=True)
+        self._new_password = ""
 
 
 def _series(version: str) -> str:

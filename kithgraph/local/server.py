@@ -76,9 +76,10 @@ class Server(ABC):
     def password(self) -> str:
         """Empty if it was never made, or was lost."""
         try:
-            return self.password_file.read_text(encoding="utf-8", errors="replace")
-        except FileNotFoundError:
+            password = self.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
+        except (FileNotFoundError, UnicodeDecodeError):
             return ""
+        return password if password.isprintable() else ""
 
     def processes(self) -> list[psutil.Process]:
         return processes.marked(self._mark)
@@ -140,8 +141,9 @@ class Server(ABC):
         for attempts_left in (2, 1, 0):
             answer = self._wait(progress)
             if answer is Answer.READY:
-                self.password_file.chmod(0o600)
                 self._announce(ready=True)
+                # Whatever an editor did to it, the file is private again and holds the password alone.
+                write_private(self.password_file, self.password().encode())
                 return
             lost_a_port = not all(map(processes.is_free, self.ports().values()))
             if not attempts_left or (answer is Answer.GONE and launched and not lost_a_port):
@@ -149,7 +151,7 @@ class Server(ABC):
             if answer is Answer.WRONG_PASSWORD:
                 self.password_file.unlink(missing_ok=True)
             launched = self._begin(progress)
-        raise ServerError(f"The local {self.name} did not start: {self._last_words()} See {self.log}.")
+        raise self._failure()
 
     def _wait(self, progress: Progress) -> Answer:
         deadline = time.monotonic() + _START_SECONDS
@@ -169,12 +171,13 @@ class Server(ABC):
             time.sleep(0.2)
         return Answer.GONE
 
-    def _last_words(self) -> str:
-        """The last line of the log that is not part of a stack trace."""
+    def _failure(self) -> ServerError:
+        """With the deepest cause that the log names, which Java and Python both print last."""
         lines = self.log.read_text(encoding="utf-8", errors="replace").splitlines()
         said = [line for line in lines if line[:1].strip()]
         causes = [line for line in said if "Error" in line or "Exception" in line]
-        return (causes or said or ["it left no message"])[-1].removeprefix("Caused by: ").rstrip(".")[:300] + "."
+        cause = (causes or said or ["it left no message"])[-1].removeprefix("Caused by: ").rstrip(".")[:400]
+        return ServerError(f"The local {self.name} did not start: {cause}. See {self.log}.")
 
 
 def inherited_environment() -> dict[str, str]:
