@@ -62,12 +62,12 @@ def _delimited(path: Path, is_header: IsHeader, encoding: str) -> Grid:
     except LookupError:
         raise ConfigError(f"--encoding takes a name such as cp1252 or utf-16, not '{encoding}'.") from None
     except UnicodeError:
-        text = "\0"
-    if "\0" in text:
         raise DataError(
             f"{path.name} is not {encoding.upper()} text. Save it as 'CSV UTF-8', or name its "
             "encoding: Excel's plain CSV is often --encoding cp1252, and its Unicode text --encoding utf-16."
-        )
+        ) from None
+    if "\0" in text:
+        raise DataError(f"{path.name} holds NUL characters, so it is damaged or is UTF-16. Try --encoding utf-16-le.")
     start = text[: csv.field_size_limit() - 1]
     heads = {mark: list(islice(csv.reader(io.StringIO(start), delimiter=mark), HEADER_WITHIN)) for mark in ",;\t|"}
     delimiter = max(heads, key=lambda mark: _plausibility(heads[mark], is_header))

@@ -146,9 +146,12 @@ class _Reader:
         try:
             return spelling.read_numbers(texts, name, self._options.decimal)
         except spelling.AmbiguousError as error:
-            if self._decimal is None:
+            # 52.000 and 61.500 look too much like thousands to go by the format alone.
+            is_round = texts.str.contains(r"\.[0-9]{2}0").any() and not texts.str.contains(r"\.[0-9]{2}[1-9]").any()
+            marks = [*self._marks_shown] or [None if is_round else self._table.decimal]
+            if len(marks) > 1 or None in marks:
                 raise self._ask(error, "--decimal point or --decimal comma") from None
-            return spelling.read_numbers(texts, name, self._decimal)
+            return spelling.read_numbers(texts, name, marks[0])
 
     def _dates(self, texts: pd.Series, name: str) -> pd.Series | None:
         try:
@@ -171,9 +174,8 @@ class _Reader:
         return days.dt.date
 
     @cached_property
-    def _decimal(self) -> str | None:
-        shown = self._shown(spelling.shows_decimal_mark) or {self._table.decimal or ""}
-        return (shown.pop() or None) if len(shown) == 1 else None
+    def _marks_shown(self) -> set[str]:
+        return self._shown(spelling.shows_decimal_mark)
 
     def _shown(self, shows: Callable[[pd.Series], T | None]) -> set[T]:
         texts = (cells.dropna() for cells in self._table.columns.values() if cells.dtype == "str")

@@ -9,7 +9,7 @@ from kithgraph.sample import company
 from kithgraph_core.errors import ConfigError, DataError, ServerError
 from kithgraph_core.graph import Edges, GraphData, Point
 from kithgraph_core.selection import Relation
-from kithgraph_cypher.query import quote
+from kithgraph_cypher.query import query, quote
 from kithgraph_cypher.write.load import LoadCounts, load
 
 
@@ -139,6 +139,19 @@ def test_updating_a_few_people_leaves_the_others_ties(db):
     load(db, graph_of({"id": range(1, 7)}, BOSS=[(key, 1) for key in range(2, 7)]))
     load(db, graph_of({"id": [2, 3]}, BOSS=[(2, 3)]), update=True)
     assert ties(db) == [(2, "BOSS", 3), (4, "BOSS", 1), (5, "BOSS", 1), (6, "BOSS", 1)]
+
+
+@pytest.mark.parametrize("name", ["compare_nodes", "update_nodes", "ties", "create_ties", "update_ties", "delete_ties"])
+def test_no_batch_scans_the_graph(db, name):
+    """A plan that is made while the database is empty is still in use when it is full."""
+
+    def operators(plan):
+        return " ".join([plan["operatorType"], *map(operators, plan.get("children", ()))])
+
+    text = "CYPHER replan=force EXPLAIN " + query(f"load/{name}", type="KNOWS")
+    found = operators(db.transaction(lambda tx: tx.run(text).consume().plan))
+    assert "IdSeek" in found
+    assert "Scan" not in found
 
 
 def test_weights(db):

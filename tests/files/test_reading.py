@@ -201,6 +201,7 @@ def test_the_last_person_is_no_footer():
         ("id\n1\n".encode("utf-16-le"), None, {}, "--encoding"),
         ("id,hired\n1,01/02/2024\n", None, {}, "'hired'.*--dates"),
         ("id;pay\n1;52.000\n", None, {}, "'pay'.*--decimal"),
+        ("id,pay\n1,52.000\n2,61.500\n", None, {}, "'pay'.*--decimal"),
         ("id,pay:int\n1,2.5\n", None, {}, "'pay' is declared as whole numbers"),
         (":ID,:LABEL\n1,Person\n2,Company\n", None, {}, "share none"),
         (THREE, None, {"links": ["boss"]}, "COLUMN:TYPE"),

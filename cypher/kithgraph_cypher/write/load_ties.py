@@ -86,13 +86,12 @@ class TiePlan:
             progress(f"Removing {self.kind} ties: {len(self._stale):,}")
         for start in range(0, len(self._stale), _PAGE):
             elements, sources, targets, _ = map(list, zip(*self._stale[start : start + _PAGE], strict=True))
-            self._db.write(query("load/delete_ties"), type=self.kind, elements=elements, **self._ends(sources, targets))
+            self._db.write(query("load/delete_ties", type=self.kind), elements=elements, **self._ends(sources, targets))
 
     def write(self, progress: Progress) -> None:
         for part, values in batches(self._details, np.array([*self._edited], np.intp), progress, "Updating ties"):
             (result,) = self._db.write(
-                query("load/update_ties"),
-                type=self.kind,
+                query("load/update_ties", type=self.kind),
                 elements=[self._edited[row] for row in part],
                 rows=as_maps(self._details, values),
                 **self._ends(self._source[part], self._target[part]),
