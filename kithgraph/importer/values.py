@@ -148,8 +148,8 @@ class _Reader:
         except spelling.AmbiguousError as error:
             # 52.000 and 61.500 look too much like thousands to go by the format alone.
             is_round = texts.str.contains(r"\.[0-9]{2}0").any() and not texts.str.contains(r"\.[0-9]{2}[1-9]").any()
-            marks = [*self._marks_shown] or [None if is_round else self._table.decimal]
-            if len(marks) > 1 or None in marks:
+            marks = [*self._marks_shown] or ([self._table.decimal] if self._table.decimal and not is_round else [])
+            if len(marks) != 1:
                 raise self._ask(error, "--decimal point or --decimal comma") from None
             return spelling.read_numbers(texts, name, marks[0])
 
