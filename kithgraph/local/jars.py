@@ -73,11 +73,13 @@ def _download(jars: Sequence[Jar], folder: Path, progress: Progress) -> None:
         urls={jar.name: f"{repository()}/{jar.path}" for jar in jars},
         retry_if_failed=2,
     )
+    # Pooch leaves a refused response open.
+    get = pooch.HTTPDownloader(timeout=60, hooks={"response": lambda reply, **_: None if reply.ok else reply.close()})
 
     def download(jar: Jar) -> None:
         # The libraries' own messages quote the URL, and a mirror's may hold a password.
         try:
-            Path(source.fetch(jar.name, downloader=pooch.HTTPDownloader(timeout=60))).replace(folder / jar.name)
+            Path(source.fetch(jar.name, downloader=get)).replace(folder / jar.name)
         except OSError as error:
             raise ServerError(
                 f"Could not download {jar.coordinates} ({_cause(error)}). "

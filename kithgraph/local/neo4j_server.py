@@ -132,7 +132,7 @@ class Neo4jServer(Server):
 
         password = secrets.token_hex(16)
         arguments = self.folder / "password.arguments"  # Java reads @files itself, out of the process list.
-        write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {password}".encode())
+        write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password --verbose {password}".encode())
         try:
             command = [java, *_JVM_OPTIONS, "-XX:TieredStopAtLevel=1", f"@{arguments.name}"]
             done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, check=False)

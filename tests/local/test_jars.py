@@ -1,5 +1,6 @@
 """Downloads, from a small Maven repository served by the test."""
 
+import gc
 import hashlib
 import threading
 from functools import partial
@@ -36,6 +37,7 @@ def asked(tmp_path, monkeypatch):
         monkeypatch.setenv("KITHGRAPH_MAVEN_URL", f"http://reader:hunter2@127.0.0.1:{server.server_port}/")
         yield requests
         server.shutdown()
+    gc.collect()  # So that a leaked connection fails this test, not a later one.
 
 
 def fetched(folder):
