@@ -1,7 +1,10 @@
 """A connection to Neo4j."""
 
 import logging
+import random
+import re
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
@@ -10,14 +13,16 @@ import neo4j
 
 from kithgraph_core.connection import Connection
 from kithgraph_core.errors import ConfigError, UnreachableError
-from kithgraph_cypher.faults import explained, memory_limit
+from kithgraph_cypher.faults import explained, is_too_big
 from kithgraph_cypher.query import query
 
 T = TypeVar("T")
 CONNECT_SECONDS = 5
 RETRY_SECONDS = 30
 
-# The driver logs each retry with the server's words, which may quote a value.
+_URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://(\[[^]]+]|[^\s:/?]+)(:(?P<port>\d+))?/?(\?.*)?")
+
+# The driver logs failures with the server's words, which may quote a value.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 logging.getLogger("neo4j").propagate = False
 
@@ -54,7 +59,7 @@ class Database:
     def reading(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
         """Run `work` in one read transaction. It may be called more than once."""
         with self._session() as session:
-            return session.execute_read(memory_limit()(work))
+            return _retried(lambda: session.execute_read(work))
 
     def transaction(self, work: Callable[[neo4j.ManagedTransaction], T], timeout: float | None = None) -> T:
         """Run `work` in one write transaction, which the server ends after `timeout` seconds.
@@ -62,7 +67,7 @@ class Database:
         It may be called more than once.
         """
         with self._session() as session:
-            return session.execute_write(neo4j.unit_of_work(timeout=timeout)(memory_limit()(work)))
+            return _retried(lambda: session.execute_write(neo4j.unit_of_work(timeout=timeout)(work)))
 
     def version(self) -> frozenset[str]:
         """A token that changes whenever anyone commits a write. It costs one trivial query, which is not retried."""
@@ -101,8 +106,25 @@ class Database:
             yield session
 
 
+def _retried(attempt: Callable[[], T]) -> T:
+    """In place of the driver's own retries, which repeat a transaction that is too big for half a minute."""
+    failed_at, delay = 0.0, 0.1
+    while True:
+        try:
+            return attempt()
+        except (neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError) as error:
+            failed_at = failed_at or time.monotonic()
+            if not error.is_retryable() or is_too_big(error) or time.monotonic() - failed_at >= RETRY_SECONDS:
+                raise
+        time.sleep(delay * random.uniform(0.5, 1.5))
+        delay = min(2 * delay, 2)
+
+
 def _driver(connection: Connection) -> neo4j.Driver:
     uri, password = connection.uri, connection.password
+    found = _URI.fullmatch(uri)
+    if not found or int(found["port"] or 0) > 65535:
+        raise _bad_uri(uri)
     tls: dict[str, Any] = {}
     if connection.ca_file:
         try:
@@ -119,12 +141,14 @@ def _driver(connection: Connection) -> neo4j.Driver:
             auth=(connection.username, password.get_secret_value()) if password else None,
             connection_timeout=CONNECT_SECONDS,
             connection_acquisition_timeout=2 * CONNECT_SECONDS,
-            max_transaction_retry_time=RETRY_SECONDS,
+            max_transaction_retry_time=0,
             notifications_min_severity="OFF",
             telemetry_disabled=True,
             **tls,
         )
     except (neo4j.exceptions.ConfigurationError, ValueError):
-        raise ConfigError(
-            f"NEO4J_URI must look like neo4j://host:7687, neo4j+s://host or bolt://host:7687, not '{connection.uri}'."
-        ) from None
+        raise _bad_uri(connection.uri) from None
+
+
+def _bad_uri(uri: str) -> ConfigError:
+    return ConfigError(f"NEO4J_URI must look like neo4j://host:7687, neo4j+s://host or bolt://host:7687, not '{uri}'.")

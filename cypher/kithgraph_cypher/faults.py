@@ -26,17 +26,8 @@ def code_of(error: BaseException) -> str:
     return (error.code or "").rpartition(".")[2] if isinstance(error, exceptions.Neo4jError) else ""
 
 
-@contextmanager
-def memory_limit() -> Iterator[None]:
-    """Neo4j calls this fault transient, and the driver would repeat the same transaction for half a minute."""
-    try:
-        yield
-    except exceptions.Neo4jError as error:
-        if code_of(error) not in _MEMORY:
-            raise
-        raise TooBigError(
-            "Neo4j has too little memory for one transaction. Raise its heap or db.memory.transaction.max."
-        ) from None
+def is_too_big(error: BaseException) -> bool:
+    return code_of(error) in _MEMORY
 
 
 @contextmanager
@@ -64,6 +55,10 @@ def _refusal(error: exceptions.Neo4jError, connection: Connection) -> KithError:
         )
     if code == "NotALeader":
         return ServerError(f"Neo4j at {uri} is not the cluster's leader. Start NEO4J_URI with neo4j://.")
+    if is_too_big(error):
+        return TooBigError(
+            "Neo4j has too little memory for a transaction. Raise its heap or db.memory.transaction.max."
+        )
     if error.is_retryable():
         return UnreachableError(f"Neo4j at {uri} is busy or restarting ({code}). Try again.")
     refusal = QueryError(f"Neo4j refused a query ({code}).", private=_said(error))

@@ -24,15 +24,21 @@ def in_pages(work: Callable[[slice], T], length: int, size: int = PAGE) -> list[
 
     A page is halved and done again if it passes the server's memory limit, or a node is deleted under it.
     """
+    too_big = size + 1
 
     def page(start: int, stop: int) -> list[T]:
-        try:
-            return [work(slice(start, stop))]
-        except (TooBigError, QueryError) as error:
-            if isinstance(error, QueryError) and error.code != "EntityNotFound":
-                raise
+        nonlocal too_big
         if stop - start == 1:
             return [work(slice(start, stop))]
+        if stop - start < too_big:
+            try:
+                return [work(slice(start, stop))]
+            except TooBigError:
+                # Later pages start smaller, but one hub does not make them all tiny.
+                too_big = min(too_big, max(stop - start, size // 8))
+            except QueryError as error:
+                if error.code != "EntityNotFound":
+                    raise
         middle = (start + stop) // 2
         return page(start, middle) + page(middle, stop)
 

@@ -12,8 +12,8 @@ PAY = Selection(labels=("Person",), key="id", target="pay")
 
 
 def hire(db, size):
-    for start in range(0, size, 10_000):
-        db.write("UNWIND range($a, $b - 1) AS i CREATE (:Person {id: i})", a=start, b=min(start + 10_000, size))
+    for start in range(0, size, 5_000):
+        db.write("UNWIND range($a, $b - 1) AS i CREATE (:Person {id: i})", a=start, b=min(start + 5_000, size))
     return extract(db, PAY)
 
 

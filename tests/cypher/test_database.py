@@ -40,16 +40,22 @@ def test_an_unknown_database(neo4j_server):
     assert "has no database 'nowhere'" in refusal(neo4j_server, database="nowhere").message
 
 
-@pytest.mark.parametrize("uri", ["http://127.0.0.1:7474", "127.0.0.1", "bolt://127.0.0.1:port"])
-def test_a_bad_uri(uri):
-    assert "NEO4J_URI must look like" in refusal(Connection(uri=uri)).message
+@pytest.fixture
+def dead_port():
+    """A port of our own on which nothing listens."""
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        yield ours.getsockname()[1]
+
+
+@pytest.mark.parametrize("uri", ["http://127.0.0.1:{}", "127.0.0.1:{}", "bolt://127.0.0.1:{}x"])
+def test_a_bad_uri(uri, dead_port):
+    assert "NEO4J_URI must look like" in refusal(Connection(uri=uri.format(dead_port))).message
 
 
 @pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
-def test_a_server_that_is_not_there(scheme):
-    with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))
-        error = refusal(Connection(uri=f"{scheme}://127.0.0.1:{ours.getsockname()[1]}"))
+def test_a_server_that_is_not_there(scheme, dead_port):
+    error = refusal(Connection(uri=f"{scheme}://127.0.0.1:{dead_port}"))
     assert isinstance(error, UnreachableError)
     assert "does not answer" in error.message
 
@@ -65,7 +71,7 @@ def test_a_ca_file_that_is_none(neo4j_server):
 
 def test_what_the_server_says_about_a_value_is_private(db):
     with pytest.raises(ServerError) as caught:
-        db.read("RETURN date($value)", value="Zebulon")
+        db.read("RETURN Zebulon")
     assert "Zebulon" in caught.value.private
     assert "Zebulon" not in caught.value.message
 
@@ -148,7 +154,7 @@ def test_300_000_predictions_fit_16_mb_over_routing_and_tls(strict):
 
 
 def test_a_page_that_is_too_big_is_halved(strict):
-    text = "UNWIND range($a, $b - 1) AS i WITH collect(toString(i) + $padding) AS all RETURN size(all)"
+    text = "UNWIND range($a, $b - 1) AS i WITH collect(toString(i) + $padding) AS texts RETURN size(texts)"
     with Database(strict) as db:
         sizes = in_pages(lambda page: db.read(text, a=page.start, b=page.stop, padding="x" * 4000)[0][0], 10_000)
     assert sum(sizes) == 10_000

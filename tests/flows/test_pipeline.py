@@ -102,7 +102,7 @@ def test_a_worse_model_is_refused_visibly_and_the_current_one_scores(firm, next_
     state = last_flow_run(client, refused).state
     assert (state.name, refused.reason in state.message) == ("Refused", True)
     about = EventFilter(event={"name": ["kithgraph.model.refused"]}, resource={"id": [f"kithgraph.run.{refused.id}"]})
-    assert eventually(lambda: client.read_events(about).events)[0].payload == {"reason": refused.reason}
+    assert eventually(lambda: client.read_events(about, limit=1).events)[0].payload == {"reason": refused.reason}
 
 
 def test_a_model_that_cannot_be_compared_never_blocks_a_new_one(firm, home, next_model_is_bad):
