@@ -24,9 +24,9 @@ def choose(
     split = [wanted.split] if wanted.split else []
     audit = sorted({*graph.audit, *wanted.audit} - {target})
     _require([key, target, *split, *audit, *(wanted.features or ())], properties, f"{nobody} property")
-    _require(types or (), {tie.type for tie in relations}, f"{nobody} relationship of type")
-    anything = {*properties, *(name for tie in relations for name in tie.names(labels))}
-    _require([*wanted.include, *wanted.exclude], anything, f"{nobody} property or relationship")
+    tie_names = {name for tie in relations for name in tie.names(labels)}
+    _require(types or (), tie_names, f"{nobody} relationship of type")
+    _require([*wanted.include, *wanted.exclude], {*properties, *tie_names}, f"{nobody} property or relationship")
     asked = {*(wanted.features or ()), *wanted.include}
     _check_roles(key, target, asked, {*split, *audit})
     named = asked | {*(types or ())}
@@ -41,7 +41,9 @@ def choose(
             left_out.append(LeftOut(kind="property", name=name, reason=reason))
     for tie in ties:
         names = tie.names(labels)
-        reason = "excluded" if names & {*wanted.exclude} else None if names & named else relation_reason(names)
+        # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
+        screened = None if relation_reason(names & named) else relation_reason(names)
+        reason = "excluded" if names & {*wanted.exclude} else screened
         if reason:
             left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
     return Selection(

@@ -18,8 +18,13 @@ class Relation(NamedTuple):
         return next((end for end in (self.source, self.target) if end not in labels), None)
 
     def names(self, labels: tuple[str, ...]) -> set[str]:
-        """What a user may call it: its type, or its context label."""
-        return {self.type, self.context(labels) or self.type}
+        """What a user may call it: its type, its context label, or both."""
+        return {self.type, self.context(labels) or self.type, self.spelled(labels)}
+
+    def spelled(self, labels: tuple[str, ...]) -> str:
+        """`KNOWS`, or with context `WORKS_AT:Company`."""
+        context = self.context(labels)
+        return f"{self.type}:{context}" if context else self.type
 
     def __str__(self) -> str:
         return f"(:{self.source})-[:{self.type}]->(:{self.target})"

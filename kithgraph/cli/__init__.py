@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kithgraph.cli import files, history, jobs, servers, serving, start
+from kithgraph.cli import files, history, insight, jobs, servers, serving, start, study
 from kithgraph.cli.console import complain
 from kithgraph_core.errors import KithError
 
@@ -14,8 +14,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (start, servers, files, jobs, serving, history):
+for module in (start, servers, files, jobs, serving, history, insight):
     app.add_typer(module.commands)
+app.add_typer(study.commands, name="study")
 
 
 def main() -> None:

@@ -60,3 +60,6 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
     say(f"Blend: {', '.join(f'{weight:.0%} {name}' for name, weight in evaluation.blend.items())}.", "dim")
     for note in evaluation.notes:
         say(note)
+    for audit in evaluation.audits:
+        gaps = f"gaps in {', '.join(audit.gaps())}" if audit.gaps() else "no gap beyond chance"
+        say(f"Audit by {audit.property}: {gaps if audit.groups else 'too few people to compare groups'}.")

@@ -34,8 +34,7 @@ def kinds_of(graph: GraphData, selection: Selection) -> tuple[Kind, ...]:
     """A kind for each type and context label. Past `MAX_KINDS`, the rarest are pooled."""
     groups: dict[tuple[str, bool], list[Relation]] = defaultdict(list)
     for tie in sorted(set(selection.relations) & graph.edges.keys()):
-        context = tie.context(graph.labels)
-        groups[f"{tie.type} {context}" if context else tie.type, bool(context)].append(tie)
+        groups[tie.spelled(graph.labels), bool(tie.context(graph.labels))].append(tie)
     by_size = sorted(groups, key=lambda group: -sum(len(graph.edges[tie].source) for tie in groups[group]))
     for group in by_size[MAX_KINDS:]:
         groups["other", group[1]] += groups.pop(group)

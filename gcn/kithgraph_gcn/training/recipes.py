@@ -55,7 +55,8 @@ AUTO = (
     Recipe("own", aggregation="mean", self_weight=0.0, residual=True, weight_decay=0.1),
     Recipe("near", layers=1, aggregation="mean", self_weight=0.0, dropout=0.5, input_dropout=0.2, weight_decay=0.5),
     Recipe("deep", layers=3, residual=True, weight_decay=0.1),
-    Recipe("plain", own=False, words=True, dropout=0.5, input_dropout=0.5, l2=5e-4),
+    Recipe("words", own=False, words=True, dropout=0.5, input_dropout=0.5, l2=5e-4),
+    Recipe("plain", own=False, known_values=False, dropout=0.5, input_dropout=0.5, l2=5e-4),
 )
 
 

@@ -1,0 +1,39 @@
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+import kithgraph
+from tests.model.graphs import teams
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _one_thread():
+    """These graphs are so small that threads only wait for each other."""
+    from threadpoolctl import threadpool_limits
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
+    torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def company():
+    return teams(400)
+
+
+@pytest.fixture(scope="session")
+def salary_model(company):
+    """Under default settings."""
+    return kithgraph.fit(*company[:2], target="salary", exclude=["team"])
+
+
+@pytest.fixture(scope="session")
+def team_model(company):
+    return kithgraph.fit(*company[:2], target="team", features=[])

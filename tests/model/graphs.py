@@ -1,0 +1,55 @@
+"""Small generated graphs, and a short way to fit on them."""
+
+import numpy as np
+import pandas as pd
+
+import kithgraph
+from kithgraph.frames import graph_of
+from kithgraph_core.choose import choose
+from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
+from kithgraph_gcn import stages
+
+QUICK = {"epochs": 25, "hidden": 16, "blend": False}
+
+
+def teams(size=300, count=4, seed=0, ties_each=5):
+    """People in teams that keep mostly to themselves. Salary follows skill and team; a fifth of both is missing."""
+    rng = np.random.default_rng(seed)
+    team, skill = rng.integers(count, size=size), rng.normal(size=size)
+    people = pd.DataFrame({"id": np.arange(size), "skill": skill, "team": [f"team {t}" for t in team]})
+    people["salary"] = np.rint(50_000 * np.exp(0.25 * skill + 0.25 * team + 0.08 * rng.normal(size=size)))
+    source = np.repeat(np.arange(size), ties_each)
+    inside = [rng.choice(np.flatnonzero(team == team[person])) for person in source]
+    target = np.where(rng.random(len(source)) < 0.85, inside, rng.integers(size, size=len(source)))
+    truth = people.copy()
+    people.loc[rng.random(size) < 0.2, ["team", "salary"]] = None
+    return people, pd.DataFrame({"source": source, "target": target}), truth
+
+
+def quick(people, ties=None, target="salary", **settings):
+    return kithgraph.fit(people, ties, target=target, **QUICK | settings)
+
+
+def posed(graph, target, model=QUICK, **wanted):
+    """The problem for a GraphData, or for a pair of frames."""
+    graph = graph_of(*graph, "id", None) if isinstance(graph, tuple) else graph
+    wanted = TargetConfig(**wanted, model=ModelConfig(**model))
+    properties = {graph.key, *(name for label in graph.labels for name in graph.nodes[label])}
+    selection = choose(graph.labels, graph.key, target, properties, graph.edges, GraphConfig(), wanted)
+    return stages.pose(graph, selection, wanted)
+
+
+def trained(problem):
+    return stages.train(problem, stages.encode(problem), stages.build_tensors(problem))
+
+
+def fitted(problem):
+    return stages.evaluate(trained(problem))
+
+
+def headline(model, predictor="model"):
+    return model.evaluation.scores[predictor].metrics[model.evaluation.headline]
+
+
+def reasons(selection):
+    return {item.name: item.reason for item in selection.left_out}

@@ -1,0 +1,98 @@
+"""`kithgraph.fit`, `predict`, `save` and `load`, and the config."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import kithgraph
+from kithgraph import KithError
+from kithgraph_core import model as model_file
+from kithgraph_core.config import load_config
+from kithgraph_gcn.stages import predict
+from tests.model.graphs import fitted, posed, quick, teams
+
+
+def test_a_saved_model_predicts_the_same_in_a_new_process(company, salary_model, tmp_path):
+    people, ties, _ = company
+    people.to_parquet("people"), ties.to_parquet("ties")
+    salary_model.save("model.safetensors")
+    script = (
+        "import sys, kithgraph, pandas as pd, torch; torch.set_num_threads(1)\n"
+        "kithgraph.load('model.safetensors').predict(*map(pd.read_parquet, ['people', 'ties'])).to_parquet('out')\n"
+        "assert not {'prefect', 'neo4j'} & {*sys.modules}"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    pd.testing.assert_frame_equal(pd.read_parquet("out"), salary_model.predict(people, ties))
+    assert (tmp_path / "model.safetensors").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("target", ["salary", "team"])
+def test_predict_repeats_what_training_wrote(target):
+    result = fitted(posed(teams(150)[:2], target, model={"epochs": 20}))
+    again = predict(result.model, result.problem.graph)
+    pd.testing.assert_frame_equal(again.frames["Person"], result.predictions.frames["Person"], check_exact=True)
+
+
+def test_each_key_gets_its_own_prediction_in_the_callers_order():
+    people = pd.DataFrame({"staff": [900, 7, 41, *range(100, 160)], "rank": [9, 1, 5, *[1, 5, 9] * 20]})
+    people["pay"] = (people["rank"] ** 2 * 1000 + people.staff).where(people.index > 2).astype("Int64")
+    predicted = quick(people, None, "pay", key="staff", epochs=80).predict(people.set_axis(people.index + 5))
+    assert list(predicted) == ["staff", "pay_predicted", "pay_predicted_low", "pay_predicted_high"]
+    assert predicted.staff[:3].to_dict() == {5: 900, 6: 7, 7: 41}
+    assert predicted.pay_predicted[:3].tolist() == pytest.approx([81_000, 1000, 25_000], abs=9000)
+    assert predicted.pay_predicted.dtype == "int64"
+
+
+def test_a_damaged_or_newer_file_is_refused(salary_model, tmp_path, monkeypatch):
+    (tmp_path / "junk").write_bytes(b"not a model")
+    with pytest.raises(KithError, match="not a Kithgraph model"):
+        kithgraph.load("junk")
+    with monkeypatch.context() as patch:
+        patch.setattr(model_file, "MODEL_FORMAT", 99)
+        salary_model.save("newer")
+    with pytest.raises(KithError, match="format 99"):
+        kithgraph.load("newer")
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "cause"),
+    [
+        (lambda people: people, {"target": "salry"}, "Did you mean 'salary'"),
+        (lambda people: people, {"layer": 3}, "Did you mean 'layers'"),
+        (lambda people: people, {"split": "team"}, "train, validation or test"),
+        (lambda people: people.assign(id=people.id // 2), {}, "must be unique"),
+        (lambda people: people.assign(id=people.id.where(people.id > 0)), {}, "1 of 60 lack it"),
+        (lambda people: people.assign(id=people.id.astype(str)), {}, "No tie joins two people"),
+    ],
+)
+def test_mistakes_are_named(change, settings, cause):
+    people, ties, _ = teams(60)
+    with pytest.raises(KithError, match=cause):
+        quick(change(people), ties, **settings)
+
+
+def test_a_missing_feature_column_is_named(company, salary_model):
+    with pytest.raises(KithError, match="reads 'skill'.*Did you mean 'skills'"):
+        salary_model.predict(company[0].rename(columns={"skill": "skills"}), company[1])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[graph]\nlable = 'P'", "graph: there is no setting 'lable'. Did you mean 'label'"),
+        ("[target.salary]", "Did you mean 'targets'"),
+        ("[targets.salary.model]\nlayers = 0", "targets.salary.model.layers: .*not 0"),
+        ("[graph]\nlabel = Person", "not valid TOML.*line 2"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named(text, cause, tmp_path):
+    (tmp_path / "kithgraph.toml").write_text(text)
+    with pytest.raises(KithError, match=cause):
+        load_config()
+
+
+def test_a_config_saved_on_windows_reads_the_same(tmp_path):
+    (tmp_path / "kithgraph.toml").write_bytes('\ufeff[graph]\r\nlabel = "Employé"\r\n'.encode())
+    assert load_config().graph.label == ("Employé",)
