@@ -1,10 +1,12 @@
 """The servers that tests run on. Every one is started here, and thrown away afterwards."""
 
+import gc
 import os
 import secrets
 import sys
 import sysconfig
-from contextlib import closing, contextmanager
+import warnings
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -19,15 +21,15 @@ def image():
     return f"neo4j:{settings().neo4j_version}-community"
 
 
-@cache
 def docker_answers():
     import docker
 
-    try:
-        with closing(docker.from_env(timeout=5)) as client:
+    # The client leaves its socket open when it cannot connect, which would fail whichever test ran next.
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        with suppress(docker.errors.DockerException, OSError), closing(docker.from_env(timeout=5)) as client:
             return client.ping()
-    except (docker.errors.DockerException, OSError):
-        return False
+        gc.collect()
+    return False
 
 
 @cache

@@ -57,7 +57,9 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON 
     say(f"Prefect  {facts['prefect_url'] or 'not running'}")
     if prefect_runs:
         say(f"         Password in {prefect.password_file}")
-    if not (neo4j_runs and prefect_runs and neo4j.password() and prefect.password()):
-        say("Run `kithgraph up` to start what is not running, or to replace a lost password.")
+    if not (neo4j_runs and prefect_runs):
+        say("Run `kithgraph up` to start what is not running.")
+    elif not (neo4j.password() and prefect.password()):
+        say("A password file is missing. Run `kithgraph up` to make a new one.")
     if own := configured_connection():
         say(f"NEO4J_URI is set: every command but `demo` uses {own.uri}, not the local Neo4j.")

@@ -39,9 +39,9 @@ def listed(version: str) -> list[Jar]:
 
 
 def repository() -> str:
-    import jgo
+    from jgo.constants import MAVEN_CENTRAL_URL
 
-    return (settings().maven_url or jgo.MAVEN_CENTRAL_URL).rstrip("/")
+    return (settings().maven_url or MAVEN_CENTRAL_URL).rstrip("/")
 
 
 def fetch(jars: Sequence[Jar], folder: Path, progress: Progress) -> list[Path]:

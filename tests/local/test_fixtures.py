@@ -1,9 +1,11 @@
+import gc
 import os
 
 import httpx
 
 from kithgraph.local.settings import settings
 from kithgraph_core.connection import find_connection
+from tests import servers
 
 
 def test_the_suite_runs_on_the_version_in_its_header(db, neo4j_server):
@@ -24,3 +26,9 @@ def test_flows_run_on_the_suites_prefect_and_print_nothing(prefect_server, capfd
     stored = httpx.get(f"{prefect_server.url}/api/flow_runs/{run}", auth=auth).json()
     assert stored["state_type"] == "COMPLETED"
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_docker_engine_is_noticed_without_a_warning(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
+    assert servers.docker_answers() is False
+    gc.collect()
