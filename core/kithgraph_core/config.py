@@ -44,6 +44,7 @@ class ModelConfig(Section):
     dropout: float | None = Field(None, ge=0, le=0.95)
     input_dropout: float | None = Field(None, ge=0, le=0.95)
     learning_rate: float | None = Field(None, gt=0, le=1)
+    l2: float | None = Field(None, ge=0, le=1)
     epochs: int | None = Field(None, ge=1)
     memory_gb: float | None = Field(None, gt=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -61,11 +62,17 @@ class TargetConfig(Section):
     model: ModelConfig = ModelConfig()
 
 
+class ComputeConfig(Section):
+    scheduler: str | None = None
+    """The address of a Dask scheduler, on whose workers the members are trained."""
+
+
 class Config(Section):
     graph: GraphConfig = GraphConfig()
     targets: dict[str, TargetConfig] = Field(default_factory=dict)
     serve: ServeConfig = ServeConfig()
     store: StoreConfig = StoreConfig()
+    compute: ComputeConfig = ComputeConfig()
 
 
 def load_config(path: Path = CONFIG_FILE) -> Config:

@@ -22,7 +22,8 @@ def teams(size=300, count=4, seed=0, ties_each=5):
     inside = [rng.choice(np.flatnonzero(team == team[person])) for person in source]
     target = np.where(rng.random(len(source)) < 0.85, inside, rng.integers(size, size=len(source)))
     truth = people.copy()
-    people.loc[rng.random(size) < 0.2, ["team", "salary"]] = None
+    for name in ("team", "salary"):
+        people.loc[rng.random(size) < 0.2, name] = None
     return people, pd.DataFrame({"source": source, "target": target}), truth
 
 

@@ -74,7 +74,7 @@ def test_mistakes_are_named(change, settings, cause):
 
 
 def test_a_missing_feature_column_is_named(company, salary_model):
-    with pytest.raises(KithError, match="reads 'skill'.*Did you mean 'skills'"):
+    with pytest.raises(KithError, match=r"reads 'skill'.*Did you mean 'skills'"):
         salary_model.predict(company[0].rename(columns={"skill": "skills"}), company[1])
 
 

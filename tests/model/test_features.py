@@ -137,7 +137,7 @@ def test_the_task_is_inferred(name, values, task):
 )
 def test_a_target_that_cannot_be_learned_is_refused(values, cause):
     with pytest.raises(KithError, match=cause):
-        quick(pd.DataFrame({"id": range(80), "y": pd.Series(values, dtype=object)}), None, "y")
+        quick(pd.DataFrame({"id": pd.Series(range(80)), "y": pd.Series(values, dtype=object)}), None, "y")
 
 
 def test_absent_can_mean_false():

@@ -70,7 +70,7 @@ def test_what_gives_a_class_away_goes(staff):
     people["status"] = np.where(people.churned, np.where(people.id % 2, "resigned", "dismissed"), "active")
     people["budget"] = truth.team.map({f"team {n}": 100 + 7 * n for n in range(4)})
     assert reasons(posed((people, ties), "churned").selection).keys() == {"exit_date", "status"}
-    assert reasons(posed((people, ties), "team", exclude=["salary"]).selection).keys() == {"budget", "salary"}
+    assert reasons(posed((people, ties), "team").selection).keys() == {"budget"}
 
 
 def test_context_passes_the_same_screens(staff):

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.graph.kernel import Sparse
 from kithgraph_gcn.model.scenes import scene_for_training
+from kithgraph_gcn.nn import fused
 from kithgraph_gcn.nn.dropout import Masks
 from kithgraph_gcn.nn.network import Network
 from kithgraph_gcn.stages import build_tensors, encode
@@ -107,6 +108,25 @@ def test_cut_blocks_and_layer_by_layer_equal_the_whole_graph(recipe, monkeypatch
     assert_close(network.states(batches.make_batch(scene, recipe, 0, rows)), whole)
     monkeypatch.setattr(batches, "CHUNK", 64)
     assert_close(torch.from_numpy(batches.last_states(scene, network, rows)), whole)
+
+
+def test_the_fused_layers_equal_the_plain_ones(monkeypatch):
+    scene = scene_of(*teams(200)[:2], "team")
+    recipe = replace(PAPER, input_dropout=0, dropout=0, bias=True)
+    network, batch = Network(recipe, scene.shape(recipe)), batches.make_batch(scene, recipe, 0, np.arange(200))
+    results = [network(batch)]
+    monkeypatch.setattr("kithgraph_gcn.nn.network.PIECE", 7)
+    monkeypatch.setattr(fused, "PIECE", 7)
+    assert network._fuses(batch.inputs, batch.hops)
+    results.append(network(batch))
+    assert_close(*results)
+    assert_close(*(torch.autograd.grad(each.square().mean(), list(network.parameters())) for each in results))
+
+
+def test_pieces_replay_their_dropout_in_the_backward_pass():
+    masks, scale = Masks(0), torch.ones(4, requires_grad=True)
+    result = fused.in_pieces(lambda rows: masks.drop(rows * scale, 0.5), torch.ones(5000, 4), [scale], masks)
+    assert_close(torch.autograd.grad(result.sum(), scale)[0], result.detach().sum(0))
 
 
 def test_sampled_ties_are_right_on_average():

@@ -108,7 +108,8 @@ class VectorEncoder:
 class BagEncoder:
     """A category, tags or the words of a text: a flag for each that two people share.
 
-    Where they are many, the dense form is the leading components of their TF-IDF weights.
+    Where they are many, the dense form flags only the commonest, and adds the leading components of all their
+    TF-IDF weights.
     """
 
     vocabulary: tuple[str, ...]
@@ -147,7 +148,8 @@ class BagEncoder:
 
     def dense(self, column: Column) -> Floats:
         flags = self.flags(column)
-        parts = [flags.toarray() if self.basis is None else self._weighted(flags) @ self.basis - self.centre]
+        parts = [flags.toarray() if self.basis is None else flags[:, : self.basis.shape[1] // 4].toarray()]
+        parts += [] if self.basis is None else [self._weighted(flags) @ self.basis - self.centre]
         parts += [np.log1p(np.diff(flags.indptr)) - 1] if column.kind != "category" else []
         return _stack(parts)
 

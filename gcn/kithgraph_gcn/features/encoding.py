@@ -14,6 +14,7 @@ from kithgraph_gcn.arrays import Floats, Rows, Space
 from kithgraph_gcn.features.columns import SCALAR, Column, Kind
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 
+_NARROW = 64
 _LARGE = 50_000
 _VECTOR_CELLS = 30_000_000
 
@@ -79,8 +80,9 @@ class Features:
                 blocks.append(flags)
             else:
                 blocks.append(feature.dense(column))
-        if not sum(block.shape[1] for block in blocks):
+        width = sum(block.shape[1] for block in blocks)
+        if not width:
             return np.ones((self.size, 1), np.float32)
-        if all(isinstance(block, np.ndarray) for block in blocks):
-            return self.space.keep(np.hstack(blocks))
+        if width <= _NARROW or all(isinstance(block, np.ndarray) for block in blocks):
+            return self.space.keep(np.hstack([b if isinstance(b, np.ndarray) else b.toarray() for b in blocks]))
         return hstack([csr_array(block) for block in blocks], format="csr")

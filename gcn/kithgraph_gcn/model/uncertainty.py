@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,27 +15,38 @@ from kithgraph_gcn.training.forest import Forest, bagged
 from kithgraph_gcn.training.scene import CHUNK, Scene
 
 COVERAGE = 0.9
+_ROWS = 5000
+_POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)
 _TILTS = (0.25, 0.5, 0.75, 1.0)
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """A half-width is `factor` times the error that trees expect. `forests[k]` never saw fold k's errors."""
+    """A half-width is `factor` times the error that trees expect, to the `power` that fits the errors best.
+
+    Each third of the people has a forest that never saw their errors.
+    """
 
     forests: tuple[Forest, ...]
     floor: float
+    power: float
     factor: float
     type: Literal["intervals"] = "intervals"
 
     @classmethod
     def fit(cls, scene: Scene, rows: Rows, predicted: Floats, truth: NDArray[np.float64]) -> Intervals:
         errors = np.abs(truth - predicted[:, 0])
-        tame = np.minimum(errors, np.quantile(errors, 0.98, method="lower")).astype(np.float32)[:, None]
-        x, fold = _difficulty_inputs(scene, rows, predicted), scene.folds.group[rows] % 3
-        others = [fold != k if (fold != k).any() else fold == k for k in range(3)]
-        forests = tuple(bagged(x[use], tame[use], 0, count=40, leaf=max(12, len(rows) // 150)) for use in others)
-        unit = cls(forests, 0.15 * float(tame.mean()) + 1e-6, 1.0)
-        return cls(forests, unit.floor, _threshold(errors / unit.half_widths(scene, rows, predicted)))
+        tame = np.minimum(errors, np.quantile(errors, 0.98, method="lower")).astype(np.float32) + 1e-6
+        x, third = _difficulty_inputs(scene, rows, predicted), scene.folds.group[rows] % 3
+        leaf, forests = max(12, len(rows) // 150), []
+        for k in range(3):
+            use = np.flatnonzero(third != k if (third != k).any() else third == k)[:_ROWS]
+            forests.append(bagged(x[use], tame[use, None], 0, count=30, leaf=leaf, share=0.7))
+        unit = cls(tuple(forests), 0.05 * float(tame.mean()), 1.0, 1.0)
+        expected = unit.half_widths(scene, rows, predicted)
+        # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.
+        power = min(_POWERS, key=lambda p: np.log((tame / expected**p).mean()) + p * np.log(expected).mean())
+        return replace(unit, power=power, factor=_threshold(errors / expected**power))
 
     def half_widths(self, scene: Scene, rows: Rows, predicted: Floats) -> Floats:
         expected = np.empty(len(rows), np.float32)
@@ -44,12 +55,12 @@ class Intervals:
             for chunk in chunks(len(places), CHUNK):
                 some = places[chunk]
                 expected[some] = forest(_difficulty_inputs(scene, rows[some], predicted[some]))[:, 0]
-        return self.factor * (expected + self.floor)
+        return self.factor * (expected + self.floor) ** self.power
 
 
 def _difficulty_inputs(scene: Scene, rows: Rows, predicted: Floats) -> Floats:
     """A person's features and degrees, the prediction, and the neighbours' features."""
-    return np.hstack([scene.x[rows], np.repeat(predicted, 1 + scene.x.shape[1] // 10, axis=1), scene.around(rows)])
+    return np.hstack([scene.x[rows], predicted, scene.around(rows)])
 
 
 @dataclass(frozen=True)

@@ -6,28 +6,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_SLACK = 1 << 17
+_PLACES = 1 << 16
+_STRIDE = 40_503
+"""`_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place."""
 
 
 class Masks:
-    """Each mask is a window, at a random place, on a pool made once from random bytes.
+    """Each mask is a window on a pool made once from random bytes. `turn` alone says where, so it can be replayed.
 
-    The rate is rounded to a multiple of 1/256. The masks depend on the seed alone, not on the device.
+    The rate is rounded to a multiple of 1/256. The masks depend on the seed, and not on the device.
     """
 
     def __init__(self, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
+        self.seed = seed
+        self.turn = 0
         self._pools: dict[float, Tensor] = {}
 
     def draw(self, rate: float, shape: tuple[int, ...], device: torch.device) -> Tensor:
         """0 with probability `rate`, else 1 / (1 − rate)."""
-        count = math.prod(shape)
+        count, cut = math.prod(shape), round(rate * 256)
         pool = self._pools.get(rate)
-        if pool is None or len(pool) < count + _SLACK // 2:
-            cut = round(rate * 256)
-            kept = np.frombuffer(self._random.bytes(count + _SLACK), np.uint8) >= cut
-            pool = self._pools[rate] = torch.from_numpy(kept * np.float32(256 / (256 - cut))).to(device)
-        start = int(self._random.integers(len(pool) - count))
+        if pool is None or len(pool) < count + _PLACES:
+            noise = np.frombuffer(np.random.default_rng([self.seed, cut]).bytes(count + 2 * _PLACES), np.uint8)
+            pool = self._pools[rate] = torch.from_numpy((noise >= cut) * np.float32(256 / (256 - cut))).to(device)
+        self.turn += 1
+        start = self.turn * _STRIDE % _PLACES
         return pool[start : start + count].view(shape)
 
     def drop(self, h: Tensor, rate: float) -> Tensor:

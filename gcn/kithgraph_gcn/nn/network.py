@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from kithgraph_gcn.graph.kernel import Sparse
 from kithgraph_gcn.graph.operator import Block
 from kithgraph_gcn.nn.dropout import Masks
+from kithgraph_gcn.nn.fused import PIECE, in_pieces
 from kithgraph_gcn.nn.layer import GraphConv
 from kithgraph_gcn.training.recipes import Recipe
 
@@ -66,6 +67,8 @@ class Network(nn.Module):
 
     def states(self, batch: Batch) -> Tensor:
         h = batch.inputs
+        if isinstance(h, Tensor) and self._fuses(h, batch.hops):
+            return self._fused(h, batch.hops[1])
         for depth, blocks in enumerate(batch.hops):
             h = self.hop(depth, h, blocks)
         assert isinstance(h, Tensor)
@@ -84,6 +87,26 @@ class Network(nn.Module):
         z = (self.norms[depth](z) if recipe.own else z).relu_()
         z = self._drop(z) if recipe.own or depth == recipe.layers - 2 else z
         return z + blocks[0].own(h) if recipe.residual and depth and isinstance(h, Tensor) else z
+
+    def start_from(self, prior: Tensor) -> None:
+        """Begin at the classes' shares, so that early epochs need not be spent learning that some are rare."""
+        bias = self.layers[-1].bias if self.readout is None else self.readout.out.bias
+        if bias is not None and len(prior) > 1:
+            bias.data.copy_(prior.log())
+
+    def _fuses(self, h: Tensor, hops: list[list[Block]]) -> bool:
+        plain = len(hops) == 2 and not hops[0] and not self.recipe.own
+        return plain and h.is_cpu and len(h) > 8 * PIECE and self.layers[1].projects_first(hops[1])
+
+    def _fused(self, gathered: Tensor, blocks: list[Block]) -> Tensor:
+        """Two layers, with all that lies between ÂX and the second sparse product done piece by piece."""
+        first, second = self.layers
+
+        def between(rows: Tensor) -> Tensor:
+            return self.hop(0, rows, []) @ second.weight.transpose(0, 1).flatten(1)
+
+        projected = in_pieces(between, gathered, [*first.parameters(), second.weight], self.masks)
+        return second.spread(projected.chunk(len(blocks), dim=1), blocks)
 
     def finish(self, h: Tensor, known: Tensor | None) -> Tensor:
         if self.readout is not None:

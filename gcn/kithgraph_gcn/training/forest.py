@@ -75,8 +75,11 @@ def boosted(x: Floats, values: Floats, seed: int, rounds: int, rate: float) -> F
     return _joined(trees, fitted._baseline_prediction[0] @ unit, 6, "softmax" if outputs > 1 else "identity")
 
 
-def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3) -> Forest:
-    """Extremely randomised trees. On one-hot classes, their leaves are probabilities."""
+def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3, share: float = 0.33) -> Forest:
+    """Extremely randomised trees. On one-hot classes, their leaves are probabilities.
+
+    For a number, each split looks at `share` of the columns.
+    """
     from sklearn.ensemble import ExtraTreesRegressor
 
     outputs = values.shape[1]
@@ -84,7 +87,7 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
         count,
         max_depth=20,
         min_samples_leaf=leaf,
-        max_features=min(1.0, max(2 / np.sqrt(x.shape[1]), 0.33 if outputs == 1 else 0)),
+        max_features=min(1.0, max(2 / np.sqrt(x.shape[1]), share if outputs == 1 else 0)),
         max_leaf_nodes=max(16, min(512, _MAX_LEAF_CELLS // (count * outputs))),
         n_jobs=torch.get_num_threads(),
         random_state=seed,

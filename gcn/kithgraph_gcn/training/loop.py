@@ -62,6 +62,7 @@ def train_network(scene: Scene, recipe: Recipe, member: int, seed: int, batched:
     if recipe.patience is None:
         rows = np.flatnonzero(scene.folds.seen_by(member)) if not recipe.averaged else rows
     network = Network(recipe, scene.shape(recipe), seed).to(scene.device)
+    network.start_from(torch.from_numpy(scene.prior))
     steady = copy.deepcopy(network).eval()
     names = [name for name, _ in network.named_parameters()]
     adam = Adam(

@@ -183,8 +183,10 @@ class Scene:
 
     def _latest(self, slot: str, key: object, make: Callable[[], T]) -> T:
         """`make()`, remembered until the slot is asked for another key: these arrays are the large ones."""
-        if slot not in self._kept or self._kept[slot][0] != key:
+        kept = self._kept.get(slot)
+        if kept is None or kept[0] != key:
+            kept = None
             self._kept.pop(slot, None)
-            self._kept[slot] = key, make()
-        value: T = self._kept[slot][1]
+            kept = self._kept[slot] = key, make()
+        value: T = kept[1]
         return value

@@ -1,0 +1,130 @@
+"""The accuracy table: `python -m benchmarks.accuracy FOLDER`. docs/accuracy.md describes the folder and protocol."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+from sklearn.metrics import r2_score, roc_auc_score
+
+import kithgraph
+from benchmarks.harness import KITHGRAPH, execute, machine, servers, show
+from benchmarks.peers import Peers
+from kithgraph_cypher.database import Database
+
+ROWS = {
+    "nba/salary": "R² (log)",
+    "email-eu-core/department": "accuracy",
+    "twitch-pt/views": "R² (log)",
+    "twitch-pt/mature": "AUC",
+    "tolokers/banned": "AUC",
+    "cora/topic": "accuracy",
+}
+PEERS = {
+    "Trees": Peers.trees,
+    "Label propagation": Peers.label_propagation,
+    "Trees + graph": Peers.trees_with_graph,
+    "PyG": Peers.pyg,
+}
+
+
+def main(
+    folder: Path,
+    row: Annotated[list[str] | None, typer.Option(help="A set/target to run. By default, all.")] = None,
+    peers: bool = True,
+    paper_seeds: Annotated[int, typer.Option(help="How often to train the paper preset on cora.")] = 20,
+) -> None:
+    folder, lines = folder.resolve(), []
+    with tempfile.TemporaryDirectory() as home, servers(Path(home)) as db:
+        for name in row or ROWS:
+            folds = pd.DataFrame(list(measure(db, folder, name, peers)))
+            typer.echo(f"{name}, by fold:\n{folds.round(3)}", err=True)
+            means = folds.mean()
+            coverage = np.average(folds["Coverage"], weights=folds["people"])
+            scores = [f"{means[column]:.3f}" for column in (*(PEERS if peers else ()), "Kithgraph")]
+            lines.append([name.replace("/", ", "), ROWS[name], *scores, f"{coverage:.1%}", f"{means['seconds']:.0f} s"])
+    print(f"On {machine()}:\n")
+    show(["Set, target", "Score", *(PEERS if peers else ()), "Kithgraph", "Coverage", "A run"], lines)
+    if paper_seeds:
+        scores = paper_scores(folder / "cora", paper_seeds)
+        print(f"The paper preset on cora, {paper_seeds} seeds: {np.mean(scores):.1%} ± {np.std(scores):.1%}")
+
+
+def measure(db: Database, folder: Path, name: str, peers: bool) -> Iterator[dict[str, float]]:
+    source, target = folder / name.split("/")[0], name.split("/")[1]
+    people = pd.read_csv(source / "people.csv")
+    known = people[target].notna()
+    if "fold" in people:
+        rounds = [(people.fold == fold, people.fold == fold) for fold in sorted(people.fold.dropna().unique())]
+    else:
+        rounds = [(~people.split.isin(["train", "validation"]), people.split == "test")]
+    for hidden, scored in rounds:
+        written, seconds = through_neo4j(db, source, target, hidden)
+        rows, truth = (scored & known).to_numpy(), people[target][scored & known]
+        written = written.loc[people.id[rows]].set_axis(truth.index)
+        if "low" in written:
+            ours, covered = np.log1p(written.value), truth.between(written.low, written.high)
+        else:
+            ours = written.get("probability", written.value)
+            covered = [value in found for value, found in zip(truth, written.set, strict=True)]
+        result = {"Kithgraph": score(ROWS[name], truth, ours), "Coverage": np.mean(covered)}
+        result |= peer_scores(people, source, name, (known & ~hidden).to_numpy(), rows) if peers else {}
+        yield result | {"people": len(truth), "seconds": seconds}
+
+
+def through_neo4j(db: Database, source: Path, target: str, hidden: pd.Series) -> tuple[pd.DataFrame, float]:
+    """Blank the hidden values, import into an empty database, run, and read the predictions back."""
+    while db.write("MATCH (n) WITH n LIMIT 500 DETACH DELETE n RETURN count(*)")[0][0]:
+        pass
+    texts = pd.read_csv(source / "people.csv", dtype=str, keep_default_na=False)
+    texts.loc[hidden, target] = ""
+    texts.drop(columns="fold", errors="ignore").to_csv("people.csv", index=False)
+    execute(*KITHGRAPH, "import", "people.csv", source / "relationships.csv")
+    run = execute(*KITHGRAPH, "run", "--target", target, "--json", *(["--split", "split"] if "split" in texts else []))
+    assert json.loads(run.output)[0]["status"] == "complete"
+    stored = pd.DataFrame([found for (found,) in db.read("MATCH (p:Person) RETURN properties(p)")]).set_index("id")
+    written = stored.filter(like=f"{target}_predicted")
+    return written.rename(columns=lambda name: name.removeprefix(f"{target}_predicted")[1:] or "value"), run.seconds
+
+
+def peer_scores(people: pd.DataFrame, source: Path, name: str, seen, rows) -> dict[str, float]:
+    target, metric = name.split("/")[1], ROWS[name]
+    values = people[target].where(seen)
+    y = np.log1p(values).to_frame() if metric.startswith("R²") else pd.get_dummies(values)
+    validation = seen & (people.split == "validation").to_numpy() if "split" in people else np.zeros_like(seen)
+    ties = pd.read_csv(source / "relationships.csv").apply(pd.Index(people.id).get_indexer)
+    features = people.drop(columns=["id", target, "fold", "split"], errors="ignore")
+    fitted = Peers(features, ties, y.fillna(0).to_numpy(float), seen & ~validation, validation)
+    outputs = {title: peer(fitted)[rows] for title, peer in PEERS.items()}
+    return {
+        title: score(
+            metric, people[target][rows], y.columns[out.argmax(axis=1)] if metric == "accuracy" else out[:, -1]
+        )
+        for title, out in outputs.items()
+    }
+
+
+def score(metric: str, truth: pd.Series, predicted) -> float:
+    if metric == "accuracy":
+        return float((truth.to_numpy() == np.asarray(predicted)).mean())
+    return roc_auc_score(truth.astype(bool), predicted) if metric == "AUC" else r2_score(np.log1p(truth), predicted)
+
+
+def paper_scores(source: Path, seeds: int) -> list[float]:
+    """Through `kithgraph.fit`, which is the same model as the command's, without twenty imports."""
+    people, ties = pd.read_csv(source / "people.csv"), pd.read_csv(source / "relationships.csv")
+    people["words"] = people.pop("words:string[]").str.split(";")
+    blanked, test = (
+        people.assign(topic=people.topic.where(people.split.isin(["train", "validation"]))),
+        people.split == "test",
+    )
+    models = (kithgraph.fit(blanked, ties, target="topic", split="split", preset="paper", seed=n) for n in range(seeds))
+    return [(model.predict(blanked, ties).topic_predicted == people.topic)[test].mean() for model in models]
+
+
+if __name__ == "__main__":
+    typer.run(main)

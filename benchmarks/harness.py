@@ -1,0 +1,70 @@
+"""What the benchmarks share: servers of their own, the real command, and tables."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from kithgraph.local import Neo4jServer, PrefectServer, start_all
+from kithgraph_core.progress import silent
+from kithgraph_cypher.database import Database
+
+KITHGRAPH = [str(Path(sys.executable).with_name("kithgraph"))]
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    seconds: float
+    peak_gb: float
+
+
+@contextmanager
+def servers(home: Path) -> Iterator[Database]:
+    """Neo4j and Prefect in `home`, which becomes the working folder. Whatever the environment names is ignored."""
+    home.mkdir(parents=True, exist_ok=True)
+    for name in [name for name in os.environ if name.startswith(("NEO4J_", "PREFECT_"))]:
+        del os.environ[name]
+    os.chdir(home)
+    neo4j, prefect = Neo4jServer(home), PrefectServer(home)
+    try:
+        start_all([neo4j, prefect], silent)
+        os.environ.update(neo4j.connection().environment(), KITHGRAPH_HOME=str(home))
+        with Database(neo4j.connection()) as db:
+            yield db
+    finally:
+        neo4j.stop()
+        prefect.stop()
+
+
+def execute(*command: object) -> Finished:
+    """Run a program to its end. Its time includes its start-up, and its memory is its own peak."""
+    started = time.perf_counter()
+    with (
+        Path("last.log").open("w") as log,
+        subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, stderr=log, text=True) as process,
+    ):
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed:\n{Path('last.log').read_text()[-3000:]}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Finished(output, time.perf_counter() - started, usage.ru_maxrss * unit / 1e9)
+
+
+def show(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """A Markdown table."""
+    for row in (headers, ["---"] * len(headers), *rows):
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)
+
+
+def machine() -> str:
+    return f"{os.cpu_count()} cores ({platform.machine()}), {psutil.virtual_memory().total / 2**30:.0f} GiB"

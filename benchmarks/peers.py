@@ -1,0 +1,74 @@
+"""The peers in the accuracy table. Each gives, for everyone, class probabilities or a number on the log scale."""
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from benchmarks import pyg
+
+
+class Peers:
+    """`y` has one-hot rows or one column, and is zero outside `train` and `validation`."""
+
+    def __init__(self, features: pd.DataFrame, ties: pd.DataFrame, y, train, validation):
+        self.y, self.train, self.validation, size = y, train, validation, len(y)
+        lists = [name for name in features if name.endswith("[]")]
+        plain = pd.get_dummies(features.drop(columns=lists).assign(one=1.0)).astype(float)
+        plain = ((plain - plain.mean()) / plain.std()).fillna(0).to_numpy()
+        bags = [MultiLabelBinarizer().fit_transform(features[name].fillna("").str.split(";")) for name in lists]
+        self.full = np.hstack([plain, *bags])
+        self.compact = np.hstack([plain, *(TruncatedSVD(64, random_state=0).fit_transform(bag) for bag in bags)])
+        self.edge_index = torch.tensor(ties[["source", "target"]].query("source != target").to_numpy().T)
+        a = sparse.csr_array((np.ones(self.edge_index.shape[1]), self.edge_index.numpy()), shape=(size, size))
+        self.a = ((a + a.T) > 0).astype(float)
+        self.degree = self.a.sum(axis=1)[:, None]
+        self.known = y * train[:, None]
+
+    def trees(self, x=None):
+        x, classes = self.compact if x is None else x, self.y.shape[1]
+        if classes == 1:
+            return (
+                HistGradientBoostingRegressor(random_state=0)
+                .fit(x[self.train], self.y[self.train, 0])
+                .predict(x)[:, None]
+            )
+        model = HistGradientBoostingClassifier(l2_regularization=1, early_stopping=False, random_state=0)
+        model.fit(x[self.train], self.y[self.train].argmax(axis=1))
+        return model.predict_proba(x) @ np.eye(classes)[model.classes_]
+
+    def trees_with_graph(self):
+        count = self.a @ self.train[:, None]
+        around = self.a @ self.compact / np.maximum(self.degree, 1), self.a @ self.known / np.maximum(count, 1)
+        return self.trees(np.hstack([self.compact, *around, self.degree, count]))
+
+    def label_propagation(self):
+        scale, prior = 1 / np.sqrt(np.maximum(self.degree, 1)), self.y[self.train].mean(axis=0)
+        start = state = np.hstack([self.known, self.train[:, None]])
+        for _ in range(30):
+            state = start + 0.8 * scale * (self.a @ (scale * state))
+        return (state[:, :-1] + 1e-9 * prior) / (state[:, -1:] + 1e-9)
+
+    def pyg(self):
+        """Two layers of 64, for 200 epochs, keeping the epoch with the best validation loss."""
+        torch.manual_seed(0)
+        stop = self.validation if self.validation.any() else self.train & (np.arange(len(self.y)) % 7 == 0)
+        number = self.y.shape[1] == 1
+        centre, spread = (self.y[self.train].mean(), self.y[self.train].std()) if number else (0, 1)
+        x, y = (torch.tensor(array, dtype=torch.float32) for array in (self.full, (self.y - centre) / spread))
+        model, adjacency = pyg.GCN(x.shape[1], 64, y.shape[1]), pyg.sparse_adjacency(self.edge_index, len(y))
+        optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
+        loss = torch.nn.functional.mse_loss if number else torch.nn.functional.cross_entropy
+        best, fit = (np.inf, None), self.train & ~stop
+        for epoch in range(200):
+            optimiser.zero_grad()
+            loss(model.train()(x, adjacency)[fit], y[fit]).backward()
+            optimiser.step()
+            if epoch % 5 == 4:
+                with torch.no_grad():
+                    outputs = model.eval()(x, adjacency)
+                best = min(best, (loss(outputs[stop], y[stop]).item(), outputs), key=lambda pair: pair[0])
+        return (best[1] * spread + centre if number else best[1].softmax(1)).numpy()

@@ -1,0 +1,74 @@
+"""Training a model's members on a Dask cluster, through Prefect's Dask task runner."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from kithgraph_core.errors import ConfigError, ServerError
+from kithgraph_core.progress import Progress
+from kithgraph_flows.caller import public
+from kithgraph_gcn.training.race import Job, Member, Runner, in_turn
+from kithgraph_gcn.training.scene import Scene
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 120
+
+
+class Sealed:
+    """Prefect walks lists and dataclasses, and Dask names data by hashing it. Neither looks inside this."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+@task(name="train_member", task_run_name="{doing}", cache_policy=NO_CACHE, persist_result=False)
+def train_member(doing: str, job: Sealed, scene: Sealed, threads: int) -> Sealed:
+    """Train one recipe on one fold. Sums are rounded by thread, so the caller's number of threads is used."""
+    try:
+        torch.set_num_threads(threads)
+        return Sealed(job.content(scene.content))
+    except Exception as error:
+        safe = public(error)
+    raise safe
+
+
+@contextmanager
+def runner(scheduler: str | None) -> Iterator[Runner]:
+    """Where members are trained: on the workers of `scheduler`, or else in this process."""
+    if scheduler is None:
+        yield in_turn
+        return
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ModuleNotFoundError:
+        raise ConfigError("A scheduler needs prefect-dask. Install Kithgraph with its `dask` extra.") from None
+    with DaskTaskRunner(address=scheduler, client_kwargs={"timeout": CONNECT_SECONDS}) as dask:
+        try:
+            dask.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except (OSError, ValueError):
+            raise ServerError(f"No Dask scheduler with a worker answers at {scheduler}. Check [compute].") from None
+        yield _OnWorkers(dask)
+
+
+class _OnWorkers:
+    """Every worker gets the graph once, so the death of one loses only the member that it was training."""
+
+    def __init__(self, dask: Any) -> None:
+        self._dask = dask
+        self._shipped: Any = None
+
+    def __call__(self, scene: Scene, jobs: Sequence[Job], progress: Progress) -> list[Member]:
+        if self._shipped is None:
+            progress("Sending the graph to the workers")
+            self._shipped = self._dask.client.scatter(Sealed(scene), broadcast=True, hash=False)
+        shared = {"scene": self._shipped, "threads": torch.get_num_threads()}
+        futures = [self._dask.submit(train_member, {"doing": str(job), "job": Sealed(job), **shared}) for job in jobs]
+        members = []
+        for done, future in enumerate(futures):
+            progress(f"Training on the workers: {done} of {len(jobs)} done")
+            members.append(future.result().content)
+        return members
