@@ -1,0 +1,8 @@
+// People with no usable value, and the class predicted for them.
+// Parameters: none. Columns: key, name, predicted, confidence, candidates
+MATCH (p:`<labels>`)
+WHERE p.`<value>` IS NOT NULL
+  AND coalesce(trim(toStringOrNull(p.`<target>`)), '') IN ['', 'NaN', 'Infinity', '-Infinity']
+RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+  round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates
+ORDER BY key LIMIT 100

@@ -1,0 +1,194 @@
+"""One person, and as much of the graph around them as can move their prediction."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
+from kithgraph_core.selection import Relation, Selection
+from kithgraph_cypher.database import Database
+from kithgraph_cypher.pages import Ids, in_pages, joined
+from kithgraph_cypher.query import query
+from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.schema import rivals
+from kithgraph_cypher.read.values import as_frame, as_weights, plain_values
+
+UNREAD = "\0unread "
+"""How the stand-in key of a person just beyond the reach begins."""
+
+
+class Person(NamedTuple):
+    label: str
+    key: Any
+    node: int
+    written: dict[str, Any]
+    """The target's predicted properties, as they stand in Neo4j."""
+
+
+class _Ties(NamedTuple):
+    """Relationships of one type, between node ids. `weights` is empty unless the selection has a weight."""
+
+    type: str
+    sources: Ids
+    targets: Ids
+    weights: Any
+
+
+def find_person(db: Database, selection: Selection, typed: str, labels: tuple[str, ...] = ()) -> Person:
+    """The person whose key is `typed`, as a number or else as text. In double quotes it can only be text."""
+    among = [label for label in selection.labels if label in labels] or selection.labels
+    names = [output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES]
+    keys = _readings(typed)
+    found = [
+        Person(label, key, node, {name: value for name, value in zip(names, values, strict=True) if value is not None})
+        for label in among
+        for node, key, values in db.read(
+            query("reach/person", label=label, key=selection.key),
+            keys=keys,
+            unless=rivals(db, label, selection.labels),
+            names=names,
+        )
+    ]
+    if not found:
+        raise DataError(f"No {' or '.join(among)} has that '{selection.key}'.", f"Looked for {typed!r}.")
+    if len(having := sorted({person.label for person in found})) > 1:
+        raise ConfigError(f"That '{selection.key}' is found under {' and '.join(having)}. Choose one with --label.")
+    best = min((person.key for person in found), key=keys.index)
+    first, *others = (person for person in found if person.key == best)
+    if others:
+        raise DataError(f"The key '{selection.key}' must be unique, but {1 + len(others):,} people have that one.")
+    return first
+
+
+def read_reach(db: Database, selection: Selection, person: Person, hops: int) -> GraphData:
+    """Everyone within `hops` ties of `person`, and all their ties. Nothing is read of the nodes at the far ends.
+
+    The user's own Cypher cannot be narrowed, so it is read whole.
+    """
+    if selection.people_query or selection.relationships_query:
+        graph = extract(db, selection)
+    else:
+        walk = _Walk(db, selection, person)
+        for _ in range(hops + 1):
+            walk.step()
+        graph = walk.graph()
+    if person.key not in graph.nodes[person.label].index:
+        raise DataError(f"That {person.label} is not among the people whom the model reads. Check people_query.")
+    return graph
+
+
+def _readings(typed: str) -> list[Any]:
+    with suppress(ValueError):
+        value = json.loads(typed)
+        if type(value) in (str, float) or (type(value) is int and -(2**63) <= value < 2**63):
+            return [value, typed]
+    return [typed]
+
+
+class _Walk:
+    """A breadth-first walk, a few paged queries a step. `inner` holds the nodes whose ties have been read."""
+
+    def __init__(self, db: Database, selection: Selection, person: Person) -> None:
+        self.db, self.selection = db, selection
+        ends = {end for tie in selection.relations for end in (tie.source, tie.target)}
+        self.unless = {label: rivals(db, label, selection.labels) for label in sorted({*selection.labels, *ends})}
+        self.inner = {label: joined([]) for label in self.unless}
+        self.rim = self.inner | {person.label: np.array([person.node], np.int64)}
+        self.ties: dict[Relation, list[_Ties]] = defaultdict(list)
+
+    def step(self) -> None:
+        """Read the ties of the rim, whose far ends become the next rim."""
+        earlier = joined([*self.inner.values()])
+        self.inner = {label: joined([ids, self.rim[label]]) for label, ids in self.inner.items()}
+        inner = joined([*self.inner.values()])
+        # A tie is kept the first time that it is met, and within the rim only where it leaves.
+        found = [_where(ties, ~np.isin(ties.targets, earlier)) for ties in self._read(leaving=True)]
+        found += [_where(ties, ~np.isin(ties.sources, inner)) for ties in self._read(leaving=False)]
+        ends = pd.unique(joined([ids for ties in found for ids in (ties.sources, ties.targets)]))
+        new = np.sort(ends[~np.isin(ends, inner)])
+        nodes = {label: joined([ids, self._labelled(label, new)]) for label, ids in self.rim.items()}
+        reached = defaultdict(list)
+        for tie in self.selection.relations:
+            for ties in (ties for ties in found if ties.type == tie.type):
+                kept = _where(ties, np.isin(ties.sources, nodes[tie.source]) & np.isin(ties.targets, nodes[tie.target]))
+                self.ties[tie].append(kept)
+                reached[tie.source].append(kept.sources)
+                reached[tie.target].append(kept.targets)
+        self.rim = {label: new[np.isin(new, joined(reached[label]))] for label in nodes}
+
+    def graph(self) -> GraphData:
+        selection, nodes, rows = self.selection, {}, {}
+        for label, rim in self.rim.items():
+            if label in selection.labels:
+                nodes[label], rows[label] = self._people(label)
+            else:
+                rows[label] = pd.Index(joined([self.inner[label], rim]))
+                nodes[label] = pd.DataFrame(index=pd.RangeIndex(len(rows[label])))
+        edges = {}
+        for tie in selection.relations:
+            parts = self.ties[tie]
+            sources = rows[tie.source].get_indexer(joined([part.sources for part in parts])).astype(np.int32)
+            targets = rows[tie.target].get_indexer(joined([part.targets for part in parts])).astype(np.int32)
+            weights = np.concatenate([np.empty(0, np.float32), *(part.weights for part in parts)])
+            kept = (sources >= 0) & (targets >= 0)  # Not so for someone who was deleted meanwhile.
+            edges[tie] = Edges(sources[kept], targets[kept], weights[kept] if selection.weight else None)
+        return GraphData(selection.key, selection.labels, nodes, edges).canonical()
+
+    def _read(self, *, leaving: bool) -> list[_Ties]:
+        found, weight = [], self.selection.weight
+        for label, ids in self.rim.items():
+            types = tuple(sorted({tie.type for tie in self.selection.relations if tie[0 if leaving else 2] == label}))
+            if types:
+                file = "reach/arriving" if not leaving else "extract/weighted_ties" if weight else "extract/ties"
+                found += self._paged(query(file, types=types, weight=weight or ""), ids)
+        return found
+
+    def _paged(self, text: str, ids: Ids) -> list[_Ties]:
+        weight = self.selection.weight
+
+        def page(rows: slice) -> list[_Ties]:
+            return [
+                _Ties(
+                    record["type"],
+                    np.array(record["sources"], np.int64),
+                    np.array(record["targets"], np.int64),
+                    as_weights(weight or "", record.get("weights", [])),
+                )
+                for record in self.db.read(text, page=ids[rows].tolist(), weight=weight)
+            ]
+
+        return list(chain.from_iterable(in_pages(page, len(ids))))
+
+    def _labelled(self, label: str, ids: Ids) -> Ids:
+        text, unless = query("reach/labelled", label=label), self.unless[label]
+
+        def page(rows: slice) -> Ids:
+            return np.array(self.db.read(text, page=ids[rows].tolist(), unless=unless)[0]["ids"], np.int64)
+
+        return joined(in_pages(page, len(ids)))
+
+    def _people(self, label: str) -> tuple[pd.DataFrame, pd.Index]:
+        """The frame of the inner people and then the rim's blank rows, and their node ids. Audits are not read."""
+        selection, ids, rim = self.selection, self.inner[label], self.rim[label]
+        names = [*(name for name in selection.properties if name not in selection.audit), selection.key]
+        text = query("extract/people", label=label)
+        pages = in_pages(lambda rows: self.db.read(text, page=ids[rows].tolist(), names=names)[0], len(ids))
+        columns = {
+            name: [value for page in pages for value in plain_values(name, page["columns"][place])]
+            for place, name in enumerate(names)
+        }
+        for name, column in columns.items():
+            column += [f"{UNREAD}{row}" for row in range(len(rim))] if name == selection.key else [None] * len(rim)
+        found = joined([*(np.array(page["ids"], np.int64) for page in pages), rim])
+        return as_frame(selection.key, columns), pd.Index(found)
+
+
+def _where(ties: _Ties, kept: Any) -> _Ties:
+    return _Ties(ties.type, ties.sources[kept], ties.targets[kept], ties.weights[kept[: len(ties.weights)]])

@@ -1,0 +1,91 @@
+"""The report's charts. Every mark is one of the evaluation's bins, so it stands for ten people or more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kithgraph_core.diagnostics import Bin, Curve
+from kithgraph_core.evaluation import Evaluation
+from kithgraph_flows.report.numbers import amount, percent
+from kithgraph_flows.report.plot import Axis, Line, Mark, Plot
+
+PROMISED = 0.9
+
+
+def charts(evaluation: Evaluation) -> list[Plot]:
+    found, numeric = evaluation.diagnostics, evaluation.task == "regression"
+    plots = []
+    if bins := found.by_prediction:
+        plots.append(_against_actual(bins, found.compressed) if numeric else _calibration(bins))
+        plots.append(_coverage(bins, numeric, found.compressed))
+    if len(found.by_degree) > 1:
+        plots.append(_by_degree(found.by_degree, numeric))
+    if found.curve and len(found.curve.epochs) > 1:
+        plots.append(_learning(found.curve))
+    return plots
+
+
+def _against_actual(bins: Sequence[Bin], log: bool) -> Plot:
+    values = [value for each in bins for value in (each.x, each.y, each.low, each.high) if value is not None]
+    axis = Axis.around("Predicted", values, log=log)
+    return Plot(
+        "Predicted against actual",
+        "Each dot is a group with similar predictions. Its bar spans one standard deviation of their actual values.",
+        axis,
+        replace(axis, title="Actual"),
+        dots=[Mark(b.x, b.y, f"{b.people:,} people: {amount(b.x)} against {amount(b.y)}", b.low, b.high) for b in bins],
+        lines=[_diagonal("exactly right", axis)],
+    )
+
+
+def _calibration(bins: Sequence[Bin]) -> Plot:
+    axis = Axis.around("Stated confidence", [1, 0.5, *(min(value, 1) for b in bins for value in (b.x, b.y))], percent)
+    return Plot(
+        "Calibration",
+        "Each dot is a group with similar confidence. Below the line, the model is surer than it should be.",
+        axis,
+        replace(axis, title="Predicted right"),
+        dots=[Mark(b.x, b.y, f"{b.people:,} people: {percent(b.x)} sure, {percent(b.y)} right") for b in bins],
+        lines=[_diagonal("as often right as it says", axis)],
+    )
+
+
+def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
+    places = [each.x for each in bins]
+    x = Axis.around("Predicted", places, log=log) if numeric else Axis.around("Stated confidence", places, percent)
+    return Plot(
+        "Coverage",
+        f"How often the 90% {'interval' if numeric else 'set'} held the actual value. "
+        "The promise is for everyone together, so a single group can fall short of it.",
+        x,
+        Axis.around("Covered", [0.5, 1, *(each.coverage for each in bins)], percent),
+        dots=[Mark(b.x, b.coverage, f"{b.people:,} people: {percent(b.coverage)} covered") for b in bins],
+        lines=[Line("the promised 90%", "guide", [(x.low, PROMISED), (x.high, PROMISED)])],
+    )
+
+
+def _by_degree(bins: Sequence[Bin], numeric: bool) -> Plot:
+    errors, label = [0, *(each.y for each in bins)], amount if numeric else percent
+    return Plot(
+        "Error by degree",
+        "People are grouped by how many others they are tied to, from the least connected to the most.",
+        Axis.of_names("Mean degree of the group", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
+        Axis.around("Mean error", errors) if numeric else Axis.around("Predicted wrong", [0.05, *errors], percent),
+        bars=[Mark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
+    )
+
+
+def _learning(curve: Curve) -> Plot:
+    lines = [Line("people it learns from", "first", list(zip(curve.epochs, curve.training, strict=False)))]
+    if curve.stopping:
+        lines.append(Line("people held back", "second", list(zip(curve.epochs, curve.stopping, strict=False))))
+    return Plot(
+        "Learning curve",
+        f"One network in training; lower is better. It is {curve.name}.",
+        Axis.around("Epoch", [0, 5, *curve.epochs]),
+        Axis.around("Loss", [0, *curve.training, *curve.stopping]),
+        lines=lines,
+    )
+
+
+def _diagonal(name: str, axis: Axis) -> Line:
+    return Line(name, "guide", [(axis.low, axis.low), (axis.high, axis.high)])

@@ -1,0 +1,93 @@
+"""What the report says of a run, as rows and sentences."""
+
+from typing import NamedTuple
+
+from kithgraph_core.diagnostics import SMALLEST_BIN
+from kithgraph_core.evaluation import METRIC_NAMES, Evaluation, format_metric
+from kithgraph_core.run import RunRecord
+from kithgraph_flows.report.numbers import amount, percent, signed
+
+_COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
+
+
+class ClassRow(NamedTuple):
+    name: str
+    people: int
+    recall: float | None
+    counts: tuple[int | None, ...]
+
+
+class Change(NamedTuple):
+    rows: list[tuple[str, str, str, str]]
+    """What, before, now and the difference."""
+    added: list[str]
+    dropped: list[str]
+    same_model: bool
+
+
+def publishable(record: RunRecord) -> Evaluation | None:
+    """The run's evaluation, unless it rests on so few people that a score would describe them."""
+    evaluation = record.evaluation
+    return evaluation if evaluation and evaluation.held_out >= SMALLEST_BIN else None
+
+
+def metric_names(evaluation: Evaluation) -> list[str]:
+    """The headline first."""
+    names = [name for name in METRIC_NAMES if name in evaluation.scores["model"].metrics]
+    return sorted(names, key=lambda name: name != evaluation.headline)
+
+
+def how_good(evaluation: Evaluation) -> str:
+    ours, trees, constant = (evaluation.scores[name].metrics for name in ("model", "trees", "constant"))
+    if evaluation.task == "regression":
+        lead = f"was off by {amount(ours['mae'])} on average"
+        rivals = f"were off by {amount(trees['mae'])}, and a constant guess by {amount(constant['mae'])}"
+    else:
+        lead = f"was right for {ours['accuracy']:.1%}"
+        rivals = f"were right for {trees['accuracy']:.1%}, and a constant guess for {constant['accuracy']:.1%}"
+    return (
+        f"Tested on {evaluation.held_out:,} people whose values it had not seen, the model {lead}. "
+        f"Decision trees without the graph {rivals}."
+    )
+
+
+def class_rows(evaluation: Evaluation) -> list[ClassRow]:
+    """The classes that are large enough to be named, and then the rest as one."""
+    confusion, recall = evaluation.diagnostics.confusion, evaluation.scores["model"].recall
+    if not confusion or len(confusion.classes) < 2:
+        return []
+    named = len(confusion.classes) - bool(confusion.pooled)
+    return [
+        ClassRow(name, people, recall.get(name) if place < named else None, counts)
+        for place, (name, people, counts) in enumerate(
+            zip(confusion.classes, confusion.people, confusion.counts, strict=True)
+        )
+    ]
+
+
+def change(record: RunRecord, previous: RunRecord) -> Change:
+    rows = []
+    now, before = publishable(record), publishable(previous)
+    if now and before:
+        new, old = now.scores["model"].metrics, before.scores["model"].metrics
+        for name in filter(old.__contains__, metric_names(now)):
+            gap = new[name] - old[name]
+            texts = format_metric(name, old[name]), format_metric(name, new[name])
+            rows.append((METRIC_NAMES[name], *texts, signed(amount(gap) if name == "mae" else f"{gap:.3f}")))
+        points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
+        rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))
+    for name, title in _COUNTS.items():
+        if name in record.counts and name in previous.counts:
+            was, count = previous.counts[name], record.counts[name]
+            rows.append((title.lower(), f"{was:,}", f"{count:,}", signed(f"{count - was:,}")))
+    inputs, earlier = _inputs(record), _inputs(previous)
+    same = record.model_id is not None and record.model_id == previous.model_id
+    return Change(rows, sorted(inputs - earlier), sorted(earlier - inputs), same)
+
+
+def tie_names(record: RunRecord) -> list[str]:
+    return sorted({tie.spelled(record.selection.labels) for tie in record.selection.relations})
+
+
+def _inputs(record: RunRecord) -> set[str]:
+    return {*record.selection.features, *tie_names(record)}

@@ -1,0 +1,66 @@
+"""From a run's record to HTML and to Markdown."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from kithgraph_core.evaluation import METRIC_NAMES, PREDICTOR_NAMES, format_metric
+from kithgraph_core.run import RunRecord
+from kithgraph_flows.report import facts, numbers, plot
+from kithgraph_flows.report.charts import charts
+
+MARK = '<meta name="generator" content="Kithgraph">'
+"""Near the start of every report."""
+
+
+def as_html(record: RunRecord, previous: RunRecord | None = None) -> str:
+    """`previous` is the run whose predictions stood before this one."""
+    return _render("report.html", record, previous)
+
+
+def as_markdown(record: RunRecord, previous: RunRecord | None = None, place: str = "") -> str:
+    """`place` is where the HTML was saved."""
+    return _render("summary.md", record, previous, place=place)
+
+
+def _render(template: str, record: RunRecord, previous: RunRecord | None, **more: Any) -> str:
+    context = {
+        "run": record,
+        "selection": record.selection,
+        "evaluation": facts.publishable(record),
+        "previous": previous,
+        "change": facts.change(record, previous) if previous else None,
+    }
+    return _environment().get_template(template).render(context, **more)
+
+
+def _code(text: str) -> str:
+    """A Markdown code span, in which nothing is obeyed. It does not belong in a table, where a `|` would end it."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=select_autoescape(disabled_extensions=("md",), default=True),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        amount=numbers.amount, percent=numbers.percent, signed=numbers.signed, whole="{:,}".format, code=_code
+    )
+    environment.globals.update(
+        MARK=MARK,
+        METRICS=METRIC_NAMES,
+        PREDICTORS=PREDICTOR_NAMES,
+        format_metric=format_metric,
+        facts=facts,
+        frame=plot,
+        charts=charts,
+    )
+    return environment

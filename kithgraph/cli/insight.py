@@ -1,0 +1,111 @@
+"""Looking at predictions: explain, report and queries."""
+
+import json
+import re
+import tempfile
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kithgraph.cli import console
+from kithgraph.cli.console import say
+from kithgraph.cli.jobs import Labels, Target, configured, database
+from kithgraph_core.errors import ConfigError
+from kithgraph_core.home import home, write_private
+
+commands = typer.Typer()
+
+_RUNS_BACK = 200
+
+
+@commands.command()
+def explain(
+    key: Annotated[str, typer.Argument(help="The person's key.")],
+    target: Target = None,
+    labels: Labels = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object, for programs.")] = False,
+) -> None:
+    """Show which properties and neighbours moved one person's prediction."""
+    from kithgraph.cli.explanation import explain_person, show
+
+    config = configured(labels)
+    with console.progress() as progress, database(progress) as db:
+        found = explain_person(db, config, target, key, progress)
+    if as_json:
+        say(json.dumps(found, default=str))
+    else:
+        show(found)
+
+
+@commands.command()
+def report(
+    target: Target = None,
+    labels: Labels = None,
+    output: Annotated[Path | None, typer.Option(help="Save it to this file, and do not open it.")] = None,
+) -> None:
+    """Open the report of the run whose predictions stand."""
+    from kithgraph_cypher.read.runs import current_run, list_runs
+    from kithgraph_flows.report import MARK, as_html, save_report
+    from kithgraph_flows.store.models import ModelStore
+
+    config = configured(labels)
+    with console.progress() as progress, database(progress) as db:
+        run = current_run(db, target, config.graph.label)
+        target, who = run.selection.target, run.selection.labels
+        stood = [each for each in list_runs(db, target, who, limit=_RUNS_BACK) if each.status == "complete"]
+        identity = db.identity()
+    page = as_html(run, next((each for each in stood if each.selection.labels == who and each.id != run.id), None))
+    if output:
+        _save(output, page.encode(), mark=MARK.encode())
+        say(f"Saved the report on {target} to {output}.")
+        return
+    store = ModelStore(config.store, identity, target, who)
+    if "://" in store.url:
+        path = Path(tempfile.mkdtemp(prefix="kithgraph-")) / "report.html"
+        _save(path, page.encode())
+    else:
+        path = Path(save_report(store, run.id, page, config.store.keep))
+    say(f"The report on {target}: {path}")
+    if not webbrowser.open(path.as_uri()):
+        say("There is no browser to open it in. `--output FILE` saves a copy where you like.")
+
+
+@commands.command()
+def queries(
+    target: Target = None,
+    labels: Labels = None,
+    output: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where the files for Browser go.")] = None,
+) -> None:
+    """Print five queries for Neo4j Browser, and write them and a style sheet as files that it imports."""
+    from kithgraph.browser import queries_zip, saved_queries, style_sheet
+    from kithgraph_cypher.read.runs import current_run
+    from kithgraph_cypher.read.schema import has_property
+
+    with console.progress() as progress, database(progress) as db:
+        run = current_run(db, target, configured(labels).graph.label)
+        selection = run.selection
+        named = all(has_property(db, label, "name") for label in selection.labels)
+    stem = re.sub(r"\W+", "-", " ".join(["kithgraph", *selection.labels, selection.target]))[:60].rstrip("-")
+    saved, style = ((output or home() / "browser") / f"{stem}{suffix}" for suffix in (".zip", ".grass"))
+    _save(saved, queries_zip(run, stem))
+    _save(style, style_sheet(selection, "name" if named else selection.key).encode())
+    for text in saved_queries(run).values():
+        for line in f"{text};\n".split("\n"):
+            say(line, "bold" if line.startswith("//") else "")
+    say("// Drop these files on Neo4j Browser's window, one at a time:", "dim")
+    say(f"//   {saved}")
+    say(f"//   {style}")
+
+
+def _save(path: Path, content: bytes, mark: bytes = b"") -> None:
+    """With `mark`, a file is replaced only if it has that near its start."""
+    try:
+        if mark and path.exists():
+            with path.open("rb") as file:
+                if (start := file.read(1000)) and mark not in start:
+                    raise ConfigError(f"{path} exists and is not an earlier report. Choose another name, or delete it.")
+        write_private(path.absolute(), content)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
