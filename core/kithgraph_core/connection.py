@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from pydantic import BaseModel, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import SettingsConfigDict
 
+from kithgraph_core.environment import Environment
 from kithgraph_core.errors import ConfigError, UnreachableError
 from kithgraph_core.home import home
 
@@ -27,14 +28,8 @@ class Connection(BaseModel, frozen=True):
         }
 
 
-class _Environment(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="NEO4J_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-    )
+class _Environment(Environment):
+    model_config = SettingsConfigDict(env_prefix="NEO4J_")
 
     uri: str | None = None
     username: str = "neo4j"

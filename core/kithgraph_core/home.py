@@ -5,18 +5,11 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from kithgraph_core.environment import Environment
 
 
-class _Environment(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="KITHGRAPH_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-    )
-
+class _Environment(Environment):
     home: Path | None = None
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,7 +28,7 @@ def demo() -> None:
     """Start the local servers, load a synthetic company, and predict its missing salaries and departments."""
     from kithgraph.cli.connect import browser_link, use_both
     from kithgraph.cli.summary import show_run
-    from kithgraph.local import Neo4jServer
+    from kithgraph.local import Neo4jServer, PrefectServer
     from kithgraph.sample import company
     from kithgraph_core.home import home
     from kithgraph_cypher.database import Database
@@ -52,8 +55,12 @@ def demo() -> None:
     say(f"Neo4j Browser: {browser_link(gaps)}")
     say(f"  Sign in as {connection.username}, with the password in {Neo4jServer(home()).password_file}")
     say(f"Prefect: {prefect_url}")
-    say("  `kithgraph status` says how to sign in, and `kithgraph down` stops both servers.")
-    say("Then try `kithgraph report --target salary`, or `kithgraph explain 17 --target salary`.")
+    if (prefect := PrefectServer(home())).running():
+        say(f"  Sign in with the password in {prefect.password_file}")
+    command = "kithgraph" if shutil.which("kithgraph") else os.path.relpath(sys.argv[0])
+    say(f"The report: {command} report --target salary")
+    say(f"One person: {command} explain 17 --target salary")
+    say(f"To stop the servers: {command} down")
 
 
 def _show_gaps(db: Database, text: str) -> None:

@@ -4,22 +4,14 @@ from pathlib import Path
 
 import platformdirs
 from pydantic import ByteSize, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from kithgraph_core.environment import Environment
 from kithgraph_core.errors import ConfigError
 
 NEO4J_VERSION = "5.26.30"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="KITHGRAPH_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-    )
-
+class Settings(Environment):
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("kithgraph"))
     maven_url: str | None = None
     java: Path | None = None

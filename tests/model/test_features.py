@@ -140,6 +140,16 @@ def test_a_target_that_cannot_be_learned_is_refused(values, cause):
         quick(pd.DataFrame({"id": pd.Series(range(80)), "y": pd.Series(values, dtype=object)}), None, "y")
 
 
+def test_classes_stored_as_text_come_back_as_they_are_stored():
+    people, ties, truth = teams(150)
+    spelled = np.where(truth.team == "team 0", np.where(people.id % 5, "no", "N"), "Yes")
+    people["remote"] = pd.Series(spelled).where(people.id % 7 > 0, "n/a")
+    model = quick(people, ties, "remote", features=[])
+    predicted = model.predict(people, ties)
+    assert (model.evaluation.positive_class, set(predicted.remote_predicted)) == ("Yes", {"Yes", "no"})
+    assert ((predicted.remote_predicted_probability > 0.5) == (truth.team != "team 0")).mean() > 0.9
+
+
 def test_absent_can_mean_false():
     people, ties, truth = teams(150)
     people["left"] = pd.Series(True, people.index, object).where(truth.team == "team 0")

@@ -107,7 +107,7 @@ def test_cut_blocks_and_layer_by_layer_equal_the_whole_graph(recipe, monkeypatch
     whole = network.states(batches.make_batch(scene, recipe, 0, np.arange(500)))[rows]
     assert_close(network.states(batches.make_batch(scene, recipe, 0, rows)), whole)
     monkeypatch.setattr(batches, "CHUNK", 64)
-    assert_close(torch.from_numpy(batches.last_states(scene, network, rows)), whole)
+    assert_close(torch.from_numpy(batches.last_states(scene, network, rows)[rows]), whole)
 
 
 def test_the_fused_layers_equal_the_plain_ones(monkeypatch):

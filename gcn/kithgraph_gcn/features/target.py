@@ -32,6 +32,9 @@ class Classes:
     """In the order in which they first occur, so that renaming or recoding them changes nothing."""
 
     values: tuple[Value, ...]
+    """As they are written back."""
+    keys: tuple[str, ...]
+    """As they were read: `Yes` is `true`."""
     prior: tuple[float, ...]
     task: Literal["classification"] = "classification"
 
@@ -44,12 +47,13 @@ class Classes:
         """Of two classes, `true` or else the rarer."""
         if self.outputs != 2:
             return None
-        return self.values.index(True) if isinstance(self.values[0], bool) else int(self.prior[1] <= self.prior[0])
+        return self.keys.index("true") if "true" in self.keys else int(self.prior[1] <= self.prior[0])
 
     def truth(self, values: pd.Series) -> Doubles:
         """Each value's class, or -1 for one that the model has not seen."""
-        known = pd.Index(_class_keys(pd.Series(self.values, dtype=object)))
-        return np.asarray(known.get_indexer(_class_keys(values)), np.float64)
+        spellings = [*_class_keys(pd.Series(self.values, dtype=object)), *self.keys]
+        codes = {spelling: place % self.outputs for place, spelling in enumerate(spellings)}
+        return np.asarray(_class_keys(values).map(codes).fillna(-1), np.float64)
 
     def encode(self, truth: Doubles) -> Floats:
         return (truth[:, None] == np.arange(self.outputs)).astype(np.float32)
@@ -92,9 +96,12 @@ class Amount:
 def read_target(values: pd.Series, name: str, task: Task | None, absent: Value | None) -> pd.Series:
     """The known ones among `values`: all numbers, all booleans, or else as they are."""
     present = (values if absent is None else values.astype(object).where(values.notna(), absent)).dropna()
-    if task == "classification" and pd.api.types.infer_dtype(present) == "string":
-        return present[folded(present).index]
-    parts = split_by_kind(present, name)
+    try:
+        parts = split_by_kind(present, name)
+    except DataError:
+        if task != "classification":
+            raise
+        parts = {"category": present}
     if odd := parts.keys() - {"number", "boolean", "category"}:
         raise DataError(f"A target holds numbers, booleans or text, but '{name}' holds another kind ({min(odd)}).")
     if task == "regression" and parts.keys() - {"number"}:
@@ -141,7 +148,7 @@ def fit_classes(known: pd.Series, stored: pd.Series, name: str) -> Classes:
     values = [_plain(value) for _, value in commonest]
     if len({type(value) for value in values}) > 1:
         values = as_text(pd.Series(values, dtype=object)).tolist()
-    return Classes(tuple(values), tuple((np.bincount(codes) / len(codes)).tolist()))
+    return Classes(tuple(values), tuple(different), tuple((np.bincount(codes) / len(codes)).tolist()))
 
 
 def fit_amount(known: pd.Series, whole: bool) -> Amount:

@@ -42,9 +42,7 @@ def scene_for_scoring(ensemble: Ensemble, selection: Selection, graph: GraphData
     people = people_of(graph, selection.properties)
     roles = roles_of(people, selection.split)
     stored = people[selection.target].reset_index(drop=True)[roles["train"] | roles["validation"]]
-    known = read_target(
-        stored, selection.target, "regression" if isinstance(target, Amount) else wanted.task, wanted.absent
-    )
+    known = read_target(stored, selection.target, target.task, wanted.absent)
     truth = np.full(len(people), np.nan)
     truth[known.index] = truth_of(known, target, selection.target)
     labelled = ~np.isnan(truth)

@@ -1,9 +1,8 @@
 """Cutting the operators down to what some people's predictions depend on, exactly or by sampling."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
@@ -26,9 +25,10 @@ def make_batch(
     for _ in range(recipe.layers - once):
         blocks, nodes = _cut(scene.operators(recipe), nodes, scene.device, random)
         hops.insert(0, blocks)
-    inputs = scene.gathered(recipe) if once else scene.inputs(recipe)
+    x = scene.inputs(recipe)
+    inputs = scene.gathered(recipe, nodes) if once else x if nodes is None else x[nodes]
     known = _tensor(scene.known(member, rows), scene.device) if recipe.known_values else None
-    return Batch(_as_input(inputs if nodes is None else inputs[nodes], scene.device), [[]] * once + hops, known)
+    return Batch(_as_input(inputs, scene.device), [[]] * once + hops, known)
 
 
 def _cut(
@@ -39,9 +39,7 @@ def _cut(
         return [operator.whole(device) for operator in operators], None
     parts = [operator.matrix[rows] for operator in operators]
     parts = parts if random is None else [_sampled(part, random) for part in parts]
-    read = np.zeros(parts[0].shape[1], bool)
-    for nodes in (rows, *(part.indices for part in parts)):
-        read[nodes] = True
+    read = _read_by(rows, parts)
     columns = np.flatnonzero(read) if random is not None or read.mean() < 0.8 else None
     places = rows
     if columns is not None:
@@ -51,6 +49,13 @@ def _cut(
         places = place[rows].astype(np.intp)
     own = torch.from_numpy(places).to(device)
     return [op.block(part, rows, columns, own, device) for op, part in zip(operators, parts, strict=True)], columns
+
+
+def _read_by(rows: Rows, parts: list[csr_array]) -> NDArray[np.bool_]:
+    read = np.zeros(parts[0].shape[1], bool)
+    for nodes in (rows, *(part.indices for part in parts)):
+        read[nodes] = True
+    return read
 
 
 def _sampled(part: csr_array, random: np.random.Generator) -> csr_array:
@@ -67,25 +72,27 @@ def _sampled(part: csr_array, random: np.random.Generator) -> csr_array:
 
 @torch.no_grad()
 def last_states(scene: Scene, network: Network, rows: Rows) -> Floats:
-    """The last layer's output for `rows`: exact, layer by layer, and a chunk of nodes at a time."""
-    recipe, device = network.recipe, scene.device
-    if len(rows) == 1:
-        return network.states(make_batch(scene, replace(recipe, known_values=False), None, rows)).cpu().numpy()
-    once = scene.gathers_once(recipe)
-    h = scene.gathered(recipe) if once else scene.inputs(recipe)
-    for depth, layer in enumerate(network.layers):
-        nodes = rows if depth == recipe.layers - 1 else np.arange(scene.ties.size)
-        states = scene.space.zeros((len(nodes), layer.weight.shape[2]))
-        whole = None if once and not depth else _as_input(h, device)
-        for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes) or 1):
+    """The last layer's output, filled in for `rows` at least: exact, layer by layer, a chunk of nodes at a time."""
+    recipe, device, size = network.recipe, scene.device, scene.ties.size
+    operators, needed = scene.operators(recipe), [np.unique(rows)]
+    while len(needed) < recipe.layers:
+        few = len(needed[0]) < size / 10
+        read = _read_by(needed[0], [each.matrix[needed[0]] for each in operators]) if few else np.ones(size, bool)
+        needed.insert(0, np.flatnonzero(read))
+    h = scene.inputs(recipe)
+    for depth, (layer, nodes) in enumerate(zip(network.layers, needed, strict=True)):
+        states = scene.space.zeros((size, layer.weight.shape[2]))
+        whole = None if not depth and scene.gathers_once(recipe) else _as_input(h, device)
+        for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes)):
             part = nodes[chunk]
             if whole is None:
-                state = network.hop(depth, _tensor(h[part], device), [])
+                state = network.hop(depth, _tensor(scene.gathered(recipe, part), device), [])
             else:
                 own = torch.from_numpy(part).to(device)
-                blocks = [op.block(op.matrix[part], part, None, own, device) for op in scene.operators(recipe)]
-                state = network.hop(depth, whole, blocks)
-            states[chunk] = state.cpu().numpy()
+                state = network.hop(
+                    depth, whole, [op.block(op.matrix[part], part, None, own, device) for op in operators]
+                )
+            states[part] = state.cpu().numpy()
         h = states
     return h
 

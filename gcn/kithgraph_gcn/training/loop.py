@@ -46,10 +46,11 @@ class TrainedNetwork:
             outputs = np.empty((len(rows), len(scene.prior)), np.float32)
             for chunk in chunks(len(rows), CHUNK):
                 known = scene.known(member, rows[chunk]) if self.recipe.known_values else None
-                state, seen = (x if x is None else torch.from_numpy(x).to(scene.device) for x in (states[chunk], known))
+                state, seen = (
+                    x if x is None else torch.from_numpy(x).to(scene.device) for x in (states[rows[chunk]], known)
+                )
                 outputs[chunk] = network.finish(state, seen).cpu().numpy()
             results.append(softmax(outputs, axis=1) if scene.classes else outputs)
-            states = states[len(rows) :]
         return results
 
 

@@ -74,6 +74,7 @@ def train_parts(scene: Scene, config: ModelConfig, budget: Budget, run: Runner, 
         return [tuple(done[job] for job in row) for row in jobs]
 
     recipes = recipes_for(config)
+    recipes = [recipe for recipe in recipes if not (budget.large and recipe.name == "deep")]
     racers = recipes
     if budget.batched and config.epochs is None:
         recipes = [replace(recipe, epochs=_BATCHES) for recipe in recipes]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from kithgraph_gcn.arrays import Array, Floats, Rows, Space, chunks
+from kithgraph_gcn.arrays import Array, Floats, Rows, Space
 from kithgraph_gcn.features.encoding import Feature, Features
 from kithgraph_gcn.graph.adjacency import degrees, inverse_power
 from kithgraph_gcn.graph.kernel import times
@@ -92,7 +92,7 @@ class Scene:
     def with_features(self, features: Features) -> Scene:
         """This scene with other features. What depends only on ties and known values is not made again."""
         scene = replace(self, features=features)
-        scene._kept.update({slot: kept for slot, kept in self._kept.items() if slot != "gathered"})
+        scene._kept.update(self._kept)
         return scene
 
     def around(self, rows: Rows) -> Floats:
@@ -129,20 +129,12 @@ class Scene:
 
         return self._latest("operators", (recipe.aggregation, recipe.self_weight, recipe.own), make)
 
-    def gathered(self, recipe: Recipe) -> Floats:
-        """[Â₁X | Â₂X | … | X]."""
-
-        def make() -> Floats:
-            x, operators = self.inputs(recipe), self.operators(recipe)
-            gathered = self.space.zeros((len(x), len(operators) + recipe.own, x.shape[1]))
-            for rows in chunks(len(x), CHUNK):
-                for position, operator in enumerate(operators):
-                    gathered[rows, position] = times(operator.matrix[rows], x)
-            if recipe.own:
-                gathered[:, -1] = x
-            return gathered.reshape(len(x), -1)
-
-        return self._latest("gathered", (recipe.aggregation, recipe.self_weight, recipe.own, recipe.words), make)
+    def gathered(self, recipe: Recipe, nodes: Rows | None) -> Floats:
+        """Some rows of [Â₁X | Â₂X | … | X], or with None all of them."""
+        x = self.inputs(recipe)
+        parts = [times(each.matrix if nodes is None else each.matrix[nodes], x) for each in self.operators(recipe)]
+        parts += [x if nodes is None else x[nodes]] if recipe.own else []
+        return np.hstack(parts) if parts[1:] else parts[0]
 
     def known(self, member: int | None, rows: Rows) -> Floats:
         """The known values around `rows`, as `member` may see them; with None, all that may be fitted on.
