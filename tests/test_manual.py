@@ -1,0 +1,100 @@
+"""The manual's examples are run, and its references are complete."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer
+
+from kithgraph.cli import app
+from kithgraph_core import config, serve_config
+from kithgraph_core.section import Section
+from tests.servers import KITHGRAPH
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+COMMAND = typer.main.get_command(app)
+
+
+def examples(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return [(language, text) for language, text in found if language in languages]
+
+
+def rows_within(db, text, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (rows := db.read(text)) and time.monotonic() < deadline:
+        time.sleep(1)
+    return rows
+
+
+def test_the_tutorial(db, cli, tmp_path):
+    shutil.copy(DOCS / "staff.csv", tmp_path)
+    serve = None
+    try:
+        for language, text in examples(DOCS / "tutorial.md", "sh", "toml", "cypher"):
+            if language == "toml":
+                path = Path("kithgraph.toml")
+                path.write_text(path.read_text().partition("[serve]")[0] + text)
+            elif language == "cypher":
+                assert db.write(f"{text} RETURN 1") if "CREATE" in text else rows_within(db, text), text
+            elif text == "kithgraph serve\n":
+                for _, query in examples(DOCS / "properties.md", "cypher"):
+                    assert db.read(query)
+                serve = subprocess.Popen([*KITHGRAPH, "serve"], env=os.environ, stdout=subprocess.DEVNULL)
+            else:
+                if serve:
+                    serve.send_signal(signal.SIGINT)
+                    serve.wait(120)
+                for line in text.splitlines():
+                    done = cli(*shlex.split(line)[1:])
+                    assert done.returncode == 0, done.stderr
+    finally:
+        if serve:
+            serve.terminate()
+            serve.wait(120)
+    assert {"salary.html", "salaries.xlsx"} <= {path.name for path in tmp_path.iterdir()}
+    assert db.read("MATCH (p:Person) RETURN count(p), count(p.salary_predicted)")[0].values() == [301, 0]
+
+
+def test_the_python_examples(tmp_path, capsys):
+    shutil.copy(DOCS / "staff.csv", tmp_path)
+    for _, text in examples(DOCS / "python.md", "python"):
+        exec(text, {})
+    assert "salary_predicted_low" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_configs_commands_and_links_are_valid(page):
+    for _, text in examples(page, "toml"):
+        config.Config.checked(tomllib.loads(text), page.name)
+    for _, text in examples(page, "sh"):
+        for line in re.findall(r"^kithgraph (.*)", text, re.MULTILINE):
+            command, words = COMMAND, shlex.split(line, comments=True)
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            options = {option for parameter in command.params for option in parameter.opts}
+            assert {word for word in words if word.startswith("--")} <= options, line
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / name if name else page
+        assert linked.exists(), name
+        if anchor:
+            headings = re.findall(r'^#+ (.*)|<a id="(.*)"', linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", "".join(each)).lower().replace(" ", "-") for each in headings}
+
+
+def test_the_references_name_every_command_and_setting():
+    commands = (DOCS / "cli.md").read_text(encoding="utf-8")
+    assert [name for name in COMMAND.commands if f"`{name}" not in commands] == []
+    settings = (DOCS / "config.md").read_text(encoding="utf-8") + (DOCS / "operations.md").read_text(encoding="utf-8")
+    sections = [each for module in (config, serve_config) for each in vars(module).values() if isinstance(each, type)]
+    names = {name for each in sections if issubclass(each, Section) for name in each.model_fields}
+    assert [name for name in sorted(names) if not re.search(rf"[`\[.]{name}[`\].]|^{name} =", settings, re.M)] == []
