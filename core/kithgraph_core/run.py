@@ -1,5 +1,6 @@
 """The record of one run: what `(:KithRun)`, `--json` and `runs` show. It holds no one's value."""
 
+import json
 import uuid
 from datetime import UTC, datetime
 from typing import Literal
@@ -59,3 +60,7 @@ class RunRecord(BaseModel):
     seconds: dict[str, float] = Field(default_factory=dict)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
     finished: datetime | None = None
+
+    def for_programs(self) -> dict[str, JsonValue]:
+        """What `--json` prints: strict JSON, with null for a score that is not a number."""
+        return dict(json.loads(self.model_dump_json(exclude={"baseline"})))

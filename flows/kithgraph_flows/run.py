@@ -58,7 +58,8 @@ class Run:
         """Take the lock, and show the run as running."""
         refuse_foreign(self.db, self.job.target, self.job.selection.labels)
         self._stack.enter_context(self.lock)
-        if self._standing() != self.current:
+        standing = self._standing()
+        if (standing and standing.id) != (self.current and self.current.id):
             raise OvertakenError
         self._begun = True
         save_run(self.lock, self.record)

@@ -32,8 +32,7 @@ def runs(
         raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
     standing = {run.id for run in current}
     if as_json:
-        dumps = [run.model_dump(mode="json", exclude={"baseline"}) | {"current": run.id in standing} for run in found]
-        say(json.dumps(dumps))
+        say(json.dumps([run.for_programs() | {"current": run.id in standing} for run in found]))
     elif not found:
         say("There are no runs. Start with `kithgraph run --target NAME`.")
     else:

@@ -146,7 +146,7 @@ def show(records: Iterator[RunRecord], as_json: bool) -> None:
     done = []
     try:
         for record in records:
-            done.append(record.model_dump(mode="json", exclude={"baseline"}))
+            done.append(record.for_programs())
     finally:
         if done:
             say(json.dumps(done))

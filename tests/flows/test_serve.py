@@ -42,8 +42,11 @@ def name(client):
 @pytest.fixture
 def logged(eventually):
     def wait(process, text):
-        eventually(lambda: process.poll() is not None or text in Path("serve.log").read_text())
-        assert process.poll() is None
+        log = Path("serve.log")
+        eventually(
+            lambda: process.poll() is not None or any(end in log.read_text() for end in (text, "Failed", "Crash"))
+        )
+        assert text in log.read_text()
 
     return wait
 

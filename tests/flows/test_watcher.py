@@ -142,6 +142,14 @@ def test_a_scheduled_run_trains_unless_all_is_as_it_was(trained):
     assert len(values(trained)) == SIZE
 
 
+def test_a_lost_model_is_trained_again(trained, home):
+    (model,) = home.rglob("*.safetensors")
+    model.unlink()
+    edit(trained)
+    assert refreshed("change") == "Completed"
+    assert history(trained) == [("train", "complete")] * 2
+
+
 def test_one_targets_failure_does_not_stop_another(firm):
     both = config().model_copy(update={"targets": config("teem").targets | config().targets})
     assert refreshed("demand", both) == "Failed"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import cast
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
@@ -54,7 +55,10 @@ class Deployment:
             if work_pool:
                 self._require_pool(work_pool)
             self.definition.work_pool_name, self.definition.work_queue_name = work_pool, None
-            self.id = self.definition.apply(schedules=None if self._serve.cron else [])  # type: ignore[assignment]
+            self.id = cast(UUID, self.definition.apply())
+            if not self._serve.cron:  # Prefect keeps the schedules that an update does not replace.
+                for schedule in self._client.read_deployment_schedules(self.id):
+                    self._client.delete_deployment_schedule(self.id, schedule.id)
 
     def ask(self, reason: str) -> None:
         with events.answering():
@@ -95,9 +99,9 @@ class Deployment:
             raise ConfigError(f"Prefect has no work pool '{name}'. {near_miss(name, known)}") from None
 
 
-def _schedules(serve: ServeConfig) -> list[Schedule]:
+def _schedules(serve: ServeConfig) -> list[Schedule] | None:
     if not serve.cron:
-        return []
+        return None
     try:
         return [Cron(serve.cron, timezone=serve.timezone, parameters={"cause": "schedule"})]
     except ValueError:

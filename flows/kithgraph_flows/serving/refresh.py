@@ -10,7 +10,7 @@ from prefect.states import Completed, Failed
 
 from kithgraph_core.config import Config
 from kithgraph_core.connection import find_connection
-from kithgraph_core.errors import DataError
+from kithgraph_core.errors import KithError, LockError, ServerError
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.lock import wait_until_free
 from kithgraph_flows import pipeline
@@ -80,7 +80,9 @@ def _score(db: Database, job: Job, cause: Cause, outcome: _Outcome) -> str | Non
     if need.score:
         try:
             call(pipeline.predict, job, outcome.log)
-        except DataError:
+        except (ServerError, LockError):
+            raise
+        except KithError:
             return "the current model cannot score this graph"
         outcome.add("Completed", f"{job.target}: scored with the current model, because {need.score}.")
     return need.train

@@ -43,9 +43,9 @@ class Watcher:
         self._moved = -math.inf
         self._check_at = math.inf
         self._rest_until = -math.inf
-        self._seen: object = None
+        self._seen: set[tuple[str, str]] = set()
         self._seen_since = self._waiting_since = math.inf
-        self._asked: object = None
+        self._asked: set[tuple[str, str]] = set()
         self._retry_at, self._retry_after = math.inf, FIRST_RETRY_SECONDS
 
     def poll(self, now: float) -> None:
@@ -71,13 +71,14 @@ class Watcher:
     def _act(self, needs: list[tuple[str, Need]], now: float, *, settled: bool) -> None:
         serve, pressing = self._serve, [(target, need) for target, need in needs if need]
         if not pressing:
-            self._seen = self._asked = None
+            self._seen, self._asked = set(), set()
             self._waiting_since = math.inf
             waits = [(need.due - datetime.now(UTC)).total_seconds() for _, need in needs if need.due]
             self._check_at = now + min(waits, default=math.inf)
             return
-        state = [(target, need.state) for target, need in pressing]
-        if state == self._asked and now < self._retry_at:
+        state = {(target, need.state) for target, need in pressing}
+        again = state <= self._asked
+        if again and now < self._retry_at:
             self._check_at = self._retry_at
             return
         if state != self._seen:
@@ -91,7 +92,6 @@ class Watcher:
         reason = " ".join(f"{target}: {(need.train or need.score or '').rstrip('.')}." for target, need in pressing)
         self._runs.ask(reason)
         self._log(f"Asked for a run. {reason}")
-        again = state == self._asked
         self._retry_after = min(2 * self._retry_after, LAST_RETRY_SECONDS) if again else FIRST_RETRY_SECONDS
         self._asked, self._waiting_since = state, math.inf
         self._check_at = self._retry_at = now + self._retry_after

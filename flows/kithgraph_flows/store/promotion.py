@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from kithgraph_core.errors import ConfigError, DataError, KithError, near_miss
+from kithgraph_core.errors import ConfigError, DataError, KithError, UnreachableError, near_miss
 from kithgraph_core.graph import GraphData
 from kithgraph_core.model import Model
 from kithgraph_core.run import RunRecord
@@ -13,6 +13,7 @@ from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import narrowed
 from kithgraph_cypher.read.runs import list_runs
+from kithgraph_flows.caller import public
 from kithgraph_flows.run import Run
 from kithgraph_flows.store.models import ModelStore
 
@@ -31,11 +32,15 @@ def better_current(run: Run, fitted: Fitted, graph: GraphData) -> tuple[Model, s
     current, new = run.current, fitted.model
     if not current or not current.model_id or current.settings != run.job.settings:
         return None
-    with suppress(DataError):
+    try:
         model = run.store.load(current.model_id)
         if model.evaluation.task == new.evaluation.task and covers(new.selection, model.selection):
             reason = why_worse(fitted, model, narrowed(graph, model.selection))
             return (model, reason) if reason else None
+    except UnreachableError:
+        raise
+    except Exception as error:
+        run.record.reason = f"The model before it could not be compared: {public(error).message}"
     return None
 
 
