@@ -1,4 +1,4 @@
-"""The style sheet. Browser reads a `.grass` file as JSON too, and only that form can hold any name."""
+"""The style sheet. Browser reads a `.grass` file as JSON too, and only in that form can a name hold a space."""
 
 import json
 from itertools import cycle
@@ -26,9 +26,9 @@ def style_sheet(selection: Selection, caption: str) -> str:
         },
         "node.KithRun": {**_fill("#7D8999"), "caption": "{target} {kind}"},
     }
-    shown = f"{{{output_name(selection.target)}}} {{{caption}}}"  # In this order, since Browser cuts the end off.
+    shown = f"≈{{{output_name(selection.target)}}} {{{caption}}}"  # Browser cuts a long caption at its end.
     for label, colour in zip(selection.labels, cycle(_PEOPLE)):
-        rules[_selector("node", label)] = {"diameter": "90px", **_fill(colour), **text, "caption": shown}
+        rules[_selector("node", label)] = {"diameter": "68px", **_fill(colour), **text, "caption": shown}
     for kind, colour in zip(sorted({tie.type for tie in selection.relations}), cycle(_TIES)):
         rules[_selector("relationship", kind)] = {"color": colour, "shaft-width": "2px"}
     return json.dumps(rules, indent=2) + "\n"

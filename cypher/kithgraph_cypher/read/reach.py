@@ -20,7 +20,7 @@ from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.schema import rivals
 from kithgraph_cypher.read.values import as_frame, as_weights, plain_values
 
-UNREAD = "\0unread "
+UNREAD = "\uffffunread "
 """How the stand-in key of a person just beyond the reach begins."""
 
 

@@ -1,0 +1,206 @@
+import re
+import stat
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+import kithgraph
+from kithgraph_core.errors import ConfigError
+from kithgraph_core.run import RunRecord
+from kithgraph_core.serve_config import StoreConfig
+from kithgraph_flows.report import as_html, as_markdown, save_report
+from kithgraph_flows.report.plot import Axis
+from kithgraph_flows.store.models import ModelStore
+from tests.insight.support import QUICK, command, predicted, ring
+
+MARKUP = "<img src=x onerror=alert(1)>`[a](//b)|**c**\n# d"
+CHIEF = 9_876_543
+
+
+@cache
+def _fitted(target):
+    rng = np.random.default_rng(0)
+    level = rng.integers(1, 7, 400)
+    columns = {
+        "pay": np.r_[CHIEF, (30_000 * np.exp(0.2 * level + rng.normal(0, 0.1, 400)))[1:].round()],
+        f"team {MARKUP}": ["Board"] * 3 + ["Legal"] * 8 + rng.choice(["Sales", MARKUP], 389).tolist(),
+        "remote": rng.random(400) < level / 7,
+    }
+    people = pd.DataFrame(
+        {
+            "id": [f"key{row}x" for row in range(400)],
+            "name": [f"Name{row}x" for row in range(400)],
+            f"level {MARKUP}": level,
+            f"group {MARKUP}": ["Tiny"] * 4 + ["Small"] * 9 + rng.choice(["Large", MARKUP], 387).tolist(),
+            target: columns[target],
+        }
+    )
+    ties = pd.DataFrame({end: rng.choice(people["id"], 1200) for end in ("source", "target")}).assign(type=MARKUP)
+    return kithgraph.fit(people, ties, target=target, audit=f"group {MARKUP}", **QUICK)
+
+
+def record(target="pay", **fields):
+    model = _fitted(target)
+    given = {"evaluation": model.evaluation, "status": "complete", "counts": {"people": 400, "known": 390, "ties": 9}}
+    return RunRecord(selection=model.selection, **given | fields)
+
+
+EVERY_KIND = pytest.mark.parametrize("target", ["pay", f"team {MARKUP}", "remote"], ids=["number", "classes", "two"])
+
+
+@EVERY_KIND
+def test_the_report_leads_with_the_verdict_and_shows_no_individual(target):
+    run = record(target)
+    page = as_html(run, record(target))
+    assert page.index(run.evaluation.verdict.partition("'")[0]) < page.index("<h2>")
+    for title in ("Predicted against actual", "Coverage", "Error by degree", "Learning curve", "an identifier"):
+        assert title in page
+    marks = [int(size) for size in re.findall(r"<title>(\d+) people", page)]
+    assert len(marks) == page.count("<circle") + page.count('class="column"') > 10
+    assert min(marks) >= 10
+    private = rf"key\d+x|Name\d+x|Board|Legal|Tiny|Small|{CHIEF}|{CHIEF:,}"
+    assert not re.search(private, page + as_markdown(run))
+
+
+def test_a_dot_lies_where_the_axes_say():
+    run = record()
+    drawing = ElementTree.fromstring(re.search(r"<svg.*?</svg>", as_html(run), re.DOTALL)[0])
+    ticks = [text for text in drawing.iter("text") if re.fullmatch(r"\d+k", text.text)]
+    scale = np.log if any("log scale" in text.text for text in drawing.iter("text")) else np.asarray
+    for name, vertical in (("x", False), ("y", True)):
+        mine = [tick for tick in ticks if ("dy" in tick.attrib) == vertical]
+        line = np.polyfit(scale([1000 * int(t.text[:-1]) for t in mine]), [float(t.get(name)) for t in mine], 1)
+        values = [getattr(each, name) for each in run.evaluation.diagnostics.by_prediction]
+        drawn = [float(dot.get(f"c{name}")) for dot in drawing.iter("circle")]
+        assert drawn == pytest.approx(np.polyval(line, scale(values)), abs=0.3)
+
+
+@pytest.mark.parametrize("values", [[0], [5, 5], [-3, 1e-9], [1e-7, 2e-7], [1, 1e18], [float("nan"), 2], [-9e9, -1]])
+@pytest.mark.parametrize("log", [False, True])
+def test_an_axis_holds_any_values(values, log):
+    axis = Axis.around("", values, log=log)
+    assert 2 <= len({label for _, label in axis.ticks}) == len(axis.ticks) <= 8
+    assert all(-1e-6 <= axis.share(value) <= 1 + 1e-6 for value in values if value == value)
+
+
+@EVERY_KIND
+def test_in_a_browser_it_loads_nothing_shows_text_as_text_and_fits_a_phone(page, target):
+    path = Path("report.html").absolute()
+    path.write_text(as_html(record(target, reason=MARKUP), record()), encoding="utf-8")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(path.as_uri())
+    assert page.locator("img, script, a, link").count() == 0
+    assert page.locator("body").text_content().count(MARKUP) >= 5
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert requests == [path.as_uri()]
+    refused = "new Promise(done => { document.onsecuritypolicyviolation = done; new Image().src = 'data:,' })"
+    page.evaluate(f"Promise.race([{refused}, new Promise((_, fail) => setTimeout(fail, 60000))])")
+
+
+def test_the_summary_keeps_users_text_as_text():
+    run = record(f"team {MARKUP}", reason=MARKUP)
+    html = MarkdownIt().enable("table").render(as_markdown(run, record(), MARKUP))
+    assert not re.search("<img|<a |<h1|<strong>c", html)
+    assert html.count("&lt;img src=x onerror=alert(1)&gt;`[a](//b)|**c** # d</code>") >= 4
+    assert html.count("<table>") == 2
+    assert run.evaluation.verdict in html
+
+
+def test_the_change_since_the_last_run():
+    before, now = record(model_id="1"), record(model_id="2", counts={"people": 1400})
+    scores = before.evaluation.scores
+    worse = {name: value + (1500 if name == "mae" else -0.25) for name, value in scores["model"].metrics.items()}
+    changed = {**scores, "model": scores["model"].model_copy(update={"metrics": worse})}
+    before.evaluation = before.evaluation.model_copy(update={"scores": changed})
+    before.selection = before.selection.model_copy(update={"features": ("bonus",)})
+    page = as_html(now, before)
+    for text in ("<td>+0.250</td>", "<td>−1,500</td>", "<td>+1,000</td>", "No longer used: <bdi>bonus"):
+        assert text in page
+    assert "The model is the same" not in page
+    assert "The model is the same" in as_html(record(kind="predict", model_id="1"), before)
+    assert "first run" in as_html(now)
+
+
+def test_scores_of_fewer_than_ten_people_are_withheld():
+    run = record()
+    error = f"{run.evaluation.scores['model'].metrics['mae']:,.0f}"
+    assert error in as_html(run)
+    run.evaluation = run.evaluation.model_copy(update={"held_out": 9})
+    for text in (as_html(run, record()), as_markdown(run, record()), as_html(record(), run)[-2500:]):
+        assert error not in text
+
+
+def test_a_refused_run_says_so():
+    run = record(status="refused", reason="It is worse.")
+    for text in (as_html(run), as_markdown(run)):
+        assert "predictions were not written" in text
+        assert "It is worse." in text
+
+
+@pytest.mark.parametrize("url", [None, "memory://insight"])
+def test_reports_are_pruned_and_go_with_the_models(url):
+    store = ModelStore(StoreConfig(url=url), "database", "pay", ("Person",))
+    for run_id in "1234":
+        place = save_report(store, f"run{run_id}", f"page {run_id}", keep=2)
+    files, folder = fsspec.url_to_fs(store.url)
+    assert sorted(Path(name).name for name in files.ls(folder, detail=False)) == ["run3.html", "run4.html"]
+    assert files.cat_file(place) == b"page 4"
+    store.delete()
+    assert not files.exists(place)
+
+
+def test_the_command_needs_only_the_record_in_neo4j(db, monkeypatch, tmp_path):
+    ring(db)
+    earlier, run = predicted(db), predicted(db)
+    monkeypatch.setenv("KITHGRAPH_HOME", str(tmp_path / "another machine"))
+    for _ in range(2):
+        command("report", "--output", "sent.html")
+    assert Path("sent.html").read_text(encoding="utf-8") == as_html(run, earlier)
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    assert "no browser" in command("report")
+    (saved,) = (tmp_path / "another machine").rglob("*.html")
+    assert opened == [saved.as_uri()]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (saved, Path("sent.html"))} == {0o600}
+    Path("notes.html").write_text("mine")
+    with pytest.raises(ConfigError, match="not an earlier report"):
+        command("report", "--output", "notes.html")
+    assert Path("notes.html").read_text() == "mine"
+
+
+def test_the_task_saves_the_page_and_makes_an_artifact(db, prefect_server, home):
+    from prefect.client.orchestration import get_client
+
+    from kithgraph_core.progress import silent
+    from kithgraph_flows.engine import call, job_flow
+    from kithgraph_flows.job import Job, plan
+    from kithgraph_flows.report.task import report
+    from kithgraph_flows.run import Run
+    from kithgraph_flows.store.promotion import adopt
+    from tests.flows.support import config
+
+    @job_flow
+    def only_report(job: Job):
+        with Run(job, "predict") as run:
+            adopt(run.record, run.current)
+            run.begin()
+            run.finish("complete")
+            report(run)
+            return run.record
+
+    ring(db)
+    earlier = predicted(db)
+    run = call(only_report, plan(db, config()), silent)
+    (saved,) = home.rglob(f"{run.id}.html")
+    assert f"Compared with run {earlier.id}" in saved.read_text(encoding="utf-8")
+    with get_client(sync_client=True) as client:
+        artifacts = {artifact.key: artifact.data for artifact in client.read_artifacts()}
+    assert artifacts[f"kithgraph-{run.id}"] == as_markdown(run, earlier, str(saved))
