@@ -10,6 +10,7 @@ from kithgraph.cli import console
 from kithgraph.cli.console import say
 from kithgraph.cli.jobs import AsJson, Labels, Target, configured, database, run_flow, scoring_job, show
 from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.evaluation import METRIC_NAMES
 from kithgraph_core.run import RunRecord
 
 commands = typer.Typer()
@@ -36,7 +37,8 @@ def runs(
     elif not found:
         say("There are no runs. Start with `kithgraph run --target NAME`.")
     else:
-        rows = [_row(run, run.id in standing) for run in found]
+        with_labels = len({run.selection.labels for run in found}) > 1
+        rows = [_row(run, run.id in standing, with_labels) for run in found]
         console.table(("Run (UTC)", "Target", "Kind", "Status", "Score"), rows)
         for run in found:
             if run.reason:
@@ -106,14 +108,14 @@ def clear(
         if leftovers:
             stored_models(db, config).delete()
     for name, counts in cleared.items():
-        say(f"{name}: removed the predictions of {counts.people:,} people, {counts.runs:,} runs and their models.")
+        say(f"{name}: removed its predictions ({counts.people:,}), its runs ({counts.runs:,}) and their models.")
     if not cleared:
         say("Removed the saved models.")
 
 
-def _row(run: RunRecord, current: bool) -> tuple[str, ...]:
+def _row(run: RunRecord, current: bool, with_labels: bool) -> tuple[str, ...]:
     score = ""
     if evaluation := run.evaluation:
-        score = f"{evaluation.headline} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
-    who = f"{'|'.join(run.selection.labels)}.{run.selection.target}"
+        score = f"{METRIC_NAMES[evaluation.headline]} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
+    who = run.selection.target + (f" of {' and '.join(run.selection.labels)}" if with_labels else "")
     return run.id, who, run.kind, "current" if current else run.status, score

@@ -194,6 +194,6 @@ def _show_preview(found: Preview) -> None:
     for item in selection.left_out:
         say(f"  Would leave out {item.name}: {item.reason}")
     say(f"  Would write on each person: {', '.join(found.writes)}")
-    for item in found.creates:
-        say(f"  Would create {item}")
+    for thing in found.creates:
+        say(f"  Would create {thing}")
     say()

@@ -111,7 +111,7 @@ def test_clear_removes_all_that_was_written_and_nothing_else(firm, typed, home):
     before = user_data(firm)
     Path("kithgraph.toml").write_text(TWO_TARGETS)
     assert "team_predicted" in typed("run")
-    assert "Person.team" in typed("runs")
+    assert typed("runs").count("current") == 2
     assert "--yes" in typed("clear", status=1)
     typed("clear --target team --yes")
     assert (len(values(firm)), len(values(firm, "team_predicted_set"))) == (SIZE + 1, 0)

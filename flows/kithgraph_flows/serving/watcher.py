@@ -61,7 +61,7 @@ class Watcher:
         if self._busy(configs):
             return
         started = time.monotonic()
-        needs = [(*config.targets, self._assess(config)) for config in configs]
+        needs = [(target, self._assess(config)) for config in configs for target in config.targets]
         self._rest_until = now + max(serve.check_seconds, (1 + REST) * (time.monotonic() - started))
         if not self._busy(configs):
             self._act(needs, now, settled=quiet and self._listen() == signal)
