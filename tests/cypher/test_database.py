@@ -85,6 +85,21 @@ def test_the_version_moves_with_each_write_and_not_otherwise(db, neo4j_server):
     assert db.version() != before
 
 
+def test_a_transaction_whose_connection_breaks_is_repeated(db):
+    attempts = []
+
+    def work(tx):
+        tx.run("CREATE (:Anything)").consume()
+        attempts.append(tx)
+        if len(attempts) == 1:
+            (own,) = tx.run("SHOW TRANSACTIONS YIELD connectionId, currentQuery WHERE currentQuery STARTS WITH 'SHOW'")
+            tx.run("CALL dbms.killConnection($id)", id=own["connectionId"]).consume()
+            tx.run("RETURN 1").consume()
+
+    db.transaction(work)
+    assert (len(attempts), db.read("MATCH (n:Anything) RETURN count(n)")[0][0]) == (2, 1)
+
+
 def certificate(name, key, issuer_key, *extensions):
     now = datetime.datetime.now(datetime.UTC)
     subject, issuer = (x509.Name.from_rfc4514_string(f"CN={each}") for each in (name, "Test CA"))

@@ -79,7 +79,8 @@ def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logg
         assert serve.wait(120) == 0
 
 
-def test_a_worker_runs_what_a_notification_asks_for(firm, client, name, logged):
+def test_a_worker_runs_what_a_notification_asks_for(firm, client, name, logged, monkeypatch):
+    monkeypatch.setenv("PREFECT_WORKER_QUERY_SECONDS", "1")
     client.create_work_pool(WorkPoolCreate(name=name, type="process"))
     Path("kithgraph.toml").write_text(QUICK_TOML + EAGER.format(name=name) + "retrain_on_change = false\n")
     worker = (sys.executable, "-m", "prefect", "worker", "start", "--pool", name)
