@@ -2,7 +2,7 @@
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
+INSTALL ?= $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
 COMPOSE ?= docker compose
 NEWEST_NEO4J := 2026.08.1
 NEWEST_JDK := .venv/jdk25

@@ -6,16 +6,13 @@ It prints the seconds an epoch, and how far its outputs are from PyTorch Geometr
 import json
 import sys
 import time
-import tomllib
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from benchmarks import pyg
-from benchmarks.speed import EPOCHS, SAME_MODEL, company
-from kithgraph_core.choose import choose
-from kithgraph_core.config import Config
+from benchmarks.speed import EPOCHS, posed
 from kithgraph_gcn import stages
 from kithgraph_gcn.model.scenes import scene_for_training
 from kithgraph_gcn.training.loop import train_network
@@ -23,15 +20,10 @@ from kithgraph_gcn.training.recipes import recipes_for
 
 
 def main(size, device="cpu"):
-    graph, config = company(size)[0], Config(**tomllib.loads(f'{SAME_MODEL}device = "{device}"'))
-    wanted = config.targets["department"]
-    selection = choose(
-        graph.labels, "id", "department", ["id", *graph.nodes["Person"]], graph.edges, config.graph, wanted
-    )
-    problem = stages.pose(graph, selection, wanted)
+    problem = posed(size, device=device)[0]
     scene = scene_for_training(problem, stages.encode(problem), stages.build_tensors(problem))
-    (recipe,) = recipes_for(wanted.model)
-    train_network(scene, replace(recipe, epochs=1), 0, 0, batched=False)  # makes Â and ÂX, as the script does before
+    (recipe,) = recipes_for(problem.wanted.model)
+    train_network(scene, replace(recipe, epochs=1), 0, 0, batched=False)  # makes Â, as the script does before
     started = time.perf_counter()
     trained = train_network(scene, recipe, 0, 0, batched=False)
     seconds = (time.perf_counter() - started) / EPOCHS
@@ -40,7 +32,7 @@ def main(size, device="cpu"):
     twin = pyg.GCN(x.shape[1], recipe.hidden, problem.target.outputs).eval()
     for layer, weight in zip((twin.first, twin.second), trained.weights.values(), strict=True):
         layer.lin.weight.data = torch.from_numpy(weight[0].T)
-    edge_index = torch.from_numpy(np.hstack([np.stack(edges[:2]) for edges in graph.edges.values()])).long()
+    edge_index = torch.from_numpy(np.hstack([np.stack(edges[:2]) for edges in problem.graph.edges.values()])).long()
     with torch.no_grad():
         theirs = twin(x, pyg.sparse_adjacency(edge_index, size)).softmax(1).numpy()
     difference = np.abs(trained.predict(scene, [(None, np.arange(size))])[0] - theirs).max()

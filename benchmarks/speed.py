@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,12 @@ import typer
 
 from benchmarks.harness import KITHGRAPH, Finished, execute, machine, servers, show
 from kithgraph.sample import company_with_truth
+from kithgraph_core.choose import choose
+from kithgraph_core.config import Config
 from kithgraph_core.graph import GraphData
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.load import load
+from kithgraph_gcn.model.problem import Problem, pose
 
 EPOCHS = 100
 SAME_MODEL = f"""
@@ -54,6 +58,17 @@ def company(size: int) -> tuple[GraphData, pd.Series]:
     split = np.where(draw >= 0.5, "test", np.where(draw < 0.005, "validation", "train"))
     people = graph.nodes["Person"].assign(department=truth.department.where(draw < 0.5), split=split)
     return replace(graph, nodes={"Person": people}), truth.department[draw >= 0.5]
+
+
+def posed(size: int, **settings: object) -> tuple[Problem, pd.Series]:
+    """The script's model as a problem in this process, with other `settings`, and the hidden departments."""
+    (graph, hidden), tables = company(size), tomllib.loads(SAME_MODEL)
+    tables["targets"]["department"]["model"] |= settings
+    config, names = Config(**tables), ["id", *graph.nodes["Person"]]
+    wanted = config.targets["department"]
+    return pose(
+        graph, choose(graph.labels, "id", "department", names, graph.edges, config.graph, wanted), wanted
+    ), hidden
 
 
 def prepare(db: Database, size: int) -> pd.Series:

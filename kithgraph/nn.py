@@ -41,7 +41,7 @@ __all__ = [
 def adjacency(graph: Any, weight: Any = None, size: int | None = None) -> csr_array:
     """A, from any form of graph. `weight` and `size` go with an `edge_index`; every function here takes the result."""
     if isinstance(graph, Tensor) and graph.layout != torch.strided:
-        cells = graph.detach().cpu().to_sparse_coo().coalesce()
+        cells = graph.detach().cpu().to_sparse(layout=torch.sparse_coo).coalesce()
         graph = coo_array((cells.values().numpy(), tuple(cells.indices().numpy())), shape=cells.shape)
     if not issparse(graph):
         graph = _array(graph)

@@ -1,6 +1,6 @@
 """Errors that a user can mend: the rule, what was received and the remedy, in a line or two."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -38,6 +38,12 @@ class UnreachableError(ServerError):
 
 class LockError(KithError):
     """Another run holds the target, or took it over."""
+
+
+def as_known(name: str, known: Collection[str]) -> str:
+    """`name`, or the one known name that differs from it only in case, as an imported header does."""
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def near_miss(name: str, known: Iterable[str]) -> str:

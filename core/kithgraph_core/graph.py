@@ -43,7 +43,7 @@ class GraphData:
     """The labels of people. Every other frame holds context nodes."""
     nodes: dict[str, pd.DataFrame]
     edges: dict[Relation, Edges]
-    element_ids: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    element_ids: dict[str, NDArray[np.int64]] = field(default_factory=dict)
     """Where each person was in Neo4j when read, by label."""
     stray_ties: int = 0
     """Ties that were dropped because one end is not in the graph."""

@@ -43,7 +43,7 @@ def runner(scheduler: str | None) -> Iterator[Runner]:
         yield in_turn
         return
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
         raise ConfigError("A scheduler needs prefect-dask. Install Kithgraph with its `dask` extra.") from None
     with DaskTaskRunner(address=scheduler, client_kwargs={"timeout": CONNECT_SECONDS}) as dask:

@@ -1,17 +1,23 @@
 """What a flow is asked to do. Prefect stores it in clear, so it holds names and settings only."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
+from kithgraph_core.errors import as_known
 from kithgraph_core.run import Baseline, RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import list_runs, own_first
+from kithgraph_cypher.read.schema import property_tokens
 from kithgraph_cypher.read.select import select
+
+T = TypeVar("T")
 
 
 class Job(BaseModel, frozen=True):
@@ -56,7 +62,9 @@ def each_target(db: Database, config: Config, targets: Sequence[str] = (), *, re
 
     With `recall`, a named target that has no table in the config is also taken as it was last run.
     """
-    names = list(dict.fromkeys(targets or config.targets))
+    stored = property_tokens(db) if targets and not config.graph.people_query else set()
+    typed = [name if name in config.targets else as_known(name, stored) for name in targets]
+    names = list(dict.fromkeys(typed or config.targets))
     if not names:
         runs = own_first(list_runs(db, labels=config.graph.label, current=True))
         return [as_last_run(config, run) for run in sorted(runs, key=lambda run: run.selection.target)]
@@ -81,3 +89,13 @@ def with_settings(config: Config, target: str, settings: dict[str, Any], graph: 
         "targets": {target: TargetConfig.model_validate(settings["target"])},
     }
     return config.model_copy(update=tables)
+
+
+def each_job(work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
+    """`work` on each job in turn; or, where a Dask cluster does the training, on all at once."""
+    if not any(job.config.compute.scheduler for job in jobs):
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        for future in [pool.submit(copy_context().run, work, job) for job in jobs]:
+            yield future.result()

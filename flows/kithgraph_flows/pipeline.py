@@ -4,6 +4,7 @@ from kithgraph_core.run import RunRecord
 from kithgraph_flows import tasks
 from kithgraph_flows.engine import job_flow
 from kithgraph_flows.job import Job
+from kithgraph_flows.report.task import report
 from kithgraph_flows.run import Run
 from kithgraph_flows.store import baselines, promotion
 
@@ -23,14 +24,15 @@ def train(job: Job) -> RunRecord:
         if better := tasks.compare(run, fitted, graph):
             model, reason = better
             refused = run.finish("refused", reason)
+            report(run)
             run.follow("predict")
             promotion.adopt(run.record, promotion.current_run(run))
             tasks.write(run, graph, tasks.predict(run, model, graph))
-            run.finish("complete")
+            _complete(run)
             return refused
         tasks.save(run, fitted.model)
         tasks.write(run, graph, fitted.predictions)
-        record = run.finish("complete")
+        record = _complete(run)
         promotion.prune(run)
         return record
 
@@ -59,4 +61,10 @@ def _score(run: Run, model_id: str | None = None) -> RunRecord:
     predictions = tasks.predict(run, model, graph)
     run.begin()
     tasks.write(run, graph, predictions)
-    return run.finish("complete")
+    return _complete(run)
+
+
+def _complete(run: Run) -> RunRecord:
+    record = run.finish("complete")
+    report(run)
+    return record

@@ -68,10 +68,12 @@ def build_tensors(run: Run, problem: Problem) -> Ties:
 
 @step("training")
 def train(run: Run, problem: Problem, features: Features, tensors: Ties) -> Trained:
-    """Train the GCN."""
+    """Train the GCN and its peers, here or on a Dask cluster."""
+    from kithgraph_flows.fanout import runner
     from kithgraph_gcn import stages
 
-    return stages.train(problem, features, tensors, lambda doing: progress(f"{run.job.target}: {doing}"))
+    with runner(run.job.config.compute.scheduler) as where:
+        return stages.train(problem, features, tensors, lambda doing: progress(f"{run.job.target}: {doing}"), where)
 
 
 @step("scoring held-out people")

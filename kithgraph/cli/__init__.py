@@ -1,5 +1,7 @@
 """The `kithgraph` command. Commands import torch, pandas and Prefect only when they run."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -20,6 +22,9 @@ app.add_typer(study.commands, name="study")
 
 
 def main() -> None:
+    # PyTorch and Prefect make a million objects that live to the end: collecting less often saves seconds.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         app()
     except KithError as error:

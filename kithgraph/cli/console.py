@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
@@ -13,6 +15,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_spinners: list[Live] = []
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -21,6 +24,8 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def say(line: str = "", style: str = "") -> None:
+    for live in _spinners:  # A result takes the spinner's line, until the next step.
+        live.update(Group(), refresh=True)
     _out.print(_plain(line, style), soft_wrap=True)
 
 
@@ -42,7 +47,17 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequen
 def progress() -> Iterator[Callable[[str], None]]:
     """A callback that shows the current step: a spinner on a terminal, else a line a step."""
     if _err.is_terminal:
-        with _err.status("") as spinner:
-            yield lambda step: spinner.update(_plain(step))
+        with Live(console=_err, transient=True, redirect_stdout=False) as live:
+            spinner = Spinner("dots")
+
+            def show(step: str) -> None:
+                spinner.update(text=_plain(step))
+                live.update(spinner)
+
+            _spinners.append(live)
+            try:
+                yield show
+            finally:
+                _spinners.remove(live)
     else:
         yield lambda step: _err.print(_plain(step, "dim"), soft_wrap=True)

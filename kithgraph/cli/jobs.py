@@ -57,7 +57,7 @@ def run(
         jobs = [plan(db, _with_options(one, key, exclude or [], preset, split, seed)) for one in configs]
         previews = _preview(db, jobs, progress) if dry_run else []
     if not dry_run:
-        show(_in_turn("train", jobs), as_json)
+        show(_each("train", jobs), as_json)
     elif as_json:
         say(json.dumps([found.model_dump(mode="json") for found in previews]))
     else:
@@ -77,16 +77,16 @@ def predict(targets: Targets = None, labels: Labels = None, as_json: AsJson = Fa
         names: list[str | None] = [*(targets or ())] or [None]
         runs = [run for name in names for run in own_first(current_runs(db, name, config.graph.label))]
         jobs = [scoring_job(db, as_last_run(config, run), run) for run in runs]
-    show(_in_turn("predict", jobs), as_json)
+    show(_each("predict", jobs), as_json)
 
 
 def run_targets(config: Config, progress: Progress) -> list[RunRecord]:
     """Train every target of `config`, on the Neo4j that the environment names, or else the local one."""
-    from kithgraph_flows.job import each_target, plan
+    from kithgraph_flows.job import each_job, each_target, plan
 
     with database(progress) as db:
         jobs = [plan(db, one) for one in each_target(db, config)]
-    return [run_flow("train", job, progress) for job in jobs]
+    return list(each_job(lambda job: run_flow("train", job, progress), jobs))
 
 
 def run_flow(name: str, job: Job, progress: Progress, **options: Any) -> RunRecord:
@@ -152,11 +152,12 @@ def show(records: Iterator[RunRecord], as_json: bool) -> None:
             say(json.dumps(done))
 
 
-def _in_turn(flow: str, jobs: list[Job]) -> Iterator[RunRecord]:
-    for job in jobs:
-        with console.progress() as progress:
-            record = run_flow(flow, job, progress)
-        yield record
+def _each(flow: str, jobs: list[Job]) -> Iterator[RunRecord]:
+    from kithgraph_flows.job import each_job
+
+    with console.progress() as progress:
+        quiet_prefect(progress)
+        yield from each_job(lambda job: run_flow(flow, job, progress), jobs)
 
 
 def _with_options(

@@ -22,6 +22,8 @@ def show_run(record: RunRecord) -> None:
         say(f"Run {record.id}: {record.status}. {record.reason or ''}", "yellow")
         return
     say(f"Wrote {output_name(selection.target)} for {counts['written']:,} people (run {record.id}).", "green")
+    if record.reason:
+        say(record.reason, "yellow")
     if counts["missed"]:
         say(f"{counts['missed']:,} people were deleted or changed key after they were read, and got nothing.")
     if counts["cleared"]:

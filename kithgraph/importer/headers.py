@@ -44,6 +44,6 @@ def folded(name: str) -> str:
 
 
 def property_name(name: str, known: Iterable[str]) -> str:
-    """`name` as it is spelled among `known`, or else in lower case."""
+    """`name` as it is spelled among `known`, or else in lower case, unless its capitals mark words (`hireDate`)."""
     alike = sorted(other for other in known if folded(other) == folded(name))
-    return name if name in alike else alike[0] if alike else name.lower()
+    return name if name in alike else alike[0] if alike else name if re.search("[a-z][A-Z]", name) else name.lower()

@@ -12,6 +12,7 @@ from sklearn import ensemble
 from torch.testing import assert_close
 
 from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.arrays import Space
 from kithgraph_gcn.graph.kernel import Sparse
 from kithgraph_gcn.model.scenes import scene_for_training
 from kithgraph_gcn.nn import fused
@@ -20,10 +21,13 @@ from kithgraph_gcn.nn.network import Network
 from kithgraph_gcn.stages import build_tensors, encode
 from kithgraph_gcn.training import batches, forest
 from kithgraph_gcn.training.adam import Adam
+from kithgraph_gcn.training.budget import Budget
 from kithgraph_gcn.training.folds import key_hashes
 from kithgraph_gcn.training.race import Job
 from kithgraph_gcn.training.recipes import AUTO, PAPER, recipes_for
 from tests.model.graphs import fitted, headline, posed, quick, teams
+
+SMALL = Budget(large=False, folds=5, race_folds=1, winners=1, batched=False, space=Space())
 
 
 def scene_of(people, ties, target="salary", **options):
@@ -152,7 +156,7 @@ def test_a_member_never_sees_its_fold(what):
     values = scene.values.copy()
     values[held] = -values[held]
     one, other = (
-        Job(what, 2, 0, False)(each).predict(each, [(2, held)])[0] for each in (scene, replace(scene, values=values))
+        Job(what, 2, 0, SMALL)(each).predict(each, [(2, held)])[0] for each in (scene, replace(scene, values=values))
     )
     np.testing.assert_array_equal(one, other)
 

@@ -2,7 +2,7 @@
 
 import json
 
-from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.errors import ConfigError, DataError, as_known, near_miss
 from kithgraph_core.naming import SAMPLE_LABEL
 from kithgraph_core.run import RUN_FORMAT, RunRecord
 from kithgraph_cypher.database import Database
@@ -38,7 +38,7 @@ def current_runs(db: Database, target: str | None, labels: tuple[str, ...]) -> l
     if not runs:
         raise DataError("Nothing has been predicted in this database yet. Start with `kithgraph run --target NAME`.")
     targets = {run.selection.target for run in runs}
-    if target is not None and target not in targets:
+    if target is not None and (target := as_known(target, targets)) not in targets:
         raise ConfigError(f"'{target}' has not been predicted. {near_miss(target, targets)}")
     runs = [run for run in runs if target in (None, run.selection.target)]
     known = {label for run in runs for label in run.selection.labels}

@@ -16,7 +16,7 @@ from kithgraph_cypher.write.lock import wait_until_free
 from kithgraph_flows import pipeline
 from kithgraph_flows.caller import public
 from kithgraph_flows.engine import call
-from kithgraph_flows.job import Job, each_target, plan
+from kithgraph_flows.job import Job, each_job, each_target, plan
 from kithgraph_flows.serving.rule import Cause, assess
 
 Log = Callable[[str], None]
@@ -36,7 +36,9 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
                 job = plan(db, one)
                 if reason := _score(db, job, cause, outcome):
                     trainings.append((job, reason))
-    for job, reason in trainings:
+
+    def retrain(job: Job) -> None:
+        reason = next(reason for each, reason in trainings if each is job)
         with outcome.of(job.target):
             outcome.log(f"{job.target}: retraining, because {reason}")
             record = call(pipeline.train, job, outcome.log)
@@ -44,6 +46,8 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
                 outcome.add("Refused", f"{job.target}: the new model was refused. {record.reason}")
             else:
                 outcome.add("Completed", f"{job.target}: retrained, because {reason}.")
+
+    list(each_job(retrain, [job for job, _ in trainings]))
     return outcome.state()
 
 

@@ -66,11 +66,11 @@ def compare(groups: NDArray[np.object_], held: HeldOut) -> tuple[AuditGroup, ...
     )
 
 
-def _is_yes_or_no(values: Doubles) -> bool:
+def _is_yes_or_no(values: NDArray[np.floating]) -> bool:
     return bool(np.isin(values, (0, 1)).all())
 
 
-def _chance(values: Doubles, inside: NDArray[np.bool_]) -> float:
+def _chance(values: NDArray[np.floating], inside: NDArray[np.bool_]) -> float:
     """The p-value of the gap between the group's mean and the rest's.
 
     Student's test holds for a small group with skewed errors and Welch's for unequal spreads: both must agree.

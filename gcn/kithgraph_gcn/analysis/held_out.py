@@ -24,7 +24,7 @@ class HeldOut:
     error: Doubles
     """The absolute error in the target's units, a wild value held within the model's range; or 1 for a wrong class."""
     bias: Doubles
-    residual: Doubles
+    residual: NDArray[np.floating]
     """`bias` on the model's own scale."""
     covered: NDArray[np.bool_]
 

@@ -200,7 +200,7 @@ def _stacked(vectors: pd.Series, name: str, keys: pd.Index) -> NDArray[np.float3
     length = int(lengths.mode().iloc[0])
     if len(odd := lengths[lengths != length]):
         raise VectorError(
-            f"'{name}' holds vectors of length {length}, but {len(odd):,} of them differ. Correct those, or exclude it.",
+            f"'{name}' holds vectors of length {length}, but {len(odd):,} differ. Correct those, or exclude it.",
             private=f"The person with key {keys[odd.index[:1]].tolist()[0]!r} has one of length {odd.iloc[0]}.",
         )
     if length > MAX_VECTOR:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,11 @@ _CLIP = 4
 _FEW_VALUES = 12
 
 
-def _sample(array: NDArray[np.floating]) -> NDArray[np.floating]:
+def _sample(array: NDArray[Any]) -> NDArray[Any]:
     return array[:: max(1, len(array) // _SAMPLE)]
 
 
-def _stack(columns: list[NDArray[np.generic]]) -> Floats:
+def _stack(columns: list[NDArray[Any]]) -> Floats:
     return np.column_stack(columns).astype(np.float32)
 
 

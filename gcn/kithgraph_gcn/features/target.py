@@ -56,7 +56,7 @@ class Classes:
         return np.asarray(_class_keys(values).map(codes).fillna(-1), np.float64)
 
     def encode(self, truth: Doubles) -> Floats:
-        return (truth[:, None] == np.arange(self.outputs)).astype(np.float32)
+        return np.asarray(truth[:, None] == np.arange(self.outputs), np.float32)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Sparse:
 
     def masked_product(self, dense: Tensor, mask: Tensor | None) -> Tensor:
         """`self @ dense`, with each stored value first multiplied by its entry in `mask`."""
-        product: Tensor = _Product.apply(dense, self, mask)  # type: ignore[no-untyped-call]
+        product: Tensor = _Product.apply(dense, self, mask)
         return product
 
     def _times(self, dense: Tensor, mask: Tensor | None) -> Tensor:

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
@@ -43,7 +44,10 @@ class Ensemble:
 
     @staticmethod
     def of(model: Model) -> Ensemble:
-        return TypeAdapter(Ensemble).validate_python(model.state, context=model.arrays)
+        try:
+            return TypeAdapter(Ensemble).validate_python(model.state, context=model.arrays)
+        except (ValidationError, KeyError):
+            raise DataError("The model's file is damaged. Train the model again.") from None
 
     def outputs(self, scene: Scene, rows: Rows) -> Floats:
         """The blend's probabilities, or standard scores."""

@@ -55,7 +55,7 @@ class Intervals:
             for chunk in chunks(len(places), CHUNK):
                 some = places[chunk]
                 expected[some] = forest(_difficulty_inputs(scene, rows[some], predicted[some]))[:, 0]
-        return self.factor * (expected + self.floor) ** self.power
+        return np.asarray(self.factor * (expected + self.floor) ** self.power)
 
 
 def _difficulty_inputs(scene: Scene, rows: Rows, predicted: Floats) -> Floats:

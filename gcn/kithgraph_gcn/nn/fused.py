@@ -17,7 +17,7 @@ def in_pieces(work: Callable[[Tensor], Tensor], x: Tensor, parameters: Sequence[
 
     The backward pass computes each piece again, with the same dropout: arithmetic is cheaper than memory traffic.
     """
-    result: Tensor = _InPieces.apply(work, x, masks, *parameters)  # type: ignore[no-untyped-call]
+    result: Tensor = _InPieces.apply(work, x, masks, *parameters)
     return result
 
 

@@ -117,11 +117,16 @@ class Network(nn.Module):
         return self.masks.drop(h, self.recipe.dropout if self.training else 0)
 
 
-def _linear(inputs: int, outputs: int, generator: torch.Generator, gain: float = 1) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, device="meta")
-    layer.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(outputs, inputs), gain, generator))
-    layer.bias = nn.Parameter(torch.zeros(outputs))
-    return layer
+class _Linear(nn.Module):
+    """`nn.Linear`, started from our own generator and not the global one."""
+
+    def __init__(self, inputs: int, outputs: int, generator: torch.Generator, gain: float = 1) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(outputs, inputs), gain, generator))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, h: Tensor) -> Tensor:
+        return nn.functional.linear(h, self.weight, self.bias)
 
 
 class _Readout(nn.Module):
@@ -133,8 +138,8 @@ class _Readout(nn.Module):
     def __init__(self, recipe: Recipe, shape: Shape, generator: torch.Generator) -> None:
         super().__init__()
         self.width = shape.outputs + 1 if shape.outputs <= _MAX_READ_CLASSES else 1
-        self.mix = _linear(recipe.hidden + recipe.known_values * shape.channels * self.width, recipe.hidden, generator)
-        self.out = _linear(recipe.hidden, shape.outputs, generator, gain=0.1)
+        self.mix = _Linear(recipe.hidden + recipe.known_values * shape.channels * self.width, recipe.hidden, generator)
+        self.out = _Linear(recipe.hidden, shape.outputs, generator, gain=0.1)
 
     def forward(self, h: Tensor, known: Tensor | None, drop: Callable[[Tensor], Tensor]) -> Tensor:
         joined = h if known is None else torch.cat([h, known[..., -self.width :].flatten(1)], 1)

@@ -12,7 +12,7 @@ from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.training.recipes import Recipe
 from kithgraph_gcn.training.scene import CHUNK, Scene
 
-_FANOUT = 6
+_FANOUT = 5
 
 
 def make_batch(
@@ -27,8 +27,12 @@ def make_batch(
         hops.insert(0, blocks)
     x = scene.inputs(recipe)
     inputs = scene.gathered(recipe, nodes) if once else x if nodes is None else x[nodes]
-    known = _tensor(scene.known(member, rows), scene.device) if recipe.known_values else None
+    known = known_of(scene, recipe, member, rows)
     return Batch(_as_input(inputs, scene.device), [[]] * once + hops, known)
+
+
+def known_of(scene: Scene, recipe: Recipe, member: int | None, rows: Rows) -> torch.Tensor | None:
+    return as_tensor(scene.known(member, rows), scene.device) if recipe.known_values else None
 
 
 def _cut(
@@ -86,7 +90,7 @@ def last_states(scene: Scene, network: Network, rows: Rows) -> Floats:
         for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes)):
             part = nodes[chunk]
             if whole is None:
-                state = network.hop(depth, _tensor(scene.gathered(recipe, part), device), [])
+                state = network.hop(depth, as_tensor(scene.gathered(recipe, part), device), [])
             else:
                 own = torch.from_numpy(part).to(device)
                 state = network.hop(
@@ -98,8 +102,8 @@ def last_states(scene: Scene, network: Network, rows: Rows) -> Floats:
 
 
 def _as_input(x: csr_array | Floats, device: str) -> torch.Tensor | Sparse:
-    return _tensor(x, device) if isinstance(x, np.ndarray) else Sparse(x, device)
+    return as_tensor(x, device) if isinstance(x, np.ndarray) else Sparse(x, device)
 
 
-def _tensor(array: Floats, device: str) -> torch.Tensor:
+def as_tensor(array: Floats, device: str) -> torch.Tensor:
     return torch.from_numpy(array).to(device)

@@ -1,6 +1,8 @@
 """How much work and memory a fit may take. The rules count people and ties, never seconds."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -38,11 +40,11 @@ def plan(
     states = 5 * (config.layers or 2) * (config.hidden or 64)
     full_batch = 4 * nodes * ((kinds + 2) * width + 3 * (2 * kinds + 1) * (outputs + 1) + states) + 100 * ties
     least = nodes * (200 + 40 * outputs) + 60 * ties
-    machine = psutil.virtual_memory().total
+    machine = _memory()
     if least > machine:
         raise DataError(
             f"{nodes:,} nodes, {ties:,} ties and {outputs:,} outputs need about {least / _GB:.0f} GB of memory, "
-            f"and this machine has {machine / _GB:.0f} GB. Select fewer people or ties, or group the classes."
+            f"and this process may use {machine / _GB:.0f} GB. Select fewer people or ties, or group the classes."
         )
     mapped = full_batch > (config.memory_gb * _GB if config.memory_gb else machine / 2)
     large = nodes > LARGE_PEOPLE or ties > LARGE_TIES
@@ -55,6 +57,16 @@ def plan(
         batched=mapped or (large and config.preset == "auto" and config.epochs is None),
         space=Space(mapped),
     )
+
+
+def _memory() -> int:
+    """The machine's memory, or less under a container's limit or the process's own."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if hasattr(psutil, "RLIMIT_DATA"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_DATA)[0])
+    return int(min(limit for limit in limits if limit > 0))
 
 
 def _width(column: Column) -> int:

@@ -12,7 +12,7 @@ from kithgraph_gcn.arrays import Rows
 GROUPS = 15
 """Folds are made of groups. In training, a person's inputs leave out the values of their own group."""
 _STOP_SHARE = 0.15
-_MAX_STOP = 4000
+_MAX_STOP = 2000
 
 
 def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:

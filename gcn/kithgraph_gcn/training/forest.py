@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -101,7 +102,7 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
 
 
 def _joined(
-    trees: list[tuple[NDArray[Any], ...]], base: NDArray[Any], depth: int, link: Literal["identity", "softmax"]
+    trees: Sequence[tuple[NDArray[Any], ...]], base: NDArray[Any], depth: int, link: Literal["identity", "softmax"]
 ) -> Forest:
     sizes = [len(tree[0]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])

@@ -15,11 +15,11 @@ from kithgraph_gcn.arrays import Array, Floats, Rows, chunks
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.training import losses
 from kithgraph_gcn.training.adam import Adam, flatten
-from kithgraph_gcn.training.batches import last_states, make_batch
+from kithgraph_gcn.training.batches import as_tensor, known_of, last_states, make_batch
 from kithgraph_gcn.training.recipes import Recipe
 from kithgraph_gcn.training.scene import CHUNK, Scene
 
-BATCH = 1024
+BATCH = 512
 _AVERAGE_OVER = 15
 
 
@@ -45,11 +45,11 @@ class TrainedNetwork:
         for member, rows in views:
             outputs = np.empty((len(rows), len(scene.prior)), np.float32)
             for chunk in chunks(len(rows), CHUNK):
-                known = scene.known(member, rows[chunk]) if self.recipe.known_values else None
-                state, seen = (
-                    x if x is None else torch.from_numpy(x).to(scene.device) for x in (states[rows[chunk]], known)
+                state, known = (
+                    as_tensor(states[rows[chunk]], scene.device),
+                    known_of(scene, self.recipe, member, rows[chunk]),
                 )
-                outputs[chunk] = network.finish(state, seen).cpu().numpy()
+                outputs[chunk] = network.finish(state, known).cpu().numpy()
             results.append(softmax(outputs, axis=1) if scene.classes else outputs)
         return results
 

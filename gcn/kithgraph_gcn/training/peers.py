@@ -40,14 +40,16 @@ class Propagation:
         return [scene.known(member, rows)[:, -1, :-1] for member, rows in views]
 
 
-def train_trees(scene: Scene, style: TreeStyle, member: int, seed: int) -> Trees:
-    rows = scene.folds.sample(np.flatnonzero(scene.folds.seen_by(member)), _MAX_ROWS)
+def train_trees(scene: Scene, style: TreeStyle, member: int, seed: int, large: bool) -> Trees:
+    """On a large graph, they see a sample of people, the smaller the more classes there are to grow trees for."""
+    many = len(scene.prior) > 2
+    rows = scene.folds.sample(np.flatnonzero(scene.folds.seen_by(member)), _MAX_ROWS // (3 if large and many else 1))
     x, values = tree_inputs(scene, style, member, rows), scene.values[rows]
     if style == "bagged":
         return Trees(style, bagged(x, values, seed))
-    rounds = 160 if len(scene.prior) <= 2 else 50
+    rounds = (24 if large else 50) if many else 160
     rounds //= 2 if style == "own" else 1
-    return Trees(style, boosted(x, values, seed, rounds, rate=min(0.2, 8 / rounds)))
+    return Trees(style, boosted(x, values, seed, rounds, rate=min(0.25, 8 / rounds)))
 
 
 def tree_inputs(scene: Scene, style: TreeStyle, member: int | None, rows: Rows) -> Floats:

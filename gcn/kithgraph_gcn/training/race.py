@@ -16,7 +16,7 @@ from kithgraph_gcn.training.scene import Scene
 
 Member = TrainedNetwork | Trees | Propagation
 OWN_TREES, PROPAGATION = "trees without the graph", "label propagation"
-_RACE_BATCHES, _BATCHES = 100, 600
+_RACE_BATCHES, _BATCHES = 75, 450
 _BAGGED_BELOW = 5000
 
 
@@ -39,13 +39,13 @@ class Job:
     what: Recipe | TreeStyle
     member: int
     seed: int
-    batched: bool
+    budget: Budget
 
     def __call__(self, scene: Scene) -> Member:
         seed = int(np.random.SeedSequence([self.seed, self.member]).generate_state(1)[0])
         if isinstance(self.what, str):
-            return train_trees(scene, self.what, self.member, seed)
-        return train_network(scene, self.what, self.member, seed, self.batched)
+            return train_trees(scene, self.what, self.member, seed, self.budget.large)
+        return train_network(scene, self.what, self.member, seed, self.budget.batched)
 
     def __str__(self) -> str:
         what = f"{self.what} trees" if isinstance(self.what, str) else f"the {self.what.name} GCN"
@@ -68,7 +68,7 @@ def train_parts(scene: Scene, config: ModelConfig, budget: Budget, run: Runner, 
     done: dict[Job, Member] = {}
 
     def cross_fit(candidates: Sequence[Recipe | TreeStyle], folds: int) -> list[tuple[Member, ...]]:
-        jobs = [[Job(what, member, config.seed, budget.batched) for member in range(folds)] for what in candidates]
+        jobs = [[Job(what, member, config.seed, budget) for member in range(folds)] for what in candidates]
         new = [job for row in jobs for job in row if job not in done]
         done.update(zip(new, run(scene, new, progress), strict=True))
         return [tuple(done[job] for job in row) for row in jobs]

@@ -1,0 +1,45 @@
+"""Past memory, on Linux: `python -m benchmarks.memory`.
+
+One model is fitted three times: in full batches, in full batches under a cap, and left to itself under that cap.
+"""
+
+import resource
+import subprocess
+import sys
+import time
+
+import typer
+
+from benchmarks.harness import machine, show
+from benchmarks.speed import posed
+from kithgraph_gcn import stages
+
+MODEL = {"layers": 3, "hidden": 192, "residual": True, "epochs": 100}
+
+
+def main(people: int = 300_000, cap_gb: float = 2.5, only: str = typer.Option("", hidden=True)) -> None:
+    ways = {"Full batch": (False, 1e6), "Full batch, capped": (True, 1e6), "Default, capped": (True, None)}
+    if only:
+        capped, budget = ways[only]
+        if capped:
+            resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
+        problem, hidden = posed(people, memory_gb=budget, **MODEL)
+        fitted = stages.evaluate(stages.train(problem, stages.encode(problem), stages.build_tensors(problem)))
+        right = fitted.predictions.frames["Person"].department_predicted[hidden.index] == hidden
+        print(f"accuracy {right.mean():.3f}{', in mini-batches from files' * problem.budget.space.mapped}")
+        return
+    lines = []
+    for name in ways:
+        started, options = time.perf_counter(), [f"--people={people}", f"--cap-gb={cap_gb}", f"--only={name}"]
+        done = subprocess.run([sys.executable, "-m", "benchmarks.memory", *options], capture_output=True, text=True)
+        if done.returncode and "memory" not in done.stderr.lower().splitlines()[-1]:
+            raise SystemExit(done.stderr)
+        lines.append([name, done.stdout.strip() or "out of memory", f"{time.perf_counter() - started:.0f} s"])
+    print(f"{people:,} people, {MODEL}, a cap of {cap_gb} GB, on {machine()}:\n")
+    show(["", "Result", "Time"], lines)
+
+
+if __name__ == "__main__":
+    app = typer.Typer(pretty_exceptions_enable=False)
+    app.command()(main)
+    app()
