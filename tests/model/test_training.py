@@ -127,10 +127,13 @@ def test_the_fused_layers_equal_the_plain_ones(monkeypatch):
     assert_close(*(torch.autograd.grad(each.square().mean(), list(network.parameters())) for each in results))
 
 
-def test_pieces_replay_their_dropout_in_the_backward_pass():
-    masks, scale = Masks(0), torch.ones(4, requires_grad=True)
-    result = fused.in_pieces(lambda rows: masks.drop(rows * scale, 0.5), torch.ones(5000, 4), [scale], masks)
-    assert_close(torch.autograd.grad(result.sum(), scale)[0], result.detach().sum(0))
+def test_the_fused_gradient_follows_its_dropout():
+    x, mask = torch.randn(50, 4), 2.0 * (torch.rand(50, 6) < 0.5)
+    first, bias, second = parameters = [torch.randn(shape, requires_grad=True) for shape in ((4, 6), 6, (6, 3))]
+    ours = fused.Fused.apply(x, *parameters, torch.empty(50, 6), lambda h: h.mul_(mask), 2.0)
+    twin = ((x @ first + bias).relu() * mask) @ second
+    assert_close(ours, twin)
+    assert_close(*(torch.autograd.grad(each.square().mean(), parameters) for each in (ours, twin)))
 
 
 def test_sampled_ties_are_right_on_average():

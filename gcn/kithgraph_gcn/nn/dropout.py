@@ -11,11 +11,13 @@ _STRIDE = 40_503
 """`_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place."""
 
 
-class Masks:
-    """Each mask is a window on a pool made once from random bytes. `turn` alone says where, so it can be replayed.
+def kept_scale(rate: float) -> float:
+    """1 / (1 − rate), with the rate rounded to a multiple of 1/256."""
+    return 256 / (256 - round(rate * 256))
 
-    The rate is rounded to a multiple of 1/256. The masks depend on the seed, and not on the device.
-    """
+
+class Masks:
+    """Each mask is a window on a pool made once from random bytes. It depends on the seed, and not on the device."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -23,12 +25,12 @@ class Masks:
         self._pools: dict[float, Tensor] = {}
 
     def draw(self, rate: float, shape: tuple[int, ...], device: torch.device) -> Tensor:
-        """0 with probability `rate`, else 1 / (1 − rate)."""
+        """0 with probability `rate`, else `kept_scale(rate)`."""
         count, cut = math.prod(shape), round(rate * 256)
         pool = self._pools.get(rate)
         if pool is None or len(pool) < count + _PLACES:
             noise = np.frombuffer(np.random.default_rng([self.seed, cut]).bytes(count + 2 * _PLACES), np.uint8)
-            pool = self._pools[rate] = torch.from_numpy((noise >= cut) * np.float32(256 / (256 - cut))).to(device)
+            pool = self._pools[rate] = torch.from_numpy((noise >= cut) * np.float32(kept_scale(rate))).to(device)
         self.turn += 1
         start = self.turn * _STRIDE % _PLACES
         return pool[start : start + count].view(shape)

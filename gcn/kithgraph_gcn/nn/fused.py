@@ -1,40 +1,54 @@
-"""Row-wise work on a large graph, done in pieces that stay in the processor's cache."""
+"""All that lies between a plain GCN's two sparse products, done in pieces that stay in the processor's cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from kithgraph_gcn.arrays import chunks
-from kithgraph_gcn.nn.dropout import Masks
 
-PIECE = 2048
+PIECE = 4096
 
 
-def in_pieces(work: Callable[[Tensor], Tensor], x: Tensor, parameters: Sequence[Tensor], masks: Masks) -> Tensor:
-    """`work(x)`, with gradients for `parameters`, never holding a hidden layer for all rows.
+class Fused(torch.autograd.Function):
+    """drop(ReLU(X W₁ + b)) W₂, for a constant X.
 
-    The backward pass computes each piece again, with the same dropout: arithmetic is cheaper than memory traffic.
+    `hidden` is a buffer that lasts from epoch to epoch, since fresh memory costs more than the arithmetic.
+    `drop` applies a mask in place, and `scale` is that mask's value where it is not 0. The narrow products are
+    written in the order that the BLAS does fastest.
     """
-    result: Tensor = _InPieces.apply(work, x, masks, *parameters)
-    return result
 
-
-class _InPieces(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, work: Callable[[Tensor], Tensor], x: Tensor, masks: Masks, *parameters: Tensor) -> Tensor:
-        ctx.work, ctx.x, ctx.masks, ctx.parameters, ctx.turn = work, x, masks, parameters, masks.turn
-        return torch.cat([work(x[rows]) for rows in chunks(len(x), PIECE)])
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        first: Tensor,
+        bias: Tensor | None,
+        second: Tensor,
+        hidden: Tensor,
+        drop: Callable[[Tensor], Tensor],
+        scale: float,
+    ) -> Tensor:
+        result, narrow = x.new_empty(len(x), second.shape[1]), second.T.contiguous()
+        for rows in chunks(len(x), PIECE):
+            h = torch.mm(x[rows], first, out=hidden[rows])
+            drop((h if bias is None else h.add_(bias)).relu_())
+            result[rows] = (narrow @ h.T).T
+        ctx.save_for_backward(x, second, hidden)
+        ctx.scale = scale
+        return result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        totals = [torch.zeros_like(parameter) for parameter in ctx.parameters]
-        latest, ctx.masks.turn = ctx.masks.turn, ctx.turn
-        with torch.enable_grad():
-            for rows in chunks(len(ctx.x), PIECE):
-                parts = torch.autograd.grad(ctx.work(ctx.x[rows]), ctx.parameters, gradient[rows])
-                for total, part in zip(totals, parts, strict=True):
-                    total += part
-        ctx.masks.turn = latest
-        return None, None, None, *totals
+        x, second, hidden = ctx.saved_tensors
+        of_first, of_second = x.new_zeros(x.shape[1], len(second)), x.new_zeros(second.T.shape)
+        of_bias = x.new_zeros(len(second)) if ctx.needs_input_grad[2] else None
+        back = second * ctx.scale
+        for rows in chunks(len(x), PIECE):
+            of_second.addmm_(gradient[rows].T, hidden[rows])
+            of_hidden = torch.ops.aten.threshold_backward(gradient[rows] @ back.T, hidden[rows], 0)
+            of_first.addmm_(x[rows].T, of_hidden)
+            if of_bias is not None:
+                of_bias += of_hidden.sum(0)
+        return None, of_first, of_bias, of_second.T, None, None, None

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from kithgraph_gcn.graph.kernel import Sparse
 from kithgraph_gcn.graph.operator import Block
-from kithgraph_gcn.nn.dropout import Masks
-from kithgraph_gcn.nn.fused import PIECE, in_pieces
+from kithgraph_gcn.nn.dropout import Masks, kept_scale
+from kithgraph_gcn.nn.fused import PIECE, Fused
 from kithgraph_gcn.nn.layer import GraphConv
 from kithgraph_gcn.training.recipes import Recipe
 
@@ -43,6 +43,7 @@ class Network(nn.Module):
         super().__init__()
         self.recipe = recipe
         self.masks = Masks(seed)
+        self._hidden = torch.empty(0)
         generator = torch.Generator().manual_seed(seed)
         widths = [shape.inputs, *[recipe.hidden] * (recipe.layers - 1), recipe.hidden if recipe.own else shape.outputs]
         self.layers = [
@@ -96,16 +97,19 @@ class Network(nn.Module):
 
     def _fuses(self, h: Tensor, hops: list[list[Block]]) -> bool:
         plain = len(hops) == 2 and not hops[0] and not self.recipe.own
-        return plain and h.is_cpu and len(h) > 8 * PIECE and self.layers[1].projects_first(hops[1])
+        return plain and h.is_cpu and len(h) > 4 * PIECE and self.layers[1].projects_first(hops[1])
 
     def _fused(self, gathered: Tensor, blocks: list[Block]) -> Tensor:
-        """Two layers, with all that lies between ÂX and the second sparse product done piece by piece."""
         first, second = self.layers
+        rate = self.recipe.dropout if self.training else 0
+        if len(self._hidden) != len(gathered):
+            self._hidden = gathered.new_empty(len(gathered), self.recipe.hidden)
 
-        def between(rows: Tensor) -> Tensor:
-            return self.hop(0, rows, []) @ second.weight.transpose(0, 1).flatten(1)
+        def drop(h: Tensor) -> Tensor:
+            return h.mul_(self.masks.draw(rate, h.shape, h.device)) if rate else h
 
-        projected = in_pieces(between, gathered, [*first.parameters(), second.weight], self.masks)
+        weights = first.weight.flatten(0, 1), first.bias, second.weight.transpose(0, 1).flatten(1)
+        projected = Fused.apply(gathered, *weights, self._hidden, drop, kept_scale(rate))
         return second.spread(projected.chunk(len(blocks), dim=1), blocks)
 
     def finish(self, h: Tensor, known: Tensor | None) -> Tensor:
