@@ -1,0 +1,28 @@
+"""What a released version stored still opens, and predicts as it did. Each format has a folder in tests/stored."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import kithgraph
+from kithgraph_core.model import MODEL_FORMAT
+from kithgraph_core.run import RUN_FORMAT, RunRecord
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("target", ["salary", "team"])
+@pytest.mark.parametrize("version", range(1, MODEL_FORMAT + 1))
+def test_a_stored_model_predicts_as_it_did(version, target):
+    folder = STORED / f"format-{version}"
+    people, ties, expected = (pd.read_parquet(folder / f"{name}.parquet") for name in ("people", "ties", target))
+    predicted = kithgraph.load(folder / f"{target}.safetensors").predict(people, ties)
+    pd.testing.assert_frame_equal(predicted[expected.columns], expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("version", range(1, RUN_FORMAT + 1))
+def test_a_stored_run_opens_whole(version):
+    text = (STORED / f"format-{version}" / "run.json").read_text(encoding="utf-8")
+    assert RunRecord.model_validate_json(text).model_dump(mode="json", exclude_unset=True) == json.loads(text)
