@@ -12,15 +12,17 @@ import numpy as np
 import torch
 
 from benchmarks import pyg
-from benchmarks.speed import EPOCHS, posed
+from benchmarks.speed import posed
 from kithgraph_gcn import stages
 from kithgraph_gcn.model.scenes import scene_for_training
 from kithgraph_gcn.training.loop import train_network
 from kithgraph_gcn.training.recipes import recipes_for
 
+EPOCHS = 30
+
 
 def main(size, device="cpu"):
-    problem = posed(size, device=device)[0]
+    problem = posed(size, device=device, epochs=EPOCHS)[0]
     scene = scene_for_training(problem, stages.encode(problem), stages.build_tensors(problem))
     (recipe,) = recipes_for(problem.wanted.model)
     train_network(scene, replace(recipe, epochs=1), 0, 0, batched=False)  # makes Â, as the script does before

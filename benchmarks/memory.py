@@ -14,10 +14,10 @@ from benchmarks.harness import machine, show
 from benchmarks.speed import posed
 from kithgraph_gcn import stages
 
-MODEL = {"layers": 3, "hidden": 192, "residual": True, "epochs": 100}
+MODEL = {"layers": 3, "hidden": 256, "residual": True, "epochs": 80}
 
 
-def main(people: int = 300_000, cap_gb: float = 2.5, only: str = typer.Option("", hidden=True)) -> None:
+def main(people: int = 100_000, cap_gb: float = 1.5, only: str = typer.Option("", hidden=True)) -> None:
     ways = {"Full batch": (False, 1e6), "Full batch, capped": (True, 1e6), "Default, capped": (True, None)}
     if only:
         capped, budget = ways[only]

@@ -23,6 +23,10 @@ from kithgraph_cypher.write.load import load
 from kithgraph_gcn.model.problem import Problem, pose
 
 EPOCHS = 100
+BLANK_SCRIPT_OUTPUT = """
+MATCH (p:Person) WHERE p.script_value IS NULL WITH p LIMIT 200000
+SET p.script_value = '', p.script_confidence = 0.0, p.script_set = [''], p.script_run = '' RETURN count(p)
+"""
 SAME_MODEL = f"""
 [targets.department]
 features = ["skills"]
@@ -95,14 +99,14 @@ def accuracy(db: Database, name: str, hidden: pd.Series) -> float:
 
 
 def compare(db: Database, size: int, hidden: pd.Series, script_epochs: int) -> None:
-    """Both sides overwrite properties that are there already, on a server that a first run has warmed."""
-    if not db.read("MATCH (p:Person) WHERE p.script_value IS NOT NULL RETURN p.id LIMIT 1"):
-        db.write(
-            "MATCH (p:Person) SET p.script_value = '', p.script_confidence = 0.0, p.script_set = [''], p.script_run = ''"
-        )
-    run(SAME_MODEL.replace(f"epochs = {EPOCHS}", "epochs = 1"))
+    """On the same model, both sides overwrite properties that are there already, on a warm server."""
+    while db.write(BLANK_SCRIPT_OUTPUT)[0][0]:
+        pass
     default, stages = run("[targets.department]")
     default_accuracy = accuracy(db, "department_predicted", hidden)
+    typer.echo(f"Default run: {default.seconds:.0f} s, {default.peak_gb:.1f} GB, {default_accuracy:.3f}", err=True)
+    if size <= 100_000:
+        print(f"`explain` takes {[round(execute(*KITHGRAPH, 'explain', key).seconds) for key in (1, 2, 3)]} s.")
     same, ours = run(SAME_MODEL)
     same_accuracy = accuracy(db, "department_predicted", hidden)
     script = execute(sys.executable, "-m", "benchmarks.script", script_epochs)

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import time
 import tomllib
@@ -52,7 +51,7 @@ def test_the_tutorial(db, cli, tmp_path):
                 serve = subprocess.Popen([*KITHGRAPH, "serve"], env=os.environ, stdout=subprocess.DEVNULL)
             else:
                 if serve:
-                    serve.send_signal(signal.SIGINT)
+                    serve.terminate()
                     serve.wait(120)
                 for line in text.splitlines():
                     done = cli(*shlex.split(line)[1:])

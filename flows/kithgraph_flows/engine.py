@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from prefect import Flow, flow, task
@@ -21,6 +21,16 @@ from kithgraph_flows.run import OvertakenError, Run
 P = ParamSpec("P")
 T = TypeVar("T")
 Step = Callable[Concatenate[Run, P], T]
+
+
+class _Work:
+    """A call that stays in this process. Prefect sends a task's arguments along with each subtask that it farms out."""
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        self.call = call
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
 
 
 def step(doing: str, *, retries: int = 0) -> Callable[[Step[P, T]], Step[P, T]]:
@@ -41,9 +51,9 @@ def step(doing: str, *, retries: int = 0) -> Callable[[Step[P, T]], Step[P, T]]:
             retry_delay_seconds=5,
             retry_condition_fn=lambda _, __, state: isinstance(state.data, UnreachableError),
         )
-        def as_task(work: Callable[[], Any]) -> Any:
+        def as_task(work: _Work) -> Any:
             try:
-                return work()
+                return work.call()
             except Exception as error:
                 safe = public(error)
             raise safe  # Outside the handler, so that it does not carry the original along.
@@ -53,11 +63,13 @@ def step(doing: str, *, retries: int = 0) -> Callable[[Step[P, T]], Step[P, T]]:
             def work() -> T:
                 started = time.perf_counter()
                 result = function(run, *arguments, **options)
-                run.record.seconds[name] = round(run.record.seconds.get(name, 0) + time.perf_counter() - started, 3)
+                if not run.record.finished:  # A finished record is as it was stored.
+                    seconds = run.record.seconds
+                    seconds[name] = round(seconds.get(name, 0) + time.perf_counter() - started, 3)
                 return result
 
             progress(f"{run.job.target}: {doing}")
-            result: T = as_task(partial(work))
+            result: T = as_task(_Work(work))
             return result
 
         return timed

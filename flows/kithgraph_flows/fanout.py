@@ -1,6 +1,7 @@
 """Training a model's members on a Dask cluster, through Prefect's Dask task runner."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +17,7 @@ from kithgraph_gcn.training.scene import Scene
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
+ATTEMPTS = 3
 
 
 class Sealed:
@@ -55,20 +57,26 @@ def runner(scheduler: str | None) -> Iterator[Runner]:
 
 
 class _OnWorkers:
-    """Every worker gets the graph once, so the death of one loses only the member that it was training."""
+    """The graph is sent once. Dask may drop spare copies, so it is sent again if the last one dies with its worker."""
 
     def __init__(self, dask: Any) -> None:
         self._dask = dask
         self._shipped: Any = None
 
     def __call__(self, scene: Scene, jobs: Sequence[Job], progress: Progress) -> list[Member]:
-        if self._shipped is None:
-            progress("Sending the graph to the workers")
-            self._shipped = self._dask.client.scatter(Sealed(scene), broadcast=True, hash=False)
-        shared = {"scene": self._shipped, "threads": torch.get_num_threads()}
-        futures = [self._dask.submit(train_member, {"doing": str(job), "job": Sealed(job), **shared}) for job in jobs]
-        members = []
-        for done, future in enumerate(futures):
-            progress(f"Training on the workers: {done} of {len(jobs)} done")
-            members.append(future.result().content)
-        return members
+        members: list[Member] = []
+        for _ in range(ATTEMPTS):
+            if self._shipped is None:
+                progress("Sending the graph to the workers")
+                self._shipped = self._dask.client.scatter(Sealed(scene), broadcast=True, hash=False)
+            shared = {"scene": self._shipped, "threads": torch.get_num_threads()}
+            try:
+                waiting = [{"doing": str(job), "job": Sealed(job), **shared} for job in jobs[len(members) :]]
+                for future in [self._dask.submit(train_member, parameters) for parameters in waiting]:
+                    progress(f"Training on the workers: {len(members)} of {len(jobs)} done")
+                    members.append(future.result().content)
+            except CancelledError:
+                self._shipped = None
+            else:
+                return members
+        raise ServerError(f"Dask's workers lost the graph {ATTEMPTS} times. See their logs: they may lack memory.")

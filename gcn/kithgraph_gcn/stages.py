@@ -71,7 +71,9 @@ def train(
     problem: Problem, features: Features, tensors: Ties, progress: Progress = silent, run: Runner = in_turn
 ) -> Trained:
     scene = scene_for_training(problem, features, tensors)
-    return Trained(problem, scene, train_parts(scene, problem.wanted.model, problem.budget, run, progress))
+    parts = train_parts(scene, problem.wanted.model, problem.budget, run, progress)
+    scene.release()
+    return Trained(problem, scene, parts)
 
 
 def evaluate(trained: Trained) -> Fitted:

@@ -127,7 +127,7 @@ def test_neo4j_admin_headers():
     )
     assert result.graph.labels == ("Employee",)
     assert table(result) == [
-        ["personid", "zip", "skills", "v", "seen"],
+        ["personId", "zip", "skills", "v", "seen"],
         [1, "1234", ["a", "b"], [1.0, 2.5], datetime(2024, 1, 31, 9, 30)],
         [2, "5678", None, None, None],
     ]

@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -45,24 +43,19 @@ def test_the_result_equals_a_single_process_and_survives_a_workers_death(firm, c
     alone = [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")]
     firm.write("MATCH (p:Person) SET p.pay_predicted = 0, p.team_predicted_confidence = 0")
 
-    def kill_one_at_work():
-        limit = time.monotonic() + 300
-        while time.monotonic() < limit:
-            counts = client.run(
-                lambda dask_worker: (os.getpid(), dask_worker.state.executed_count, len(dask_worker.state.executing))
-            )
-            if all(done > 1 and (busy or pid != workers[0].pid) for pid, done, busy in counts.values()):
-                return workers[0].kill()
-        return None
-
-    killer = threading.Thread(target=kill_one_at_work, daemon=True)
-    killer.start()
     steps = []
-    records = run_targets(Config(targets=TARGETS, compute={"scheduler": client.scheduler.address}), steps.append)
+
+    def kill_one_midway(step):
+        steps.append(step)
+        if step == "pay: Training on the workers: 3 of 10 done":
+            workers[0].kill()
+
+    records = run_targets(Config(targets=TARGETS, compute={"scheduler": client.scheduler.address}), kill_one_midway)
     assert workers[0].poll() == -9
     assert [record.status for record in records] == ["complete", "complete"]
     assert records[1].started < records[0].finished, "the targets should run side by side"
-    assert sum("Sending the graph" in step for step in steps) == 2
+    before = steps[: steps.index("pay: Training on the workers: 3 of 10 done")]
+    assert before.count("pay: Sending the graph to the workers") == 1
     assert [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")] == alone
 
 

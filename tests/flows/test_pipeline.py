@@ -125,7 +125,8 @@ def test_workers_with_separate_disks_share_a_store_that_is_pruned(firm, tmp_path
     store = {"url": f"memory://{tmp_path.name}", "keep": 2}
     ids = [run(firm, settings=config(store=store, model=QUICK | {"seed": seed})).id for seed in range(3)]
     kept = fsspec.filesystem("memory").find(tmp_path.name)
-    assert sorted(path.rpartition("/")[2] for path in kept) == sorted(f"{each}.safetensors" for each in ids[1:])
+    expected = [f"{each}.{ending}" for each in ids[1:] for ending in ("html", "safetensors")]
+    assert sorted(path.rpartition("/")[2] for path in kept) == sorted(expected)
     monkeypatch.setenv("KITHGRAPH_HOME", str(tmp_path / "other"))
     assert run(firm, "predict", config(store=store)).model_id == ids[2]
     with pytest.raises(DataError, match=f"model of run {ids[2]} is not in"):

@@ -1,7 +1,7 @@
 """Why one person got their prediction: the whole blend is run again without each property and each neighbour."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ def explain(model: Model, graph: GraphData, label: str, key: Any) -> Explanation
         return float(np.subtract(*(target.decode(both) if isinstance(target, Amount) else both)))
 
     def effect_of_ties(nodes: Rows) -> float:
-        return effect(replace(scene, ties=_without(scene.ties, person, nodes)))
+        return effect(scene.with_ties(_without(scene.ties, person, nodes)))
 
     blanked = np.where(np.arange(scene.people) == person, -1, np.arange(scene.people))
     properties = {

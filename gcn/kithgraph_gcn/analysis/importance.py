@@ -1,7 +1,6 @@
 """What matters most: how far the whole blend's held-out error grows when one input is shuffled."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -48,8 +47,9 @@ def _shuffles(
         names = [names[place] for place in np.argsort(related)[-_MOST_PROPERTIES:]]
     for name in names:
         yield "property", name, scene.with_features(features.changed(name, order))
+    scene.release()
     moved = np.concatenate([order, np.arange(scene.people, scene.ties.size)]).astype(np.int32)
     for position, kind in enumerate(scene.ties.kinds):
         ties = scene.ties.stored[position].tocoo()
         matrix = csr_array((ties.data, (moved[ties.row], moved[ties.col])), shape=ties.shape)
-        yield "relationship", kind.name, replace(scene, ties=scene.ties.changed({position: matrix}))
+        yield "relationship", kind.name, scene.with_ties(scene.ties.changed({position: matrix}))

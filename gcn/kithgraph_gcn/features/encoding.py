@@ -58,13 +58,16 @@ class Features:
         """The dense form: a block of columns for each feature."""
         return [self.space.keep(feature.dense(self.columns[feature.name])) for feature in self.features]
 
+    def copy(self) -> Features:
+        copy = replace(self, columns=dict(self.columns))
+        copy.__dict__["blocks"] = list(self.blocks)
+        return copy
+
     def changed(self, name: str, rows: Rows) -> Features:
         """These features, with each person's value of `name` taken from the person at `rows`, or blank for -1."""
-        column = self.columns[name].taken(rows)
-        changed = replace(self, columns=self.columns | {name: column})
-        if "blocks" in self.__dict__:
-            pairs = zip(self.features, self.blocks, strict=True)
-            changed.__dict__["blocks"] = [each.dense(column) if each.name == name else block for each, block in pairs]
+        changed, place = self.copy(), [feature.name for feature in self.features].index(name)
+        changed.columns[name] = self.columns[name].taken(rows)
+        changed.blocks[place] = self.features[place].dense(changed.columns[name])
         return changed
 
     @cached_property

@@ -68,9 +68,11 @@ class Scene:
         """[nodes, columns]: properties, then degrees, then whether the node is a person."""
         scores = (self.ties.log_degrees() - self.layout.degree_centre) / self.layout.degree_spread
         x = self.space.zeros((self.ties.size, self.own_width + scores.shape[1] + 1))
-        start = 0
-        for block in self.features.blocks:
-            x[: self.people, start : start + block.shape[1]] = block
+        start, blocks = 0, self.features.blocks
+        for place, block in enumerate(blocks):
+            view = x[: self.people, start : start + block.shape[1]]
+            view[:] = block
+            blocks[place] = view  # so that X is held only once
             start += block.shape[1]
         x[:, start:-1] = np.clip(scores, -5, 5)
         x[: self.people, -1] = 1
@@ -94,6 +96,15 @@ class Scene:
         scene = replace(self, features=features)
         scene._kept.update(self._kept)
         return scene
+
+    def with_ties(self, ties: Ties) -> Scene:
+        """This scene with other ties. It gets its own list of blocks, which would otherwise keep its X alive."""
+        return replace(self, ties=ties, features=self.features.copy())
+
+    def release(self) -> None:
+        """Let go of the large arrays that can be made again."""
+        self.__dict__.pop("_from_own_group", None)
+        self._kept.clear()
 
     def around(self, rows: Rows) -> Floats:
         """The mean of `x` over everyone whom each of `rows` reads."""
