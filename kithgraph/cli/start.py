@@ -26,6 +26,7 @@ commands = typer.Typer()
 @commands.command()
 def demo() -> None:
     """Start the local servers, load a synthetic company, and predict its missing salaries and departments."""
+    from kithgraph.browser import gaps_query
     from kithgraph.cli.connect import browser_link, use_both
     from kithgraph.cli.summary import show_run
     from kithgraph.local import Neo4jServer, PrefectServer
@@ -47,12 +48,11 @@ def demo() -> None:
     say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
     for record in records:
         show_run(record)
-    gaps = query("demo/gaps", label=SAMPLE_LABEL)
     with Database(connection) as db:
-        _show_gaps(db, gaps)
+        _show_gaps(db, query("demo/gaps", label=SAMPLE_LABEL))
     say()
     say("Where to look next", "bold")
-    say(f"Neo4j Browser: {browser_link(gaps)}")
+    say(f"Neo4j Browser: {browser_link(gaps_query(records[0]))}")
     say(f"  Sign in as {connection.username}, with the password in {Neo4jServer(home()).password_file}")
     say(f"Prefect: {prefect_url}")
     if (prefect := PrefectServer(home())).running():
