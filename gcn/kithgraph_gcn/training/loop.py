@@ -57,7 +57,7 @@ class TrainedNetwork:
 def train_network(scene: Scene, recipe: Recipe, member: int, seed: int, batched: bool) -> TrainedNetwork:
     """Fit on the member's people, and keep the weights that did best on those who stop it.
 
-    In mini-batches, an epoch is one batch.
+    In mini-batches, the recipe's epochs count batches.
     """
     rows, stop = scene.folds.train_and_stop(member)
     if recipe.patience is None:

@@ -17,6 +17,7 @@ from kithgraph_gcn.training.scene import Scene
 Member = TrainedNetwork | Trees | Propagation
 OWN_TREES, PROPAGATION = "trees without the graph", "label propagation"
 _RACE_BATCHES, _BATCHES = 75, 450
+_BATCHES_AN_EPOCH = 4
 _BAGGED_BELOW = 5000
 
 
@@ -76,9 +77,10 @@ def train_parts(scene: Scene, config: ModelConfig, budget: Budget, run: Runner, 
     recipes = recipes_for(config)
     recipes = [recipe for recipe in recipes if not (budget.large and recipe.name == "deep")]
     racers = recipes
-    if budget.batched and config.epochs is None:
-        recipes = [replace(recipe, epochs=_BATCHES) for recipe in recipes]
-        racers = [replace(recipe, epochs=_RACE_BATCHES) for recipe in recipes]
+    if budget.batched:
+        recipes = racers = [_in_batches(recipe, config.epochs) for recipe in recipes]
+        if config.epochs is None:
+            racers = [replace(recipe, epochs=_RACE_BATCHES) for recipe in recipes]
     if len(recipes) > budget.winners:
         errors = [fmean(map(_error, members)) for members in cross_fit(racers, budget.race_folds)]
         recipes = [recipes[place] for place in np.argsort(errors, kind="stable")[: budget.winners]]
@@ -92,6 +94,12 @@ def train_parts(scene: Scene, config: ModelConfig, budget: Budget, run: Runner, 
     names = [*(f"GCN {recipe.describe()}" for recipe in recipes), *trees]
     parts = list(map(Part, names, cross_fit([*recipes, *trees.values()], scene.folds.count)))
     return [*parts, Part(PROPAGATION, (Propagation(scene.layout.steps),) * scene.folds.count)] if blended else parts
+
+
+def _in_batches(recipe: Recipe, epochs: int | None) -> Recipe:
+    """Sampled steps are noisy, so there are more of them, and their weights are averaged."""
+    steps = _BATCHES if epochs is None else _BATCHES_AN_EPOCH * epochs
+    return replace(recipe, epochs=steps, averaged=True, patience=recipe.patience and Recipe.patience)
 
 
 def _error(member: Member) -> float:
