@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -25,6 +26,8 @@ def main() -> None:
     # PyTorch and Prefect make a million objects that live to the end: collecting less often saves seconds.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except KithError as error:
