@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from prefect.settings import Settings
 from typer.testing import CliRunner
 
 from kithgraph.cli import app
@@ -109,8 +110,6 @@ def no_prefect(monkeypatch, tmp_path):
 def test_the_users_prefect_is_found_wherever_prefect_finds_it(no_prefect, file, text, configured):
     Path(file).write_text(text)
     assert own_prefect.is_configured() is configured
-    from prefect.settings import Settings
-
     assert (Settings().api.url == URL) is configured
 
 
