@@ -60,8 +60,9 @@ def train_network(scene: Scene, recipe: Recipe, member: int, seed: int, batched:
     In mini-batches, the recipe's epochs count batches.
     """
     rows, stop = scene.folds.train_and_stop(member)
-    if recipe.patience is None:
-        rows = np.flatnonzero(scene.folds.seen_by(member)) if not recipe.averaged else rows
+    judged = recipe.patience is not None or recipe.averaged
+    if not judged:
+        rows = np.flatnonzero(scene.folds.seen_by(member))
     network = Network(recipe, scene.shape(recipe), seed).to(scene.device)
     network.start_from(torch.from_numpy(scene.prior))
     steady = copy.deepcopy(network).eval()
@@ -74,9 +75,8 @@ def train_network(scene: Scene, recipe: Recipe, member: int, seed: int, batched:
     )
     average = flatten(steady)
     best, best_error, best_epoch, curve = average, math.inf, 0, []
-    judged = recipe.patience is not None or recipe.averaged
     stop_batch = make_batch(scene, recipe, member, stop) if judged and not batched else None
-    every = 1 if not recipe.averaged and not batched else 25 if batched else 5
+    every = 25 if batched else 5 if recipe.averaged else 1
     for epoch, (batch, values) in zip(
         range(1, recipe.epochs + 1), _batches(scene, recipe, member, rows, seed, batched), strict=False
     ):
@@ -104,9 +104,7 @@ def _batches(
     scene: Scene, recipe: Recipe, member: int, rows: Rows, seed: int, batched: bool
 ) -> Iterator[tuple[Batch, torch.Tensor]]:
     def batch(people: Rows, random: np.random.Generator | None) -> tuple[Batch, torch.Tensor]:
-        return make_batch(scene, recipe, member, people, random), torch.from_numpy(scene.values[people]).to(
-            scene.device
-        )
+        return make_batch(scene, recipe, member, people, random), as_tensor(scene.values[people], scene.device)
 
     if not batched:
         yield from itertools.repeat(batch(rows, None))
@@ -122,6 +120,4 @@ def _stop_error(scene: Scene, network: Network, member: int, rows: Rows, whole: 
     random = np.random.default_rng(0)
     parts = (make_batch(scene, network.recipe, member, rows[part], random) for part in chunks(len(rows), BATCH))
     outputs = torch.cat([network(batch) for batch in ([whole] if whole else parts)])
-    return losses.error(
-        outputs, torch.from_numpy(scene.values[rows]).to(scene.device), calibrated=network.recipe.averaged
-    )
+    return losses.error(outputs, as_tensor(scene.values[rows], scene.device), calibrated=network.recipe.averaged)
