@@ -12,7 +12,7 @@ x-product: &product
 
 services:
   neo4j:
-    image: neo4j:5.26.30-community
+    image: neo4j:5.26-community
     user: "7474:7474"
     restart: unless-stopped
     stop_grace_period: 2m

@@ -8,6 +8,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from kithgraph.local import Neo4jServer, PrefectServer
 from kithgraph_cypher.database import Database
@@ -15,6 +16,11 @@ from kithgraph_cypher.query import quote
 from tests import servers
 
 _PREFECT = pytest.StashKey[PrefectServer]()
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 def pytest_configure(config):

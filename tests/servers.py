@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from kithgraph.local import Neo4jServer
+from kithgraph.local.processes import HOST
 from kithgraph.local.settings import NEO4J_VERSION, settings
 from kithgraph_core.connection import Connection
 
@@ -18,7 +19,8 @@ KITHGRAPH = [str(Path(sysconfig.get_path("scripts")) / "kithgraph")]
 
 
 def image():
-    return f"neo4j:{settings().neo4j_version}-community"
+    """Docker's library has a tag for each series, such as 5.26, but not for each release that Maven has."""
+    return f"neo4j:{settings().neo4j_version.rpartition('.')[0]}-community"
 
 
 def docker_answers():
@@ -50,7 +52,10 @@ def describe_neo4j():
 @contextmanager
 def container_neo4j():
     from testcontainers.community.neo4j import Neo4jContainer
+    from testcontainers.core.config import testcontainers_config
 
+    # Ryuk, which removes what a killed suite leaves behind, would listen on every interface.
+    testcontainers_config.ryuk_disabled = True
     # Unpinned, the image would be `latest` and the password the environment's.
     password = secrets.token_hex(16)
     container = Neo4jContainer(image(), username="neo4j", password=password)
@@ -59,9 +64,11 @@ def container_neo4j():
     if settings().neo4j_version != NEO4J_VERSION:
         container.with_env("NEO4J_dbms_fleet__manager_enabled", "false")
         container.with_env("NEO4J_server_fleet__discovery_enabled", "false")
-    container.with_bind_ports(str(container.port), ("127.0.0.1", None))
-    with container:
-        yield Connection(uri=container.get_connection_url(), password=password)
+        container.with_env("NEO4J_db_query_default__language", "CYPHER_25")
+    # `with_bind_ports` takes no address, but Docker's client, which is handed `ports`, does.
+    container.ports = {str(container.port): (HOST, None)}
+    with closing(container.get_docker_client().client), container:
+        yield Connection(uri=f"bolt://{HOST}:{container.get_exposed_port(container.port)}", password=password)
 
 
 @contextmanager

@@ -31,6 +31,23 @@ jobs:
       - run: make test
       - run: make lint
 
+  mac:
+    name: The demo and the tests on a Mac, with no Docker
+    runs-on: macos-15
+    timeout-minutes: 60
+    env:
+      KITHGRAPH_TEST_NEO4J: local
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: make demo
+      - run: .venv/bin/kithgraph down
+      - run: make test
+
   stack:
     name: The Compose stack
     runs-on: ubuntu-24.04

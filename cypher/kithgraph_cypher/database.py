@@ -1,30 +1,28 @@
 """A connection to Neo4j."""
 
-import logging
 import random
 import re
 import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
 import neo4j
 
 from kithgraph_core.connection import Connection
 from kithgraph_core.errors import ConfigError, UnreachableError
-from kithgraph_cypher.faults import explained, is_too_big
+from kithgraph_cypher.faults import LoginError, explained, is_too_big, may_fit_later
 from kithgraph_cypher.query import query
 
 T = TypeVar("T")
 CONNECT_SECONDS = 5
 RETRY_SECONDS = 30
+CAN_SHRINK = ContextVar("can_shrink", default=False)
+"""Whether the caller answers a lack of memory with a smaller transaction, which is quicker than waiting."""
 
 _URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://(\[[^]]+]|[^\s:/?]+)(:(?P<port>\d+))?/?(\?.*)?")
-
-# The driver logs failures with the server's words, which may quote a value.
-logging.getLogger("neo4j").addHandler(logging.NullHandler())
-logging.getLogger("neo4j").propagate = False
 
 
 class Database:
@@ -38,6 +36,8 @@ class Database:
         self._connection = connection
         self._driver = _driver(connection)
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._has_written = False
+        self._refused: LoginError | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -58,20 +58,22 @@ class Database:
 
     def reading(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
         """Run `work` in one read transaction. It may be called more than once."""
-        with self._session() as session:
-            return _retried(lambda: session.execute_read(work))
+        return self._retried(lambda session: session.execute_read(work))
 
     def transaction(self, work: Callable[[neo4j.ManagedTransaction], T], timeout: float | None = None) -> T:
         """Run `work` in one write transaction, which the server ends after `timeout` seconds.
 
         It may be called more than once.
         """
-        with self._session() as session:
-            return _retried(lambda: session.execute_write(neo4j.unit_of_work(timeout=timeout)(work)))
+        self._has_written = True
+        return self._retried(lambda session: session.execute_write(neo4j.unit_of_work(timeout=timeout)(work)))
 
     def version(self) -> frozenset[str]:
         """A token that changes whenever anyone commits a write. It costs one trivial query, which is not retried."""
-        with self._session() as session:
+        if not self._has_written:
+            # Whoever only watches starts from the server's present, which after a restore is an earlier one.
+            self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        with self._explained(), self._session() as session:
             session.run(query("ping")).consume()
             return session.last_bookmarks().raw_values
 
@@ -79,6 +81,10 @@ class Database:
         """The database's name and the start of its id: the same from every host, and different for each database."""
         (found,) = self.read(query("identity"))
         return f"{found['name']}-{found['id'][:8].lower()}"
+
+    @property
+    def uri(self) -> str:
+        return self._connection.uri
 
     def _greet(self) -> None:
         try:
@@ -93,31 +99,43 @@ class Database:
                     ) from None
             raise
 
+    def _retried(self, attempt: Callable[[neo4j.Session], T]) -> T:
+        """In place of the driver's own retries, which repeat a transaction that is too big for half a minute."""
+        failed_at, delay = 0.0, 0.1
+        with self._explained():
+            while True:
+                try:
+                    with self._session() as session:
+                        return attempt(session)
+                except (neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError) as error:
+                    failed_at = failed_at or time.monotonic()
+                    if not _is_worth_repeating(error) or time.monotonic() - failed_at >= RETRY_SECONDS:
+                        raise
+                time.sleep(delay * random.uniform(0.5, 1.5))
+                delay = min(2 * delay, 2)
+
     @contextmanager
-    def _session(self) -> Iterator[neo4j.Session]:
-        with (
-            explained(self._connection),
-            self._driver.session(
-                database=self._connection.database,
-                bookmark_manager=self._bookmarks,
-                default_access_mode=neo4j.READ_ACCESS,
-            ) as session,
-        ):
-            yield session
-
-
-def _retried(attempt: Callable[[], T]) -> T:
-    """In place of the driver's own retries, which repeat a transaction that is too big for half a minute."""
-    failed_at, delay = 0.0, 0.1
-    while True:
+    def _explained(self) -> Iterator[None]:
+        """A password that was refused is not sent again: after three wrong ones, Neo4j turns away the right one too."""
+        if self._refused:
+            raise self._refused
         try:
-            return attempt()
-        except (neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError) as error:
-            failed_at = failed_at or time.monotonic()
-            if not error.is_retryable() or is_too_big(error) or time.monotonic() - failed_at >= RETRY_SECONDS:
-                raise
-        time.sleep(delay * random.uniform(0.5, 1.5))
-        delay = min(2 * delay, 2)
+            with explained(self._connection):
+                yield
+        except LoginError as error:
+            self._refused = error
+            raise
+
+    def _session(self) -> neo4j.Session:
+        return self._driver.session(
+            database=self._connection.database, bookmark_manager=self._bookmarks, default_access_mode=neo4j.READ_ACCESS
+        )
+
+
+def _is_worth_repeating(error: neo4j.exceptions.Neo4jError | neo4j.exceptions.DriverError) -> bool:
+    if is_too_big(error):
+        return may_fit_later(error) and not CAN_SHRINK.get()
+    return error.is_retryable()
 
 
 def _driver(connection: Connection) -> neo4j.Driver:
@@ -128,11 +146,13 @@ def _driver(connection: Connection) -> neo4j.Driver:
     tls: dict[str, Any] = {}
     if connection.ca_file:
         try:
-            tls["ssl_context"] = ssl.create_default_context(cafile=connection.ca_file)
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(connection.ca_file)
         except OSError:
             raise ConfigError(
                 f"NEO4J_CA_FILE must be a readable PEM file, and '{connection.ca_file}' is not."
             ) from None
+        # Not Python's default context, which from 3.13 on refuses authorities that the driver accepts.
+        tls = {"encrypted": True, "trusted_certificates": neo4j.TrustCustomCAs(str(connection.ca_file.resolve()))}
         # The driver takes trust from the scheme or from settings, never both.
         uri = uri.replace("+ssc://", "://").replace("+s://", "://")
     try:

@@ -16,6 +16,10 @@ class TooBigError(ServerError):
     """A transaction passed the server's memory limit; a smaller one may fit."""
 
 
+class LoginError(ServerError):
+    """The server refused the password."""
+
+
 class QueryError(ServerError):
     """The server refused a query. `code` is the last part of Neo4j's status code."""
 
@@ -30,6 +34,11 @@ def is_too_big(error: BaseException) -> bool:
     return code_of(error) in _MEMORY
 
 
+def may_fit_later(error: BaseException) -> bool:
+    """Whether the memory that ran out is shared with other transactions. One code serves for every limit."""
+    return code_of(error) == "MemoryPoolOutOfMemoryError" and "db.memory.transaction.max" not in str(error)
+
+
 @contextmanager
 def explained(connection: Connection) -> Iterator[None]:
     try:
@@ -42,8 +51,12 @@ def explained(connection: Connection) -> Iterator[None]:
 
 def _refusal(error: exceptions.Neo4jError, connection: Connection) -> KithError:
     code, uri, user = code_of(error), connection.uri, connection.username
-    if isinstance(error, exceptions.AuthError) or code == "AuthenticationRateLimit":
-        return ServerError(f"Neo4j at {uri} refused the password of '{user}'. Check NEO4J_USERNAME and NEO4J_PASSWORD.")
+    if code == "AuthenticationRateLimit":
+        return UnreachableError(
+            f"Neo4j at {uri} turns '{user}' away for now, after too many wrong passwords from some program. Try again."
+        )
+    if isinstance(error, exceptions.AuthError):
+        return LoginError(f"Neo4j at {uri} refused the password of '{user}'. Check NEO4J_USERNAME and NEO4J_PASSWORD.")
     if code == "CredentialsExpired":
         return ServerError(f"Neo4j at {uri} wants a new password for '{user}'. Change it in Neo4j Browser.")
     if code == "DatabaseNotFound":

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kithgraph_cypher.database import Database
+from kithgraph_cypher.database import CAN_SHRINK, Database
 from kithgraph_cypher.faults import QueryError, TooBigError
 from kithgraph_cypher.query import query
 
@@ -28,6 +28,7 @@ def in_pages(work: Callable[[slice], T], length: int, size: int = PAGE) -> list[
 
     def page(start: int, stop: int) -> list[T]:
         nonlocal too_big
+        CAN_SHRINK.set(stop - start > 1)  # For this thread, which ends with the call.
         if stop - start == 1:
             return [work(slice(start, stop))]
         if stop - start < too_big:

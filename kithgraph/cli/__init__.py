@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 
 import typer
@@ -28,6 +29,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # Each failure that it logs is told in our own words.
     try:
         app()
     except KithError as error:

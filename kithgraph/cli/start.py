@@ -14,7 +14,6 @@ from kithgraph.cli.console import say
 from kithgraph.cli.jobs import Labels, Targets, database, run_targets
 from kithgraph_core.config import CONFIG_FILE, Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError
-from kithgraph_core.home import write_private
 from kithgraph_core.naming import SAMPLE_LABEL
 
 if TYPE_CHECKING:
@@ -89,7 +88,8 @@ def init(
         raise ConfigError(f"There is a {CONFIG_FILE} here already. Move it away to write a new one.")
     with console.progress() as progress, database(progress) as db:
         found = survey(db, GraphConfig(label=tuple(labels or ()), key=key), targets or [], progress)
-    write_private(CONFIG_FILE.absolute(), config_text(found).encode())
+    # It holds no secret, and a container's user must be able to read it.
+    CONFIG_FILE.write_text(config_text(found), encoding="utf-8")
     schema = found.schema
     say(f"{schema.people:,} {' and '.join(schema.labels)} nodes, keyed by {found.key}", "bold")
     console.table(

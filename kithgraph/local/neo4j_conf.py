@@ -17,7 +17,7 @@ def page_cache_bytes(memory: int) -> int:
 
 
 def configuration(bolt: int, http: int, page_cache: int, *, calendar_version: bool) -> dict[str, str]:
-    """neo4j.conf. `calendar_version` is for the releases after 5.26, which have more to turn off."""
+    """neo4j.conf. `calendar_version` is for the releases after 5.26, which have more settings."""
     conf = {
         "server.default_listen_address": HOST,
         "server.default_advertised_address": HOST,
@@ -44,4 +44,6 @@ def configuration(bolt: int, http: int, page_cache: int, *, calendar_version: bo
     }
     if calendar_version:
         conf |= {"dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false"}
+        # The server's own default is Cypher 5, but the neo4j.conf that it is shipped with says this.
+        conf["db.query.default_language"] = "CYPHER_25"
     return conf

@@ -2,9 +2,15 @@
 
 import datetime
 import ipaddress
+import shutil
 import socket
+import ssl
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import neo4j
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -34,6 +40,23 @@ def test_a_wrong_password(neo4j_server):
     error = refusal(neo4j_server, password=SecretStr("not-the-password"))
     assert "refused the password of 'neo4j'" in error.message
     assert "not-the-password" not in str(error)
+
+
+def test_a_password_that_was_refused_is_not_sent_again_so_the_right_one_still_works(neo4j_server):
+    stale = Database(neo4j_server.model_copy(update={"password": SecretStr("last year's")}))
+    with Database(neo4j_server):  # A right login starts Neo4j's count of wrong ones anew.
+        pass
+    for _ in range(6):
+        with pytest.raises(ServerError):
+            stale.version()
+    stale.__exit__()
+    with Database(neo4j_server) as db:
+        assert db.read("RETURN 1") == [(1,)]
+
+
+def test_the_host_program_keeps_its_neo4j_logs():
+    check = "import logging, kithgraph_cypher.database; log = logging.getLogger('neo4j')"
+    subprocess.run([sys.executable, "-c", f"{check}; assert log.propagate and not log.handlers"], check=True)
 
 
 def test_an_unknown_database(neo4j_server):
@@ -85,6 +108,24 @@ def test_the_version_moves_with_each_write_and_not_otherwise(db, neo4j_server):
     assert db.version() != before
 
 
+def test_whoever_watches_goes_on_after_an_older_backup_is_restored(own_neo4j):
+    server = own_neo4j({"db.transaction.bookmark_ready_timeout": "1s"})
+    shutil.copytree(server.folder / "data", "backup")
+    with Database(server.connection()) as watcher:
+        with Database(server.connection()) as loader:
+            for _ in range(20):
+                loader.write("CREATE (:Later)")
+        before = watcher.version()
+        server.kill()
+        shutil.rmtree(server.folder / "data")
+        shutil.copytree("backup", server.folder / "data")
+        server.start()
+        with suppress(UnreachableError):  # The connection from before is broken.
+            watcher.version()
+        assert watcher.version() != before
+        assert watcher.read("MATCH (n:Later) RETURN count(n)") == [(0,)]
+
+
 def test_a_transaction_whose_connection_breaks_is_repeated(db):
     attempts = []
 
@@ -115,15 +156,15 @@ def certificate(name, key, issuer_key, *extensions):
 
 
 def authority(path):
+    """With no key usage, as `openssl req -x509` makes one."""
     key = ec.generate_private_key(ec.SECP256R1())
-    usage = x509.KeyUsage(*[False] * 5, key_cert_sign=True, crl_sign=True, encipher_only=False, decipher_only=False)
-    path.write_bytes(certificate("Test CA", key, key, x509.BasicConstraints(ca=True, path_length=None), usage))
+    path.write_bytes(certificate("Test CA", key, key, x509.BasicConstraints(ca=True, path_length=None)))
     return key
 
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    """Routing, TLS under a private CA, and 16 MB a transaction."""
+    """Routing, TLS under a private CA, 16 MB a transaction, and 40 MB for all of them."""
     folder = tmp_path_factory.mktemp("strict")
     ca_key, key = authority(folder / "ca.pem"), ec.generate_private_key(ec.SECP256R1())
     loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
@@ -132,6 +173,7 @@ def strict(tmp_path_factory):
     (folder / "private.key").write_bytes(key.private_bytes(*pem))
     conf = {
         "db.memory.transaction.max": "16m",
+        "dbms.memory.transaction.total.max": "40m",
         "server.bolt.tls_level": "OPTIONAL",
         "dbms.ssl.policy.bolt.enabled": "true",
         "dbms.ssl.policy.bolt.base_directory": str(folder),
@@ -152,6 +194,36 @@ def test_a_certificate_from_another_authority(strict, scheme):
     authority(Path("other.pem"))
     for ca_file in (None, Path("other.pem")):
         assert "certificate" in refusal(strict, uri=uri, ca_file=ca_file).message
+
+
+def test_an_authority_that_the_driver_accepts_is_accepted_under_the_defaults_of_python_3_13(strict, monkeypatch):
+    def as_in_3_13(*arguments, create=ssl.create_default_context, **options):
+        context = create(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_3_13)
+    with Database(strict) as db:
+        assert db.read("RETURN 1") == [(1,)]
+
+
+def test_a_query_waits_for_memory_that_other_transactions_hold(strict):
+    greedy = "UNWIND range(1, 11) AS i CREATE (n:Ballast) SET n.numbers = range(1, 100000 + i)"
+    address, auth = strict.uri.replace("neo4j+s", "bolt"), (strict.username, strict.password.get_secret_value())
+    with neo4j.GraphDatabase.driver(address, auth=auth) as driver, ExitStack() as others, Database(strict) as db:
+        with pytest.raises(neo4j.exceptions.TransientError, match=r"dbms\.memory\.transaction\.total\.max"):  # noqa: PT012
+            for _ in range(10):
+                others.enter_context(driver.session()).begin_transaction().run(greedy).consume()
+        attempts = []
+
+        def work(tx):
+            attempts.append(tx)
+            if len(attempts) == 3:
+                others.close()
+            tx.run(f"{greedy} WITH collect(n) AS made UNWIND made AS n DELETE n").consume()
+
+        db.transaction(work)
+    assert len(attempts) >= 3
 
 
 def test_300_000_predictions_fit_16_mb_over_routing_and_tls(strict):

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kithgraph_core.spelling import AmbiguousError, MixedError, read_booleans, read_dates, read_numbers
@@ -47,7 +47,6 @@ def test_not_numbers(texts):
     assert read_numbers(column(*texts), "code") is None
 
 
-@settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1, max_size=5), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_any_amount_comes_back(cents, marks):
     texts = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]

@@ -22,8 +22,8 @@ def test_no_password_has_a_default():
     assert set(re.findall(r"\$\{\w+_PASSWORD(..)", TEXT)) == {":?"}
 
 
-def test_its_neo4j_is_the_local_version_and_as_quiet():
-    assert SERVICES["neo4j"]["image"] == f"neo4j:{NEO4J_VERSION}-community"
+def test_its_neo4j_is_the_local_series_and_as_quiet():
+    assert SERVICES["neo4j"]["image"] == f"neo4j:{NEO4J_VERSION.rpartition('.')[0]}-community"
     stack = {
         name.removeprefix("NEO4J_").replace("_", ".").replace("..", "_"): re.sub(r"\$\{\w+:-(\w+)\}", r"\1", value)
         for name, value in SERVICES["neo4j"]["environment"].items()
@@ -32,3 +32,9 @@ def test_its_neo4j_is_the_local_version_and_as_quiet():
     quiet = {name: value for name, value in local.items() if re.search("telemetry|usage|security_policy", name)}
     assert len(quiet) == 4
     assert quiet.items() <= stack.items()
+
+
+def test_the_workflow_has_a_job_for_a_mac():
+    workflow = yaml.safe_load((Path(__file__).parents[2] / ".github" / "workflows" / "ci.yml").read_text())
+    (job,) = (job for job in workflow["jobs"].values() if job["runs-on"].startswith("macos"))
+    assert {"make demo", "make test"} <= {step.get("run") for step in job["steps"]}

@@ -1,14 +1,8 @@
 import pytest
 import torch
-from hypothesis import HealthCheck, settings
 
 import kithgraph
 from tests.model.graphs import teams
-
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="package", autouse=True)
