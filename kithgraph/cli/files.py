@@ -43,8 +43,10 @@ def import_(
         str | None, typer.Option(metavar="LABEL", help="The second file lists memberships of nodes with this label.")
     ] = None,
     update: Annotated[
-        bool, typer.Option("--update", help="Change stored values, and replace these types' ties.")
+        bool, typer.Option("--update", help="Change the values of those who have a row, and replace their ties.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Let --update remove over a fifth of a property or type.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the counts.")] = False,
     sheet: Annotated[
         list[str] | None, typer.Option(help="The sheet to read; again for the second file.", rich_help_panel=_READING)
     ] = None,
@@ -59,6 +61,7 @@ def import_(
     from kithgraph.importer import Files, ImportOptions, import_files
     from kithgraph_core.home import home, private_folder
     from kithgraph_cypher.database import Database
+    from kithgraph_cypher.write.load import UnconfirmedError
 
     options = ImportOptions(
         people,
@@ -78,10 +81,18 @@ def import_(
         files = Files(options)
         # Two imports at once would each find a person missing, and each create them.
         with Database(use_neo4j(progress)) as db, FileLock(private_folder(home()) / "import.lock"):
-            counts, notes = import_files(db, files, update=update, progress=progress)
+            counts, notes, obstacle = import_files(
+                db, files, update=update, confirmed=yes, dry_run=dry_run, progress=progress
+            )
     _show(counts, files.label, via, update)
     for note in notes:
         console.say(note, "yellow")
+    if isinstance(obstacle, UnconfirmedError):
+        console.say(obstacle.message, "yellow")
+    elif obstacle:
+        raise obstacle
+    if dry_run:
+        console.say("This was a dry run: nothing was written.")
 
 
 def _show(counts: "LoadCounts", label: str, via: str | None, update: bool) -> None:
@@ -108,14 +119,14 @@ def _show(counts: "LoadCounts", label: str, via: str | None, update: bool) -> No
     if update and counts.absent:
         keys = ", ".join(map(str, counts.absent[:_ABSENT_SHOWN])) + (", …" if counts.absent[_ABSENT_SHOWN:] else "")
         console.say(f"Absent from the file, and not deleted: {len(counts.absent):,} ({keys}).")
-        if len(counts.absent) > counts.people_kept:
-            console.say("They are most of the stored people, so the file counts as partial and their ties stay.")
 
 
 @commands.command()
 def export(
     file: Annotated[Path, typer.Argument(help="A .csv, .xlsx or .parquet file to write.")],
-    target: Annotated[str | None, typer.Option(help="The predicted property, if there are several.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(help="A predicted property, if there are several. May be repeated.")
+    ] = None,
     label: Annotated[list[str] | None, typer.Option(help="The people's label, if there are several.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="A property to add, such as name. Repeat for more.")] = None,
 ) -> None:
@@ -127,5 +138,6 @@ def export(
     exporter.check_destination(file)
     with console.progress() as progress, Database(use_neo4j(progress)) as db:
         progress("Reading the predictions")
-        done = exporter.export(db, file, target, tuple(label or ()), column or ())
-    console.say(f"Wrote '{done.target}' of {done.people:,} people to {file}: {done.estimated:,} are estimated.")
+        done = exporter.export(db, file, target or (), tuple(label or ()), column or ())
+    for name, estimated in done.estimated.items():
+        console.say(f"Wrote '{name}' of {done.people:,} people to {file}: {estimated:,} are estimated.")

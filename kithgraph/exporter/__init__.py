@@ -1,5 +1,6 @@
 """The predictions in Neo4j as a CSV, Excel or Parquet file."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,74 +9,91 @@ import numpy as np
 import pandas as pd
 
 from kithgraph.exporter.formats import WRITERS
-from kithgraph.importer.formats import read_grid
-from kithgraph_core.errors import ConfigError, KithError
-from kithgraph_core.home import write_private
-from kithgraph_core.naming import is_output, output_name
+from kithgraph_core.errors import ConfigError
+from kithgraph_core.home import home, write_private
+from kithgraph_core.naming import output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.export import read_predicted
 from kithgraph_cypher.read.runs import current_run
 
+STATUSES = ("known", "estimated", "missing")
+
 
 class Exported(NamedTuple):
-    target: str
     people: int
-    estimated: int
+    estimated: dict[str, int]
+    """By target."""
 
 
 def check_destination(path: Path) -> None:
-    """An export replaces an earlier export, and no other file."""
+    """An export replaces an earlier export that is still as it was written, and no other file."""
     if path.suffix.lower() not in WRITERS:
         raise ConfigError(f"An export is a {', '.join(WRITERS)} file, not '{path.name}'. Give it one of those endings.")
-    if path.exists() and path.stat().st_size and not _is_export(path):
-        raise ConfigError(f"{path} exists and is not an earlier export. Choose another name, or delete it first.")
+    if path.is_file() and (content := path.read_bytes()) and not _receipt(content).exists():
+        raise ConfigError(
+            f"{path} exists, and is not an earlier export from here or has been edited since. "
+            "Choose another name, or delete it first."
+        )
 
 
 def export(
-    db: Database, path: Path, target: str | None = None, labels: tuple[str, ...] = (), columns: Sequence[str] = ()
+    db: Database, path: Path, targets: Sequence[str] = (), labels: tuple[str, ...] = (), columns: Sequence[str] = ()
 ) -> Exported:
     """Write a row for each person, in one step, for the owner's eyes only."""
     check_destination(path)
-    selection = current_run(db, target, labels).selection
-    frames = read_predicted(db, selection, columns)
-    table = _table({label: frames[label] for label in frames if label in (labels or frames)}, selection)
+    names: list[str | None] = [*targets] or [None]
+    selections = list(dict.fromkeys(current_run(db, name, labels).selection for name in names))
+    if len({(each.labels, each.key) for each in selections}) > 1:
+        raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
+    table, estimated = _table(db, selections, labels, columns)
+    content = WRITERS[path.suffix.lower()](table)
     try:
-        write_private(path, WRITERS[path.suffix.lower()](table))
+        check_destination(path)  # It may have been saved while the predictions were read.
+        write_private(_receipt(content), b"")
+        write_private(path, content)
     except OSError as error:
         raise ConfigError(
             f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another."
         ) from None
-    return Exported(selection.target, len(table), int(table.iloc[:, -1].eq("estimated").sum()))
+    return Exported(len(table), estimated)
 
 
-def _is_export(path: Path) -> bool:
-    def is_ours(row: Sequence[object]) -> bool:
-        return any(is_output(str(name)) for name in row) and str(row[-1]).rstrip("_").endswith("_status")
-
-    try:
-        return is_ours(read_grid(path, is_ours, None, "utf-8").header)
-    except KithError:
-        return False
+def _receipt(content: bytes) -> Path:
+    """An empty file in the home, whose name shows that an export with just this content was written."""
+    return home() / "exports" / hashlib.sha256(content).hexdigest()
 
 
-def _table(frames: dict[str, pd.DataFrame], selection: Selection) -> pd.DataFrame:
+def _table(
+    db: Database, selections: list[Selection], labels: tuple[str, ...], columns: Sequence[str]
+) -> tuple[pd.DataFrame, dict[str, int]]:
     """Cells are Python objects, so that no column's type is widened on the way to the file."""
-    target, parts = selection.target, []
-    for label, frame in frames.items():
-        part = frame.astype(object).set_axis(frame.index.astype(object)).reset_index()
-        part = part.iloc[_order(frame.index)]
-        if len(selection.labels) > 1:
+    targets = [each.target for each in selections]
+    found = [read_predicted(db, each, [name for name in columns if name not in targets]) for each in selections]
+    everyone, parts = selections[0].labels, []
+    for label in (label for label in everyone if label in (labels or everyone)):
+        part, *others = (each[label].astype(object).set_axis(each[label].index.astype(object)) for each in found)
+        for other in others:  # The user's own queries may choose other people for each target.
+            part = pd.concat([part, other[~other.index.isin(part.index)]])
+            part[other.columns] = other.reindex(part.index)
+        part = part.reset_index().iloc[_order(part.index)]
+        if len(everyone) > 1:
             part.insert(0, _free("label", part), label)
         parts.append(part)
     table = pd.concat(parts, ignore_index=True).astype(object)
-    unused = [output_name(target, suffix) for suffix in ("_low", "_high", "_confidence", "_set", "_probability")]
-    table = table.drop(columns=[name for name in unused if table[name].isna().all()] + [output_name(target, "_run")])
+    estimated = {target: _finish_columns(table, target) for target in targets}
+    return table.astype(object).where(table.notna(), None), estimated
+
+
+def _finish_columns(table: pd.DataFrame, target: str) -> int:
+    """Put the status in place of the run's id, drop what the task does not write, and count the estimated."""
     known = table[target].map(lambda value: not _is_gap(value)).astype(bool)
-    status = np.select([known, table[output_name(target)].notna()], ["known", "estimated"], "missing")
-    table[_free(f"{target}_status", table)] = status
-    table = table.astype(object)
-    return table.where(table.notna(), None)
+    status = np.select([known, table[output_name(target)].notna()], STATUSES[:2], STATUSES[2])
+    table.insert(table.columns.get_loc(output_name(target, "_run")), _free(f"{target}_status", table), status)
+    optional = [output_name(target, suffix) for suffix in ("_low", "_high", "_confidence", "_set", "_probability")]
+    for name in [name for name in optional if table[name].isna().all()] + [output_name(target, "_run")]:
+        del table[name]
+    return int((status == "estimated").sum())
 
 
 def _order(keys: pd.Index) -> list[int]:

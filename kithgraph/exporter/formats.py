@@ -19,13 +19,20 @@ from kithgraph_core.graph import Point
 EXCEL_ROWS = 1_048_575
 EXCEL_CHARACTERS = 32_767
 _EXCEL_DIGITS = 10**15
-_FORMULA = re.compile(r"""(^|;)(?=[\t\r]|[\s"]*(?:[=@＝＋－＠]|[-+](?![0-9.]+(?:;|\Z))))""")
-"""Where a spreadsheet would start one. Some split a CSV file at semicolons; a signed number is no formula."""
+_FORMULA_START = r"""(?=[\t\r]|[\s"]*(?:[=@＝＋－＠]|[-+](?![0-9.]+(?:;|\Z))))"""
+"""What a spreadsheet would take for one. A signed number is no formula."""
+# Some spreadsheets split a CSV file at semicolons.
+_FORMULA, _PROTECTED = re.compile(f"(^|;){_FORMULA_START}"), re.compile(f"(^|;)'{_FORMULA_START}")
 
 
-def _text(value: Any) -> str:
+def unprotected(text: str) -> str:
+    """`text` without the apostrophes that a CSV export puts before formulas."""
+    return _PROTECTED.sub(r"\1", text)
+
+
+def as_exported(value: Any) -> str:
     if isinstance(value, list | Point):
-        return ";".join(map(_text, value.coordinates if isinstance(value, Point) else value))
+        return ";".join(map(as_exported, value.coordinates if isinstance(value, Point) else value))
     if isinstance(value, bool):
         return str(value).lower()
     return value.isoformat() if isinstance(value, date | time) else str(value)
@@ -33,7 +40,7 @@ def _text(value: Any) -> str:
 
 def _csv(table: pd.DataFrame) -> bytes:
     def cell(value: Any) -> Any:
-        return value if value is None or type(value) in (int, float) else _FORMULA.sub(r"\1'", _text(value))
+        return value if value is None or type(value) in (int, float) else _FORMULA.sub(r"\1'", as_exported(value))
 
     text = io.StringIO()
     csv.writer(text).writerows(map(cell, row) for row in [table.columns, *table.to_numpy().tolist()])
@@ -49,7 +56,7 @@ def _parquet(table: pd.DataFrame) -> bytes:
                 return pa.array(values)
             except pa.ArrowException:
                 pass  # points, and lists of several types, are written as text
-        return pa.array([None if value is None else _text(value) for value in values], pa.string())
+        return pa.array([None if value is None else as_exported(value) for value in values], pa.string())
 
     content = io.BytesIO()
     pq.write_table(pa.table({name: column(cells.tolist()) for name, cells in table.items()}), content)
@@ -72,14 +79,16 @@ def _excel(table: pd.DataFrame) -> bytes:
         for column, (name, cells) in enumerate(table.items()):
             values = cells.tolist()
             if any(type(value) is int and abs(value) >= _EXCEL_DIGITS for value in values):
-                values = [None if value is None else _text(value) for value in values]
+                values = [None if value is None else as_exported(value) for value in values]
             _write_text(sheet, 0, column, name, styles["header"], name)
-            sheet.set_column(column, column, min(40, 2 + max(len(_text(value)) for value in [name, *values[:200]])))
+            sheet.set_column(
+                column, column, min(40, 2 + max(len(as_exported(value)) for value in [name, *values[:200]]))
+            )
             for row, value in enumerate(values, 1):
                 if _is_native(value):
                     sheet.write(row, column, value, styles.get(type(value)))
                 elif value is not None:
-                    _write_text(sheet, row, column, _text(value), styles[str], name)
+                    _write_text(sheet, row, column, as_exported(value), styles[str], name)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
     return content.getvalue()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 
@@ -27,12 +27,21 @@ _PARQUET = (".parquet", ".pq")
 IsHeader = Callable[[Sequence[Any]], bool]
 
 
+class Ending(NamedTuple):
+    """The last row of a text file, which is where a broken download or a full disk shows."""
+
+    row: int
+    cells: int
+    has_line_break: bool
+
+
 class Grid(NamedTuple):
     header: list[Any]
     body: pd.DataFrame
     """Columns are numbered as `header` is."""
     decimal: str | None = None
     """The decimal mark that the format implies."""
+    ending: Ending | None = None
 
 
 def read_grid(path: Path, is_header: IsHeader, sheet: str | None, encoding: str) -> Grid:
@@ -68,6 +77,7 @@ def _delimited(path: Path, is_header: IsHeader, encoding: str) -> Grid:
         ) from None
     if "\0" in text:
         raise DataError(f"{path.name} holds NUL characters, so it is damaged or is UTF-16. Try --encoding utf-16-le.")
+    has_line_break, text = text.endswith("\n"), text.rstrip("\n")
     start = text[: csv.field_size_limit() - 1]
     heads = {mark: list(islice(csv.reader(io.StringIO(start), delimiter=mark), HEADER_WITHIN)) for mark in ",;\t|"}
     delimiter = max(heads, key=lambda mark: _plausibility(heads[mark], is_header))
@@ -87,7 +97,12 @@ def _delimited(path: Path, is_header: IsHeader, encoding: str) -> Grid:
         cause = str(error).rpartition("error: ")[2].strip()
         raise DataError(f"{path.name} has a broken row: {cause}. Check its quotes and separators.") from None
     cells.index += 1
-    return Grid(cells.iloc[at].tolist(), cells.iloc[at + 1 :], "." if delimiter == "," else None)
+    # pandas fills a short row up, so the last one is counted again.
+    quoted = "".join(cells.iloc[-1].dropna())
+    lines = 1 + quoted.count("\n")
+    last = "\n".join(text.rsplit("\n", lines)[-lines:])
+    ending = Ending(len(cells), 1 + last.count(delimiter) - quoted.count(delimiter), has_line_break)
+    return Grid(cells.iloc[at].tolist(), cells.iloc[at + 1 :], "." if delimiter == "," else None, ending)
 
 
 def _plausibility(rows: list[list[str]], is_header: IsHeader) -> tuple[int, int, int]:
@@ -125,7 +140,7 @@ def _workbook(path: Path, is_header: IsHeader, sheet: str | None) -> Grid:
             if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
         ]
         names = shown if sheet is None else [sheet]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _rows(book, name) for name in names}
     fitting = [name for name, rows in sheets.items() if any(map(is_header, rows[:HEADER_WITHIN]))]
     fitting = fitting or [name for name, rows in sheets.items() if rows]
     if len(fitting) > 1:
@@ -134,6 +149,12 @@ def _workbook(path: Path, is_header: IsHeader, sheet: str | None) -> Grid:
     at = _header_row(path, rows[:HEADER_WITHIN], is_header)
     body = pd.DataFrame(rows[at + 1 :], range(at + 2, len(rows) + 1), range(len(rows[at])), object)
     return Grid(list(rows[at]), body)
+
+
+def _rows(book: CalamineWorkbook, sheet: str) -> list[list[Any]]:
+    """A cell with an error, of whatever kind, comes as the text that a CSV file would have for one."""
+    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False, preserve_errors=True)
+    return [["#VALUE!" if isinstance(cell, CellError) else cell for cell in row] for row in rows]
 
 
 def _parquet(path: Path) -> Grid:

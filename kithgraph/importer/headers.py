@@ -14,7 +14,7 @@ _KINDS = {
     "boolean": "boolean",
     "date": "date",
 }
-_TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\(.*\))?(?P<list>\[\])?(?:\{.*\})?")
+_TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\((?P<space>.*)\))?(?P<list>\[\])?(?:\{.*\})?")
 
 
 class Header(NamedTuple):
@@ -22,6 +22,8 @@ class Header(NamedTuple):
     role: str | None = None
     kind: str | None = None
     """The declared kind of value, followed by `[]` for a list."""
+    space: str | None = None
+    """What an id is the id of, as `Film` in `:END_ID(Film)`."""
 
     @classmethod
     def parse(cls, cell: Any) -> "Header":
@@ -29,7 +31,7 @@ class Header(NamedTuple):
         text = " ".join(unicodedata.normalize("NFC", spelled).replace("\u200b", "").split())
         if found := _TYPED.fullmatch(text):
             if found["word"].upper() in ROLES:
-                return cls(found["name"], role=found["word"].upper())
+                return cls(found["name"], role=found["word"].upper(), space=found["space"])
             if found["name"] and (kind := _KINDS.get(found["word"].lower())):
                 return cls(found["name"], kind=kind + (found["list"] or ""))
         return cls(text)

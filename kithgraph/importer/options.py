@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import pandas as pd
+
 from kithgraph_core.errors import ConfigError
 
 
@@ -50,6 +52,12 @@ class Stored(Protocol):
 
     def keys(self, label: str, key: str) -> Sequence[Any]: ...
 
+    def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
+        """The labels of each run whose predictions of `target` stand."""
+
+    def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
+        """What an export made now would hold under `names`, by key."""
+
 
 class NothingStored:
     def types(self, label: str) -> Mapping[str, set[str]]:
@@ -57,6 +65,12 @@ class NothingStored:
 
     def keys(self, label: str, key: str) -> Sequence[Any]:
         return ()
+
+    def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
+        return ()
+
+    def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame(columns=list(names))
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The people's file: their label and their keys."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -10,6 +11,7 @@ from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table, read_table
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.name_screens import property_reason
 
 
 def read_people(options: ImportOptions, notes: Notes) -> tuple[Table, Header]:
@@ -21,13 +23,38 @@ def read_people(options: ImportOptions, notes: Notes) -> tuple[Table, Header]:
 
     table = read_table(options.people, knows, next(iter(options.sheets), None), options.encoding, notes)
     header = (options.key and table.find(None, key)) or table.find("ID", key)
+    if table.columns and _is_headless(table, header or next(iter(table.columns))):
+        raise DataError(
+            f"{table.file} needs a header, but its first row looks like a person. Add a line that names the columns, "
+            "with 'id' for the key. If that row is the header, add ':ID' to the key's name."
+        )
     if not header:
         names = [header.name for header in table.columns if header.name]
-        raise ConfigError(f"{table.file} has no key column '{key}'. Name it with --key.", near_miss(key, names))
+        raise ConfigError(
+            f"{table.file} has no key column '{key}'. Name it with --key, or add a header if the file has none.",
+            near_miss(key, names),
+        )
     if table.columns[header].empty:
         raise DataError(f"{table.file} has a header but no people. Check the export.")
     table.drop_footer(header, notes)
     return table, header
+
+
+def _is_headless(table: Table, key: Header) -> bool:
+    """Whether what was taken for the header is like the rows below it: in the key's column, or in all the others."""
+
+    def shape(text: str) -> str:
+        return re.sub(r"\S+@\S+|[0-9]+", "0", text)
+
+    def is_value(header: Header) -> bool:
+        cells = as_text(table.columns[header].dropna().iloc[:100])
+        alike = cells.map(shape).eq(shape(header.name))
+        return bool(alike.mean() > 0.5 if "0" in shape(header.name) else alike.any())
+
+    if key.role or key.kind or property_reason(key.name) == "an identifier":
+        return False
+    others = [header for header in table.columns if header != key]
+    return is_value(key) or (bool(others) and all(map(is_value, others)))
 
 
 def take_label(table: Table, wanted: str | None, notes: Notes) -> str:
@@ -55,6 +82,8 @@ def key_name(header: Header, wanted: str | None, types: Mapping[str, set[str]]) 
 def people_keys(table: Table, header: Header, label: str, key: str, stored: Stored) -> Keyring:
     texts = key_texts(table.columns[header], key, table.file)
     if (missing := texts.isna()).any():
+        if doubt := table.doubts.get(header, {}).get(missing.idxmax()):
+            raise DataError(f"Everyone needs the key '{key}', but {doubt}")
         raise DataError(
             f"Everyone needs the key '{key}', but it is empty in {missing.sum():,} of the rows of {table.file}, "
             f"first in row {missing.idxmax()}. Fill it in, or name another key with --key."

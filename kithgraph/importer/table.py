@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from kithgraph.importer.formats import read_grid
+from kithgraph.importer.formats import Ending, read_grid
 from kithgraph.importer.headers import Header, folded
 from kithgraph.importer.options import Notes
 from kithgraph_core.errors import DataError
+from kithgraph_cypher.write.load_doubts import Doubt
 
-_GAPS = ("", "NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>")
+_GAPS = ("", "NULL", "null", "\\N", "N/A", "n/a", "NaN", "nan", "<NA>")
+_ERROR = r"\s*(?:#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_]+[!?]|#N/[ABD]|#NV|#{3,}|Err:5[0-9]{2})\s*"
+"""What spreadsheets show for a formula that failed, in any language, and for a column that is too narrow."""
+_CUT_SHORT = "is cut short. Get the whole file, or give that row all its cells."
+_UNENDED = "ends the file with no line break, and may have been cut off. If it is whole, add one."
 _TOTAL = re.compile(r"(grand |sub-?)?totals?\b.*|summe|gesamt|sum", re.IGNORECASE)
 _FOOTER_WITHIN = 10
 
@@ -26,6 +31,23 @@ class Table:
     rows: pd.Index
     columns: dict[Header, pd.Series]
     decimal: str | None
+    doubts: dict[Header, dict[int, Doubt]] = field(default_factory=dict)
+    """By column and row, the cells that may add a value, but not remove or change one."""
+    lost: list[Doubt] = field(default_factory=list)
+    """Signs that whole rows are missing."""
+
+    def doubt_unreadable(self, header: Header, rows: pd.Index) -> None:
+        cause = f"has a cell under '{header.name or header.role}' that cannot be read. Correct it, or empty it."
+        self.doubts.setdefault(header, {}).update({row: Doubt(self.file, row, cause) for row in rows})
+
+    def placed(self, doubts: dict[int, Doubt]) -> dict[int, Doubt]:
+        """`doubts` by position among the rows that are left, in place of row number."""
+        places = self.rows.get_indexer(list(doubts)).tolist()
+        return {at: doubt for at, doubt in zip(places, doubts.values(), strict=True) if at >= 0}
+
+    def keep(self, rows: pd.Index) -> None:
+        self.rows = rows
+        self.columns = {header: cells.loc[rows] for header, cells in self.columns.items()}
 
     def find(self, role: str | None, *names: str) -> Header | None:
         """The column with `role`, or else the first with one of `names`."""
@@ -40,8 +62,8 @@ class Table:
             end -= 1
         if end < len(frame):
             notes.lines.append(f"Skipped a total or remark in {self.file}, from row {frame.index[end]}.")
-            self.rows = self.rows[:end]
-            self.columns = {header: cells.iloc[:end] for header, cells in self.columns.items()}
+            self.lost = [doubt for doubt in self.lost if doubt.row not in self.rows[end:]]
+            self.keep(self.rows[:end])
 
 
 def _is_footer(frame: pd.DataFrame, at: int, keys: pd.Series) -> bool:
@@ -67,38 +89,64 @@ def read_table(
         return knows([Header.parse(cell) for cell in row])
 
     grid = read_grid(path, is_header, sheet, encoding)
-    body = pd.DataFrame({at: _tidy(cells) for at, cells in grid.body.items()})
-    body = body[body.notna().any(axis=1)]
+    body = pd.DataFrame({at: tidy(cells) for at, cells in grid.body.items()})
     body = body[~_repeats_header(body, grid.header)]
-    columns: dict[Header, pd.Series] = {}
+    table = Table(path.name, body.index, {}, grid.decimal)
+    places = {}
     for at, header in enumerate(map(Header.parse, grid.header)):
         if header.role == "IGNORE":
             continue
         if header.name or header.role:
-            _refuse_twin(header, columns, path)
-            columns[header] = body[at]
+            _refuse_twin(header, table.columns, path)
+            table.columns[header], places[header] = body[at], at
+            emptied = grid.body[at].loc[body.index[body[at].isna()]].astype("str")
+            table.doubt_unreadable(header, emptied.index[emptied.str.fullmatch(_ERROR)])
         elif (row := body[at].first_valid_index()) is not None:
-            if columns:
+            if table.columns:
                 raise DataError(
                     f"Column {at + 1} of {path.name} has no header, but row {row} has a value there. "
                     "Name the column, or put quotes around a cell in that row that holds the separator."
                 )
             notes.lines.append(f"Skipped column {at + 1} of {path.name}, which has no header.")
-    return Table(path.name, body.index, columns, grid.decimal)
+    if unreadable := [row for doubts in table.doubts.values() for row in doubts]:
+        notes.lines.append(f"Errors such as #REF! in {path.name}: {len(unreadable):,}, first in row {min(unreadable)}.")
+    if grid.ending and grid.ending.row in body.index[body.notna().any(axis=1)]:
+        _doubt_ending(table, places, grid.ending, notes)
+    filled = pd.DataFrame(dict(enumerate(table.columns.values())), body.index).notna().any(axis=1)
+    table.lost += [doubt for doubts in table.doubts.values() for row, doubt in doubts.items() if not filled[row]]
+    table.keep(body.index[filled])
+    return table
 
 
-def _tidy(cells: pd.Series) -> pd.Series:
-    """Text is trimmed, `="007"` is 007, and the marks that databases write for no value are gaps."""
+def _doubt_ending(table: Table, places: dict[Header, int], ending: Ending, notes: Notes) -> None:
+    """A last row with too few cells was cut short. One with all of them but no line break may have been."""
+    row, last = ending.row, ending.cells - 1
+    if any(at > last for at in places.values()):
+        table.lost.append(Doubt(table.file, row, _CUT_SHORT))
+        for header in (header for header, at in places.items() if at >= last):
+            table.doubts[header][row] = table.lost[-1]
+            if not ending.has_line_break:
+                table.columns[header] = table.columns[header].mask(table.rows == row)
+        if not ending.has_line_break:
+            notes.lines.append(f"{table.file} stops in the middle of row {row}, whose last cell was not read.")
+    elif not ending.has_line_break:
+        for header in (header for header, at in places.items() if at == last):
+            text = table.columns[header].fillna("")[row]
+            table.doubts[header].setdefault(row, Doubt(table.file, row, _UNENDED, text))
+
+
+def tidy(cells: pd.Series) -> pd.Series:
+    """Text is trimmed, `="007"` is 007, and errors and the marks that databases write for no value are gaps."""
     if cells.dtype == object:
         is_text = cells.map(type).eq(str)
-        cells = cells.mask(is_text, _tidy(cells[is_text].astype("str")).astype(object))
+        cells = cells.mask(is_text, tidy(cells[is_text].astype("str")).astype(object))
         return cells.astype("str") if cells[~is_text].isna().all() else cells
     if cells.dtype != "str":
         return cells
     text = cells.str.replace('^="(.*)"$', r"\1", regex=True).str.strip().str.strip("\u200b\ufeff")
     if not text.str.isascii().all():
         text = text.str.normalize("NFC").str.replace("\u00a0", " ")
-    return text.mask(text.isin(_GAPS))
+    return text.mask(text.isin(_GAPS) | text.str.fullmatch(_ERROR))
 
 
 def _repeats_header(body: pd.DataFrame, header: list[Any]) -> pd.Series:

@@ -1,5 +1,6 @@
 """Ties, from a link column, a file of relationships or a file of memberships."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,11 +14,19 @@ from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table, read_table
 from kithgraph.importer.values import as_text, read_properties
 from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.name_screens import words_of
+from kithgraph_cypher.write.load_doubts import Doubt
 
 MAX_TYPES = 100
 _SOURCES = ("source", "source id", "from", "from id", "start id", "src")
 _TARGETS = ("target", "target id", "to", "to id", "end id", "dst")
 _TOO_MANY_TO_BE_CHANCE = 10
+_NOT_PEOPLE = re.compile(
+    r"(team|project|department|dept|division|unit|group|company|employer|organi[sz]ation|org|office|site|location"
+    r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper)"
+    r"( (id|no|number|code|key))?"
+)
+_NO_ONE = "names someone who is neither in the file nor stored. Correct it, or add that person."
 
 Positions = NDArray[np.int32]
 
@@ -29,6 +38,8 @@ class Ties(NamedTuple):
     source: Positions
     target: Positions
     properties: pd.DataFrame
+    doubts: list[tuple[int, int, Doubt]]
+    """Rows that cannot be trusted, with those of their ends that can, and -1 for the others."""
 
 
 class Context(NamedTuple):
@@ -41,14 +52,21 @@ def linked(table: Table, column: str, kind: str, people: Keyring, notes: Notes) 
     if (header := table.find(None, column)) is None:
         names = [header.name for header in table.columns]
         raise ConfigError(f"{table.file} has no column '{column}' to link by. {near_miss(column, names)}")
+    if kind_of_id := _other_kind(header, None):
+        raise DataError(
+            f"--link joins people, but '{header.name}' in {table.file} seems to hold ids of {kind_of_id} nodes. List "
+            f"those in a second file, with --via {kind_of_id}. If they are people, rename the column."
+        )
     cells = table.columns[header]
     texts = key_texts(cells, header.name, table.file).reset_index(drop=True).dropna()
     if (header.kind or "").endswith("[]") or (cells.dtype == object and cells.map(type).eq(list).any()):
         texts = texts.str.split(";").explode().astype("str").str.strip().loc[lambda items: items != ""]
     source, target = texts.index.to_numpy(np.int32), people.positions(texts)
-    _count_strays(target < 0, f"'{header.name}' in {table.file}", cells.index[source], notes)
+    _count_strays(target < 0, f"'{header.name}' in {table.file}", cells.index[source], notes, _TOO_MANY_TO_BE_CHANCE)
+    doubts = {row: Doubt(table.file, row, _NO_ONE) for row in cells.index[source[target < 0]]} | table.doubts[header]
     keep = (target >= 0) & (source != target)
-    return Ties(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())))
+    placed = [(at, -1, doubt) for at, doubt in table.placed(doubts).items()]
+    return Ties(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())), placed)
 
 
 def read_ties(options: ImportOptions, notes: Notes) -> Table | None:
@@ -63,16 +81,25 @@ def read_ties(options: ImportOptions, notes: Notes) -> Table | None:
     return read_table(options.relationships, knows, sheet, options.encoding, notes)
 
 
-def between_people(table: Table, people: Keyring, options: ImportOptions, notes: Notes) -> Iterator[Ties]:
+def between_people(
+    table: Table, people: Keyring, space: str | None, options: ImportOptions, notes: Notes
+) -> Iterator[Ties]:
+    """`space` is what the people's ids are the ids of, if their header says."""
     ends = [table.find("START_ID", *_SOURCES), table.find("END_ID", *_TARGETS)]
     first, second = [end for end in ends if end] if all(ends) else _unnamed_ends(table, people, notes)
+    for header in (first, second):
+        if kind := _other_kind(header, space or first.space):
+            raise DataError(
+                f"Ties join people, but a column of {table.file} holds ids of {kind} nodes. Add --via {kind}. "
+                "If they are people, head the two columns 'source' and 'target'."
+            )
     table.drop_footer(first, notes)
     source, target = (people.positions(_take_keys(table, header)) for header in (first, second))
-    return _by_type(table, source, target, "KNOWS", options, notes)
+    return _by_type(table, (first, second), source, target, "KNOWS", options, notes)
 
 
 def memberships(
-    table: Table, people: Keyring, key: str, stored: Stored, options: ImportOptions, notes: Notes
+    table: Table, people: Keyring, space: str | None, key: str, stored: Stored, options: ImportOptions, notes: Notes
 ) -> tuple[Context, Iterator[Ties]]:
     """Ties from people to the context nodes that the file names, in whatever letter case."""
     label = str(options.via)
@@ -85,11 +112,26 @@ def memberships(
     group = group or (others[0] if len(others) == 1 else None)
     if member is None or group is None:
         raise DataError(f"Cannot tell which columns of {table.file} to join. Head them '{key}' and '{label}'.")
+    if space and member.space not in (None, space):
+        member, group = group, member
+        if member.space != space:
+            raise DataError(f"The people are {space} nodes, but no column of {table.file} holds ids of those.")
+    elif member.space == label != group.space:
+        member, group = group, member
     _refuse_headless(table, [member], people)
     table.drop_footer(member, notes)
     source, names = people.positions(_take_keys(table, member)), _take_keys(table, group)
     context = _context(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
-    return context, _by_type(table, source, context.ring.positions(names), "MEMBER_OF", options, notes)
+    target = context.ring.positions(names)
+    return context, _by_type(table, (member, group), source, target, "MEMBER_OF", options, notes)
+
+
+def _other_kind(header: Header, people: str | None) -> str | None:
+    """What the column's ids are the ids of, if its header says that they are not the `people`'s."""
+    if header.space:
+        return header.space if people not in (None, header.space) else None
+    named = _NOT_PEOPLE.fullmatch(words_of(header.name))
+    return named[1].title().replace(" ", "") if named else None
 
 
 def _context_names(options: ImportOptions) -> list[str]:
@@ -136,7 +178,13 @@ def _take_keys(table: Table, header: Header) -> pd.Series:
 
 
 def _by_type(
-    table: Table, source: Positions, target: Positions, default: str, options: ImportOptions, notes: Notes
+    table: Table,
+    ends: tuple[Header, Header],
+    source: Positions,
+    target: Positions,
+    default: str,
+    options: ImportOptions,
+    notes: Notes,
 ) -> Iterator[Ties]:
     rows = table.rows
     header = table.find("TYPE", *([] if options.type else ["type"]))
@@ -152,14 +200,36 @@ def _by_type(
     table.columns = {other: cells for other, cells in table.columns.items() if other != header}
     properties = read_properties(table, rows, {}, options, notes)
     stray = (source < 0) | (target < 0)
-    _count_strays(stray, table.file, rows, notes)
+    _count_strays(stray, table.file, rows, notes, 1)
+    doubts = list(_doubts(table, ends, source, target))
+    untyped = table.placed(table.doubts[header]) if header else {}
+    stray[[at for at, doubt in untyped.items() if not doubt.start]] = True
     for code, kind in enumerate(kinds):
         keep = (codes == code) & ~stray
-        yield Ties(kind, source[keep], target[keep], properties[keep])
+        # A row whose type cannot be read may be a tie of any type.
+        more = [
+            (source[at], -1, each._replace(start=None))
+            for at, each in untyped.items()
+            if each.covers(kind) and not keep[at]
+        ]
+        yield Ties(kind, source[keep], target[keep], properties[keep], doubts + more)
 
 
-def _count_strays(stray: NDArray[np.bool_], where: str, rows: pd.Index, notes: Notes) -> None:
-    if len(stray) >= _TOO_MANY_TO_BE_CHANCE and stray.all():
+def _doubts(
+    table: Table, ends: tuple[Header, Header], source: Positions, target: Positions
+) -> Iterator[tuple[int, int, Doubt]]:
+    yield from ((-1, -1, doubt) for doubt in table.lost)
+    for header in table.columns:
+        yield from ((source[at], target[at], doubt) for at, doubt in table.placed(table.doubts[header]).items())
+    yield from ((-1, target[at], doubt) for at, doubt in table.placed(table.doubts[ends[0]]).items())
+    yield from ((source[at], -1, doubt) for at, doubt in table.placed(table.doubts[ends[1]]).items())
+    for at in np.flatnonzero((source < 0) != (target < 0)):  # With neither end known, it is about other people.
+        yield source[at], target[at], Doubt(table.file, table.rows[at], _NO_ONE)
+
+
+def _count_strays(stray: NDArray[np.bool_], where: str, rows: pd.Index, notes: Notes, enough: int) -> None:
+    """If there are `enough` ties and all are stray, they are not these people's."""
+    if len(stray) >= enough and stray.all():
         raise DataError(
             f"Ties name people by key, but none of the {len(stray):,} in {where} does. Check it, and --key."
         )

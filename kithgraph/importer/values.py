@@ -32,6 +32,8 @@ _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to[ _-])(?:date|dob)$|^date[ _]of)|(
 """`hire date` and `date of birth`, but not `sales to date`."""
 _SPREADSHEET_DAYS = (7_306, 73_050)
 """From 1920 to 2099."""
+_UNSURE = r"\?|unknown|[-+]?inf(?:inity)?|#.*"
+"""Of the marks that are no value among numbers or dates, those that do not say that there is none."""
 _PLURAL = {"number": "numbers", "float": "numbers", "integer": "whole numbers", "boolean": "true or false"}
 
 
@@ -47,8 +49,12 @@ def read_properties(
         if is_output(name):
             notes.lines.append(f"Skipped '{name}': that name is kept for predictions.")
         else:
-            kind = header.kind or _stored_kind(stored.get(name, set()))
-            properties[name] = reader.column(cells.dropna(), header, kind).reindex(rows)
+            types = stored.get(name, set())
+            kind = header.kind or _stored_kind(types)
+            values = reader.column(cells.dropna(), header, kind, may_be_text=types <= {"STRING"}).reindex(rows)
+            unread = as_text(cells[values.isna() & cells.notna()])
+            table.doubt_unreadable(header, unread.index[unread.str.fullmatch(_UNSURE, case=False)])
+            properties[name] = values
     return pd.DataFrame(properties, rows)
 
 
@@ -84,8 +90,8 @@ class _Reader:
     def __init__(self, table: Table, options: ImportOptions, notes: Notes) -> None:
         self._table, self._options, self._notes = table, options, notes
 
-    def column(self, cells: pd.Series, header: Header, kind: str | None) -> pd.Series:
-        """`cells` has no gaps."""
+    def column(self, cells: pd.Series, header: Header, kind: str | None, *, may_be_text: bool = True) -> pd.Series:
+        """`cells` has no gaps. Without `may_be_text`, a stray word does not turn the numbers beside it into text."""
         if cells.empty:
             return cells.astype(object)
         if isinstance(cells.iloc[0], list):
@@ -97,7 +103,7 @@ class _Reader:
         try:
             values = self._values(cells, header.name, kind)
         except spelling.MixedError as error:
-            if kind:
+            if kind or not may_be_text:
                 raise DataError(f"{self._table.file}: {error.message}", error.private) from None
             self._notes.lines.append(f"Kept as text: {error}")
             return as_text(cells)

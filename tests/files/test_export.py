@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from kithgraph.cli import app
 from kithgraph.exporter import export, formats
+from kithgraph.importer import Files, ImportOptions, import_files
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
@@ -68,7 +69,7 @@ def test_excel(db, pay):
     export(db, Path("pay.xlsx"), columns=COLUMNS)
     with CalamineWorkbook.from_path("pay.xlsx") as book, zipfile.ZipFile("pay.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
-        assert book.get_sheet_by_index(0).to_python() == [
+        assert book.get_sheet_by_index(0, load_merged_cells=False).to_python() == [
             HEADER,
             ["007", "Zoë;@A1", str(LONG), "", 7, 5, -1, 9, "known"],
             ["010", "=1+1", "", date(2020, 1, 31), "", 5, -1, 9, "estimated"],
@@ -119,3 +120,87 @@ def test_refusals_leave_files_alone(db, pay, monkeypatch):
     with pytest.raises(DataError, match="2 runs"):
         export(db, Path("pay.csv"))
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"people.csv": "id,pay\n1,2\n"}
+
+
+def imported(db, name, **options):
+    return import_files(db, Files(ImportOptions(Path(name), **options)), update=True)
+
+
+def stored(db):
+    return {
+        (labels[0], held["id"]): held
+        for labels, held in db.read("MATCH (n) WHERE n.id IS NOT NULL AND NOT n:KithRun RETURN labels(n), n {.*}")
+    }
+
+
+def edit(name, old, new):
+    text = Path(name).read_text(encoding="utf-8-sig")
+    assert old in text
+    Path(name).write_text(text.replace(old, new), encoding="utf-8")
+
+
+def test_an_export_that_someone_has_edited_is_not_replaced(db, pay):
+    for name in ("pay.csv", "pay.xlsx", "pay.parquet"):
+        export(db, Path(name))
+    db.write("MATCH (n {id: '010'}) SET n.pay_predicted = 6")
+    for name in ("pay.csv", "pay.xlsx", "pay.parquet"):
+        export(db, Path(name))
+    assert csv_rows("pay.csv")[2][2] == "6"
+    edit("pay.csv", "010,,", "010,ask Ann,")
+    with zipfile.ZipFile("pay.xlsx", "a") as book:
+        book.writestr("xl/comments1.xml", "<comments/>")
+    for name in ("pay.csv", "pay.xlsx"):
+        before = Path(name).read_bytes()
+        with pytest.raises(ConfigError, match="has been edited"):
+            export(db, Path(name))
+        assert Path(name).read_bytes() == before
+
+
+def test_several_targets_are_all_written(db, pay):
+    run = RunRecord(selection=Selection(labels=("Person",), key="id", target="team"), status="complete")
+    db.write("MATCH (n:Person) SET n.team_predicted = 'a', n.team_predicted_run = $run", run=run.id)
+    with Lock(db, "team") as lock:
+        save_run(lock, run)
+    CliRunner().invoke(app, ["export", "both.csv", "--target=pay", "--target=team", "--column=badge"])
+    assert csv_rows("both.csv")[:2] == [
+        ["id", "badge", *HEADER[4:], "team", "team_predicted", "team_status"],
+        ["007", str(LONG), "7", "5", "-1", "9", "known", "", "a", "estimated"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["pay.csv", "pay.xlsx", "pay.parquet"])
+def test_an_export_that_no_one_edited_comes_back_as_nothing(db, pay, name):
+    db.write(
+        "MATCH (n {id: '007'}) SET n.note = 'N/A', n.tags = ['a;b', '-c'], n.share = 0.1 + 0.2, n.level = 3, "
+        "n.desk = point({x: 1, y: 2}), n.seen = datetime('2024-06-01T09:30:00.5[Europe/Oslo]'), n.off = duration('P3D')"
+    )
+    db.write("MATCH (n {id: '010'}) SET n.id = '@bo', n.note = ' two  spaces ', n.tags = [], n.level = 'see HR'")
+    export(db, Path(name), columns=[*COLUMNS, "note", "tags", "share", "level", "desk", "seen", "off"])
+    version = db.version()
+    imported(db, name)
+    assert db.version() == version
+
+
+def test_an_edited_export_changes_only_the_edited_cells(db, pay):
+    export(db, Path("pay.csv"), columns=COLUMNS)
+    db.write("MATCH (n {id: '011'}) SET n.pay = 12")
+    expected = stored(db)
+    edit("pay.csv", ",7,5,", ",8,5,")
+    edit("pay.csv", "'=1+1,,2020-01-31,,5", "'=2+2,,2020-01-31,5,5")
+    assert "copies of their estimate: 1" in imported(db, "pay.csv").notes[0]
+    expected["Person", "007"]["pay"], expected["Person", "010"]["=name"] = 8, "=2+2"
+    assert stored(db) == expected
+
+
+def test_an_export_of_other_labels_or_of_a_computed_target_makes_no_one_and_stores_nothing(db):
+    guess = {"id": 7, "monthly": 10, "team_predicted": "a"}
+    predicted(db, "team", {"Contractor": [guess], "Employee": [guess | {"team": "b"}]})
+    query = "MATCH (p:Temp) RETURN p.id AS id, 12 * p.monthly AS pay"
+    predicted(db, "pay", {"Temp": [{"id": 1, "monthly": 10, "pay_predicted": 100}]}, people_query=query)
+    version = db.version()
+    for target, label in (("team", "Employee"), ("pay", "Temp")):
+        export(db, Path(f"{target}.csv"), [target])
+        with pytest.raises(ConfigError, match=f"an export of .*{label}.*--label"):
+            imported(db, f"{target}.csv")
+        imported(db, f"{target}.csv", label=label)
+    assert db.version() == version

@@ -40,9 +40,9 @@ def test_next_months_export(db):
         run_import(april, options=link)
     assert db.version() == version
 
-    assert "Absent from the file, and not deleted: 1 (4)" in run_import(april, options=f"{link} --update")
+    assert "Absent from the file, and not deleted: 1 (4)" in run_import(april, options=f"{link} --update --yes")
     assert {key: person["pay"] for key, person in people(db).items()} == {1: 90, 2: 55, 3: 40, 4: 30, 5: 20}
-    assert ties(db) == [(2, "REPORTS_TO", 1), (3, "REPORTS_TO", 2), (5, "REPORTS_TO", 3)]
+    assert ties(db) == [(2, "REPORTS_TO", 1), (3, "REPORTS_TO", 2), (4, "REPORTS_TO", 2), (5, "REPORTS_TO", 3)]
 
 
 def test_a_newcomer_may_name_a_stored_manager(db):
@@ -63,7 +63,7 @@ def test_stored_names_and_types_are_kept(db):
         "CREATE (:Person {EmpNo: 1, hireDate: date('2020-01-31'), zip: '01234', remote: true, tags: ['a'], pay: 1.5})"
     )
     header = "empno,Hire Date,ZIP,remote,tags,pay\n"
-    run_import(header + "1,31.01.2020,,,a,\nA2,2021-02-03,56789,0,b;c,2\n", options="--key EMPNO --update")
+    run_import(header + "1,31.01.2020,,,a,\nA2,2021-02-03,56789,0,b;c,2\n", options="--key EMPNO --update --yes")
     assert people(db, "EmpNo") == {
         1: {"EmpNo": 1, "hireDate": date(2020, 1, 31), "tags": ["a"]},
         "A2": {
@@ -106,7 +106,7 @@ def test_ties_keep_their_properties(db):
 def test_memberships_join_the_context_that_is_there(db):
     staff = "id\n1\n2\n"
     run_import(staff, "id,project\n1,Apollo\n2,Apollo\n", options="--via Project")
-    run_import(staff, "id,project\n1,APOLLO\n2,Gemini\n", options="--via Project --update")
+    run_import(staff, "id,project\n1,APOLLO\n2,Gemini\n", options="--via Project --update --yes")
     assert ties(db) == [(1, "MEMBER_OF", "Apollo"), (2, "MEMBER_OF", "Gemini")]
     assert db.read("MATCH (n:Project) RETURN count(n)") == [(2,)]
 

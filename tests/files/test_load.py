@@ -116,7 +116,7 @@ def test_a_change_stops_everything_until_update(db):
     assert db.version() == version
 
     counts = load(db, later, update=True)
-    assert (counts.values_changed, counts.values_removed, counts.ties_removed, counts.absent) == (1, 1, 2, (4,))
+    assert (counts.values_changed, counts.values_removed, counts.ties_removed, counts.absent) == (1, 1, 1, (4,))
     assert people(db) == {
         1: {"id": 1, "pay": 11},
         2: {"id": 2, "pay_predicted": 21, "own": "x"},
@@ -124,7 +124,7 @@ def test_a_change_stops_everything_until_update(db):
         4: {"id": 4, "pay": 40},
         5: {"id": 5, "pay": 50},
     }
-    assert ties(db) == [(2, "BOSS", 0), (2, "BOSS", 1), (3, "BOSS", 2), (4, "KNOWS", 2), (5, "BOSS", 1)]
+    assert ties(db) == [(2, "BOSS", 0), (2, "BOSS", 1), (3, "BOSS", 2), (4, "BOSS", 1), (4, "KNOWS", 2), (5, "BOSS", 1)]
 
 
 def test_filling_gaps_and_adding_ties_need_no_update(db):

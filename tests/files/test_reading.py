@@ -210,6 +210,18 @@ def test_the_last_person_is_no_footer():
         (THREE, "1,2\n2,3\n", {}, "needs a header"),
         (THREE, "row,a,b\n1,2,3\n", {}, "which two columns"),
         (THREE, "source,target\n" + "Ada,Bo\n" * 10, {}, "none of the 10"),
+        (THREE, "source,target\n1\t2\n2\t3\n", {}, "none of the 2"),
+        ("id,boss\n1,1\n2,Ada\n", None, {"links": ["boss:BOSS"]}, "none of the 1"),
+        ("n:ID(Cook)\n1\n2\n", ":START_ID(Cook),:END_ID(Dish)\n1,2\n", {}, "--via Dish"),
+        ("n:ID(Cook)\n1\n2\n", ":START_ID(Dish),:END_ID(Cook)\n1,2\n", {}, "--via Dish"),
+        ("n:ID(Cook)\n1\n2\n", ":START_ID(Dish),:END_ID(Dish)\n1,2\n", {"via": "Dish"}, "no column"),
+        (THREE, "employee_id,project_id\n1,2\n", {}, "--via Project"),
+        ("id,team_id\n1,2\n2,2\n", None, {"links": ["team_id:IN"]}, "--via Team"),
+        ("0\t3\n1\t3\n2\t5\n", None, {}, "needs a header"),
+        ("0\t3\n1\t3\n2\t5\n", None, {"key": "0"}, "needs a header"),
+        ("E1,Oslo\nE2,Lima\n", None, {"key": "E1"}, "needs a header"),
+        ("ada,Oslo,30\nbo,Oslo,41\ncy,Lima,9\n", None, {"key": "ada"}, "needs a header"),
+        ("id,pay\n1,5\n#REF!,6\n", None, {}, "row 3 .* cannot be read"),
         (THREE, "source,target,type\n" + "".join(f"1,2,T{n}\n" for n in range(101)), {}, "100 relationship types"),
         ("id," + ",".join(f"c{n}" for n in range(2000)) + "\n1\n", None, {}, "2,000 columns"),
     ],
@@ -229,3 +241,20 @@ def test_damaged_rounded_and_oversized_files(monkeypatch):
     monkeypatch.setattr(formats, "MAX_BYTES", 5)
     with pytest.raises(KithError, match="in parts"):
         read(THREE)
+
+
+@pytest.mark.parametrize("ties", [":START_ID(Cook),:END_ID(Dish)\n1,2\n", ":START_ID(Dish),:END_ID(Cook)\n2,1\n"])
+def test_ids_of_another_kind_become_nodes_of_that_kind(ties):
+    result = read("n:ID(Cook)\n1\n2\n", ties, via="Dish")
+    assert (ties_of(result), list(result.graph.edges)) == ([(1, "MEMBER_OF", 2)], [("Person", "MEMBER_OF", "Dish")])
+
+
+def test_years_may_head_columns():
+    assert table(read("name,2023,2024\nAda,5200,5300\n", key="name")) == [["name", "2023", "2024"], ["Ada", 5200, 5300]]
+
+
+def test_neither_an_error_nor_the_stump_of_a_value_is_stored():
+    assert table(read("id,title,pay,city\n1,#REF!,52000,Oslo\n2,Cook,52"))[1:] == [
+        [1, None, 52000, "Oslo"],
+        [2, "Cook", None, None],
+    ]

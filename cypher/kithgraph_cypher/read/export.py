@@ -9,6 +9,7 @@ from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.people import read_people
+from kithgraph_cypher.read.runs import list_runs
 from kithgraph_cypher.read.schema import has_property, property_names
 
 
@@ -31,6 +32,19 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             frames[label][target] = frame[target].array[rows >= 0]
     _require_one_run(frames, target)
     return frames
+
+
+def read_as_exported(db: Database, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
+    """The properties `names` of `label`, by key. A target that the user's own query computes is as it gives it."""
+    if not names:
+        return pd.DataFrame()
+    first, *rest = names
+    frame, ids = read_people(db, Selection(labels=(label,), key=key, target=first, features=tuple(rest)))[label]
+    for selection in (run.selection for run in list_runs(db, labels=(label,), current=True)):
+        if selection.people_query and selection.target in names:
+            computed, found = read_people(db, selection.model_copy(update={"features": ()}))[label]
+            frame[selection.target] = computed[selection.target].astype(object).set_axis(found).reindex(ids).to_numpy()
+    return frame
 
 
 def _require_one_run(frames: dict[str, pd.DataFrame], target: str) -> None:

@@ -6,7 +6,7 @@ element id and checked by key: no index is needed, and none is made.
 """
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,8 +18,16 @@ from kithgraph_core.naming import OWN_LABELS
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.write.load_doubts import Doubt, TieDoubt
 from kithgraph_cypher.write.load_nodes import NodePlan
 from kithgraph_cypher.write.load_ties import TiePlan
+
+LARGE_REMOVAL = 1 / 5
+"""A month's changes seldom take away more of a property or a type of tie. A failed lookup or a wrong file does."""
+
+
+class UnconfirmedError(DataError):
+    """The load is sound, but changes what the user has not yet agreed to."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,11 @@ class Extras:
     """Relations that are given in full for each source, as by a manager column."""
     unlisted: Mapping[str, Collection[Hashable]] = field(default_factory=dict)
     """By label, the keys of stored nodes that have a row only because a tie names them."""
+    doubts: Mapping[str, Mapping[int, Doubt]] = field(default_factory=dict)
+    """By property, the people's rows whose cell cannot be trusted."""
+    untouched: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """By property, the people's rows whose cell is to be passed over."""
+    tie_doubts: Mapping[Relation, Sequence[TieDoubt]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,35 +65,72 @@ class LoadCounts:
     """The keys of stored people whom the graph lacks."""
 
 
-def load(
-    db: Database, graph: GraphData, *, update: bool = False, progress: Progress = silent, extras: Extras | None = None
-) -> LoadCounts:
-    """Add `graph` to the database. A stored value that differs stops the load, unless `update` is set.
+class LoadPlan:
+    """How `graph` differs from the database. Making one writes nothing.
 
     With `update`, values are changed, a gap removes the stored value, and the graph's relations replace the stored
-    ones. No node is ever deleted, and predictions are never touched. A weight is stored as `weight`.
+    ones of its people. No node is ever deleted, and predictions are never touched. A weight is stored as `weight`.
     """
-    extras = extras or Extras()
-    _check(graph)
-    nodes = {
-        label: NodePlan(db, label, _key(graph, label), frame, extras.unlisted.get(label, ()))
-        for label, frame in graph.nodes.items()
-    }
-    ties = {
-        tie: TiePlan(db, tie.type, nodes[tie.source], nodes[tie.target], edges, _details(edges, extras, tie))
-        for tie, edges in graph.edges.items()
-    }
-    plans: list[NodePlan | TiePlan] = [*nodes.values(), *ties.values()]
-    for plan in plans:
-        plan.compare(progress)
-    if update:
-        for tie_plan in ties.values():
+
+    def __init__(self, db: Database, graph: GraphData, extras: Extras, progress: Progress, *, update: bool) -> None:
+        _check(graph)
+        self._extras, self._update = extras, update
+        nodes = {
+            label: NodePlan(db, label, _key(graph, label), frame, extras.unlisted.get(label, ()))
+            for label, frame in graph.nodes.items()
+        }
+        self._nodes, self._people = [*nodes.values()], [nodes[label] for label in graph.labels]
+        self._ties = {
+            tie: TiePlan(
+                db,
+                tie.type,
+                nodes[tie.source],
+                nodes[tie.target],
+                edges,
+                _details(edges, extras, tie),
+                exclusive=tie in extras.exclusive,
+            )
+            for tie, edges in graph.edges.items()
+        }
+        for plan in self._nodes:
+            plan.compare(progress, extras.doubts, extras.untouched)
+        for tie_plan in self._ties.values():
+            tie_plan.compare(progress)
+
+    @property
+    def counts(self) -> LoadCounts:
+        return _count(self._people, self._nodes, self._ties.values(), self._update)
+
+    def check(self, *, confirmed: bool) -> None:
+        """Stop if something stored would go that the graph does not clearly replace, or that is not agreed to."""
+        doubts = [doubt for plan in self._nodes for doubt in plan.doubts]
+        for tie, plan in self._ties.items():
+            doubts += plan.doubts(self._extras.tie_doubts.get(tie, ()), removing=self._update)
+        if doubts:
+            raise DataError(
+                f"Nothing was written: {len(doubts):,} of the stored values and ties would be removed or changed on "
+                f"doubtful grounds. First, {min(doubts, key=lambda doubt: doubt.row)}"
+            )
+        if not self._update:
+            _refuse_changes(self._nodes, self._ties)
+        elif not confirmed:
+            _refuse_large_removals([*self._nodes, *self._ties.values()])
+
+    def write(self, progress: Progress) -> None:
+        for tie_plan in self._ties.values() if self._update else ():
             tie_plan.delete_stale(progress)
-    else:
-        _refuse_changes(nodes.values(), ties, extras.exclusive)
-    for plan in plans:
-        plan.write(progress)
-    return _count([nodes[label] for label in graph.labels], nodes.values(), ties.values(), update)
+        for plan in self._nodes:
+            plan.write(progress)
+        for tie_plan in self._ties.values():
+            tie_plan.write(progress)
+
+
+def load(db: Database, graph: GraphData, *, update: bool = False, progress: Progress = silent) -> LoadCounts:
+    """Add a graph that was made in memory. A stored value that differs stops the load, unless `update` is set."""
+    plan = LoadPlan(db, graph, Extras(), progress, update=update)
+    plan.check(confirmed=True)
+    plan.write(progress)
+    return plan.counts
 
 
 def _key(graph: GraphData, label: str) -> str:
@@ -101,9 +151,7 @@ def _details(edges: Edges, extras: Extras, tie: Relation) -> pd.DataFrame:
     return pd.DataFrame({} if edges.weight is None else {"weight": edges.weight}, index=range(len(edges.source)))
 
 
-def _refuse_changes(
-    nodes: Collection[NodePlan], ties: dict[Relation, TiePlan], exclusive: Collection[Relation]
-) -> None:
+def _refuse_changes(nodes: Collection[NodePlan], ties: dict[Relation, TiePlan]) -> None:
     found = []
     for verb, counts in (("change", [plan.changed for plan in nodes]), ("remove", [plan.emptied for plan in nodes])):
         if total := sum(counts, Counter()):
@@ -112,10 +160,22 @@ def _refuse_changes(
     for tie, plan in ties.items():
         if plan.changed:
             found.append(f"change the properties of {plan.changed:,} of the {tie.type} ties")
-        if displaced := plan.displaced(tie in exclusive):
+        if displaced := plan.displaced:
             found.append(f"give a second {tie.type} tie to {displaced:,} of the people who have one")
     if found:
-        raise DataError(f"This import would {' and '.join(found)}. Nothing was written. Add --update to apply it.")
+        raise UnconfirmedError(
+            f"This import would {' and '.join(found)}. Nothing was written. Add --update to apply it."
+        )
+
+
+def _refuse_large_removals(plans: Sequence[NodePlan | TiePlan]) -> None:
+    large = [each for plan in plans for each in plan.removals() if each.removed > LARGE_REMOVAL * each.stored]
+    if large:
+        listed = " and ".join(f"{each.removed:,} of the {each.stored:,} {each.what}" for each in large)
+        raise UnconfirmedError(
+            f"This import would remove {listed}, which is more than a fifth. Nothing was written. "
+            "Check the file, and add --yes if that is meant."
+        )
 
 
 def _count(people: list[NodePlan], nodes: Collection[NodePlan], ties: Collection[TiePlan], update: bool) -> LoadCounts:

@@ -1,7 +1,7 @@
 """Loading one label's nodes: compare first, write later."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from kithgraph_core.naming import is_output
 from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
+from kithgraph_cypher.write.load_doubts import Doubt, Removal
 from kithgraph_cypher.write.load_stored import stored_elements
 from kithgraph_cypher.write.load_values import as_maps, batches, check_lists, expect
 
@@ -40,27 +41,39 @@ class NodePlan:
         self.filled = 0
         self.changed: Counter[str] = Counter()
         self.emptied: Counter[str] = Counter()
+        self.doubts: list[Doubt] = []
+        """Those that bear on a stored value."""
         self._edits: dict[int, list[str]] = {}
 
     @property
     def absent(self) -> list[Any]:
         return list(self.keys[~self.is_listed & self.is_stored])
 
-    @property
-    def is_mostly_listed(self) -> bool:
-        return bool(2 * (self.is_listed & self.is_stored).sum() >= self.is_stored.sum())
-
-    def compare(self, progress: Progress) -> None:
+    def compare(
+        self, progress: Progress, doubts: Mapping[str, Mapping[int, Doubt]], untouched: Mapping[str, Collection[int]]
+    ) -> None:
+        """`doubts` and `untouched` hold rows of the frame, by property."""
         names, rows = self._frame.columns.tolist(), np.flatnonzero(self.is_listed & self.is_stored)
         for part, values in batches(self._frame, rows, progress, f"Comparing stored {self.label} nodes"):
             elements = self.elements[part].tolist()
             cells = self._db.read(query("load/compare_nodes"), names=names, elements=elements, rows=values)[0]["cells"]
-            for row, column, has_value in cells:
-                self._edits.setdefault(part[row], []).append(names[column])
-                if has_value:
-                    (self.emptied if values[row][column] is None else self.changed)[names[column]] += 1
-                else:
+            for position, column, stored in cells:
+                row, name = part[position], names[column]
+                if row in untouched.get(name, ()):
+                    continue
+                self._edits.setdefault(row, []).append(name)
+                if stored is None:
                     self.filled += 1
+                elif (doubt := doubts.get(name, {}).get(row)) and doubt.covers(stored):
+                    self.doubts.append(doubt)
+                else:
+                    (self.emptied if values[position][column] is None else self.changed)[name] += 1
+
+    def removals(self) -> list[Removal]:
+        def stored(name: str) -> int:
+            return int(self._db.read(query("load/count_values", label=self.label, name=name))[0]["values"])
+
+        return [Removal(f"values of '{name}'", count, stored(name)) for name, count in self.emptied.items()]
 
     def write(self, progress: Progress) -> None:
         creating = query("load/create_nodes", label=self.label)

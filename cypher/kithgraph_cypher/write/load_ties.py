@@ -1,6 +1,7 @@
 """Loading one relation's ties: compare first, write later."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import in_pages
 from kithgraph_cypher.query import query
+from kithgraph_cypher.write.load_doubts import Doubt, Removal, TieDoubt
 from kithgraph_cypher.write.load_nodes import NodePlan
 from kithgraph_cypher.write.load_values import Rows, as_maps, batches, check_lists, expect, values_of
 
@@ -30,11 +32,20 @@ class _StoredTie(NamedTuple):
 class TiePlan:
     """How `edges`, with a row of `details` each, differ from the stored ties. Making one writes nothing.
 
-    Rows that are alike in both ends and every detail are one tie.
+    Rows that are alike in both ends and every detail are one tie. With `exclusive`, each source's ties are given in
+    full, as by a manager column.
     """
 
     def __init__(
-        self, db: Database, kind: str, sources: NodePlan, targets: NodePlan, edges: Edges, details: pd.DataFrame
+        self,
+        db: Database,
+        kind: str,
+        sources: NodePlan,
+        targets: NodePlan,
+        edges: Edges,
+        details: pd.DataFrame,
+        *,
+        exclusive: bool,
     ) -> None:
         check_lists(details)
         self.kind = kind
@@ -45,8 +56,14 @@ class TiePlan:
         self._is_new = np.ones(len(rows), bool)
         self._edited: dict[int, str] = {}
         self._stale: list[_StoredTie] = []
+        self._changed: list[_StoredTie] = []
+        self._emptied: Counter[str] = Counter()
+        self._exclusive = exclusive
         self._one_each = not (np.diff(self._source) == 0).any()
-        self.changed = 0
+
+    @property
+    def changed(self) -> int:
+        return len(self._changed)
 
     @property
     def created(self) -> int:
@@ -60,18 +77,19 @@ class TiePlan:
     def stale(self) -> int:
         return len(self._stale)
 
-    def displaced(self, exclusive: bool) -> int:
+    @property
+    def displaced(self) -> int:
         """How many nodes would get a new tie beside an old one, where a node has only one, as of a manager."""
-        if not (exclusive or self._one_each):
+        if not self._like_a_manager:
             return 0
         return len({tie.source for tie in self._stale}.intersection(self._source[self._is_new].tolist()))
 
     def compare(self, progress: Progress) -> None:
-        """Stored ties of nodes that the import lacks are stale too, unless it lacks most nodes."""
-        concerned = self._sources.is_listed | self._sources.is_mostly_listed
-        nodes = np.union1d(np.flatnonzero(concerned), self._source)
+        listed = self._sources.is_listed
+        nodes = np.union1d(np.flatnonzero(listed), self._source)
         nodes = nodes[self._sources.is_stored[nodes]]
         position = dict(zip(self._targets.elements.tolist(), range(len(self._targets.elements)), strict=True))
+        unmatched = []
         for start in range(0, len(nodes), _PAGE):
             if start % (100 * _PAGE) == 0:
                 progress(f"Comparing stored {self.kind} ties: {start / len(nodes):.0%}")
@@ -79,7 +97,31 @@ class TiePlan:
             stored = self._read(page, position)
             self._one_each &= len({tie.source for tie in stored}) == len(stored)
             first, last = np.searchsorted(self._source, np.array([page[0], page[-1] + 1], self._source.dtype))
-            self._stale += [tie for tie in self._match(stored, np.arange(first, last)) if concerned[tie.source]]
+            unmatched += [tie for tie in self._match(stored, np.arange(first, last)) if listed[tie.source]]
+        # Ties that name no one else may have been filtered as the people were, and so say nothing of the others.
+        filtered = self._sources is self._targets and not self._like_a_manager and listed[self._target].all()
+        self._stale = [tie for tie in unmatched if not filtered or listed[tie.target]]
+
+    def doubts(self, given: Sequence[TieDoubt], *, removing: bool) -> list[Doubt]:
+        """Those of `given` that bear on a stored tie which would be changed or, if `removing`, removed."""
+        by_ends = defaultdict(list)
+        for source, target, doubt in given:
+            by_ends[source, target].append(doubt)
+        found = []
+        for tie in self._changed if given else ():
+            between = by_ends.get((self._sources.keys[tie.source], self._targets.keys[tie.target]), ())
+            found += [doubt for doubt in between if doubt.covers(tie.values[-1])][:1]
+        for tie in self._stale if given and removing else ():
+            source, target = self._sources.keys[tie.source], self._targets.keys[tie.target]
+            open_ends = {(source, None): target, (None, target): source, (None, None): None}
+            found += [each for ends, end in open_ends.items() for each in by_ends.get(ends, ()) if each.covers(end)][:1]
+        return found
+
+    def removals(self) -> list[Removal]:
+        text = query("load/count_ties", source=self._sources.label, type=self.kind, target=self._targets.label)
+        lost: list[tuple[str, str | None, int]] = [(f"{self.kind} ties", None, self.stale)]
+        lost += [(f"values of '{name}' on {self.kind} ties", name, count) for name, count in self._emptied.items()]
+        return [Removal(what, count, self._db.read(text, name=name)[0]["ties"]) for what, name, count in lost if count]
 
     def delete_stale(self, progress: Progress) -> None:
         if self._stale:
@@ -110,6 +152,10 @@ class TiePlan:
                 **self._ends(self._source[part], self._target[part]),
             )
             expect(result["done"], len(part))
+
+    @property
+    def _like_a_manager(self) -> bool:
+        return self._exclusive or self._one_each
 
     def _ends(self, sources: Any, targets: Any) -> dict[str, list[str]]:
         return {
@@ -145,7 +191,10 @@ class TiePlan:
             if by_ends[pair]:
                 tie = by_ends[pair].pop()
                 self._is_new[row], self._edited[row] = False, tie.element
-                self.changed += any(old is not None and old != new for old, new in zip(tie.values, values, strict=True))
+                cells = zip(self._details.columns, tie.values, values, strict=True)
+                if lost := {name: new for name, old, new in cells if old is not None and old != new}:
+                    self._changed.append(tie)
+                    self._emptied.update(name for name, new in lost.items() if new is None)
         return [tie for ties in by_ends.values() for tie in ties]
 
 

@@ -1,0 +1,45 @@
+"""What a file leaves open, and what an update takes away. A doubt may add nothing wrong, and may destroy nothing."""
+
+from typing import Any, NamedTuple
+
+
+class Doubt(NamedTuple):
+    """A place where a file does not really say what it seems to."""
+
+    file: str
+    row: int
+    cause: str
+    """It follows "row 7 of staff.csv", and ends with the remedy."""
+    start: str | None = None
+    """For a cell that looks whole, but may have lost its end: its text."""
+
+    def covers(self, stored: Any) -> bool:
+        """Whether the cell may be a damaged form of `stored`, or of a value like it."""
+        if self.start is None:
+            return True
+        if isinstance(stored, str):
+            return stored.startswith(self.start)
+        if isinstance(stored, int | float):
+            return _digits(self.start) < _digits(str(stored).removesuffix(".0"))
+        return True
+
+    def __str__(self) -> str:
+        return f"row {self.row} of {self.file} {self.cause}"
+
+
+class TieDoubt(NamedTuple):
+    """A doubt about the ties between two keys. None stands for anyone."""
+
+    source: Any
+    target: Any
+    doubt: Doubt
+
+
+class Removal(NamedTuple):
+    what: str
+    removed: int
+    stored: int
+
+
+def _digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
