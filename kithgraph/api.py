@@ -12,10 +12,15 @@ from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
 from kithgraph_core.errors import DataError, near_miss
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.graph import GraphData
+from kithgraph_core.health import KEPT, Health
 from kithgraph_core.home import write_private
 from kithgraph_core.model import Model
 from kithgraph_core.selection import Selection
 from kithgraph_gcn import stages
+
+_NEARLY_ALL = 0.9
+"""Of the ties. A few that name no one are usual in real files."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +46,9 @@ class FittedModel:
         for name in selection.features:
             if name not in (columns := graph.nodes[LABEL].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
-        predicted = stages.predict(self._model, graph).frames[LABEL].loc[keys_of(people, selection.key)]
+        predictions = stages.predict(self._model, graph)
+        self._require_inputs(graph, predictions.health)
+        predicted = predictions.frames[LABEL].loc[keys_of(people, selection.key)]
         if selection.key not in people.columns:
             return predicted
         return predicted.rename_axis(selection.key).reset_index().set_axis(people.index)
@@ -49,6 +56,22 @@ class FittedModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which only its owner can read."""
         write_private(Path(path), self._model.to_bytes())
+
+    def _require_inputs(self, graph: GraphData, found: Health | None) -> None:
+        """A subset of the people shows in the ties that have lost an end, and then a smaller loss is enough."""
+        assert found
+        target = self.selection.target
+        is_subset = graph.stray_ties > (1 - _NEARLY_ALL) * graph.tie_count
+        lacking = self.evaluation.reference(target).lacks(found, _NEARLY_ALL if is_subset else KEPT)
+        if not lacking:
+            return
+        types = {tie.type for tie in self.selection.relations}
+        unknown = sorted({tie.type for tie in graph.edges} - types)
+        raise DataError(
+            f"The model relies on what this input lacks: {lacking}. Pass everyone, with their known values and all "
+            "their ties, and take the rows that you need from the result; or fit a model on this input."
+            + (f" It knows no type '{unknown[0]}'. {near_miss(unknown[0], types)}" if unknown else "")
+        )
 
     def __repr__(self) -> str:
         return f"<Kithgraph model of '{self.selection.target}'. {self.evaluation.verdict}>"

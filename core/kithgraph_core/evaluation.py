@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from kithgraph_core.config import Task
 from kithgraph_core.diagnostics import Audit, Diagnostics
+from kithgraph_core.health import Fit, Health, Input
 
 METRIC_NAMES = {
     "r2_log": "R² (log)",
@@ -59,3 +60,18 @@ class Evaluation(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
     diagnostics: Diagnostics = Diagnostics()
     audits: tuple[Audit, ...] = ()
+    health: Health | None = None
+    """None in format 1. `reference` serves for both."""
+
+    def reference(self, target: str) -> Health:
+        """What later data is held against. Format 1 has the score, and what mattered, but not how much there was."""
+        if self.health:
+            return self.health
+        inputs = [
+            Input(kind=each.kind, name=each.name, count=None, gain=each.gain) for each in self.diagnostics.importance
+        ]
+        through_ties = sum(each.gain for each in inputs if each.kind == "relationship")
+        inputs.append(Input(kind="known", name=target, count=None, gain=through_ties))
+        score, guess = (self.scores[name].metrics[self.headline] for name in ("model", "constant"))
+        fit = Fit(metric=METRIC_NAMES[self.headline], score=score, skill=(score - guess) / ((1 - guess) or 1))
+        return Health(people=self.held_out, inputs=tuple(inputs), fit=fit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import struct
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.selection import Selection
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+"""Format 2 adds a checksum, and fields whose defaults are what format 1 meant."""
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,32 @@ class Model:
             "evaluation": self.evaluation.model_dump(mode="json"),
             "state": self.state,
         }
-        return safetensors.numpy.save(self.arrays, {"kithgraph": json.dumps(header)})
+        text = json.dumps(header)
+        return safetensors.numpy.save(self.arrays, {"kithgraph": text, "sha256": _checksum(text, self.arrays)})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Model:
         try:
             arrays = safetensors.numpy.load(content)
             (length,) = struct.unpack_from("<Q", content)
-            header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["kithgraph"])
-        except (safetensors.SafetensorError, KeyError, ValueError):
+            metadata = json.loads(content[8 : 8 + length])["__metadata__"]
+            header = json.loads(metadata["kithgraph"])
+            version = int(header["format"])
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
             raise DataError("The file is not a Kithgraph model, or is damaged. Train the model again.") from None
-        if header["format"] != MODEL_FORMAT:
+        if (version > 1 or "sha256" in metadata) and metadata.get("sha256") != _checksum(metadata["kithgraph"], arrays):
+            raise DataError("The model's file is damaged: it does not match its checksum. Train the model again.")
+        if version > MODEL_FORMAT:
             raise DataError(
-                f"The model has format {header['format']}, and this release reads format {MODEL_FORMAT}. "
-                "Upgrade Kithgraph."
+                f"The model has format {version}, and this release reads up to {MODEL_FORMAT}. Upgrade Kithgraph."
             )
         selection, evaluation = Selection(**header["selection"]), Evaluation(**header["evaluation"])
         return cls(selection, evaluation, header["state"], arrays)
+
+
+def _checksum(header: str, arrays: dict[str, NDArray[Any]]) -> str:
+    total = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        total.update(f"{name} {array.dtype} {array.shape}".encode())
+        total.update(array.tobytes())
+    return total.hexdigest()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kithgraph_core.health import Health
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -15,6 +17,8 @@ class Predictions:
 
     target: str
     frames: dict[str, pd.DataFrame]
+    health: Health | None = None
+    """Of the graph that they were made on."""
 
     def __len__(self) -> int:
         return sum(len(frame) for frame in self.frames.values())

@@ -5,7 +5,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-import torch
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
@@ -28,10 +27,9 @@ class Sealed:
 
 
 @task(name="train_member", task_run_name="{doing}", cache_policy=NO_CACHE, persist_result=False)
-def train_member(doing: str, job: Sealed, scene: Sealed, threads: int) -> Sealed:
-    """Train one recipe on one fold. Sums are rounded by thread, so the caller's number of threads is used."""
+def train_member(doing: str, job: Sealed, scene: Sealed) -> Sealed:
+    """Train one recipe on one fold, with this worker's own device and threads."""
     try:
-        torch.set_num_threads(threads)
         return Sealed(job.content(scene.content))
     except Exception as error:
         safe = public(error)
@@ -69,9 +67,10 @@ class _OnWorkers:
             if self._shipped is None:
                 progress("Sending the graph to the workers")
                 self._shipped = self._dask.client.scatter(Sealed(scene), broadcast=True, hash=False)
-            shared = {"scene": self._shipped, "threads": torch.get_num_threads()}
             try:
-                waiting = [{"doing": str(job), "job": Sealed(job), **shared} for job in jobs[len(members) :]]
+                waiting = [
+                    {"doing": str(job), "job": Sealed(job), "scene": self._shipped} for job in jobs[len(members) :]
+                ]
                 for future in [self._dask.submit(train_member, parameters) for parameters in waiting]:
                     progress(f"Training on the workers: {len(members)} of {len(jobs)} done")
                     members.append(future.result().content)

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.graph import GraphData
+from kithgraph_core.health import Health
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.progress import Progress, silent
 from kithgraph_gcn.analysis.evaluation import baselines, evaluate_outputs, held_out_rows
+from kithgraph_gcn.analysis.health import health
 from kithgraph_gcn.analysis.held_out import HeldOut
+from kithgraph_gcn.analysis.importance import reliance
 from kithgraph_gcn.analysis.metrics import clear_gain, losses
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.encoding import Feature, Features
@@ -103,7 +106,9 @@ def evaluate(trained: Trained) -> Fitted:
     else:
         uncertainty = ClassSets.fit(final[judged], truth.astype(np.intp), scene.prior, config.preset == "paper")
     members = tuple(parts[part] for part in kept)
-    ensemble = Ensemble(problem.wanted, target, scene.layout, scene.folds.count, averaged, members, blend, uncertainty)
+    ensemble = Ensemble(
+        problem.wanted, target, scene.layout, scene.folds.count, averaged, members, blend, uncertainty, problem.spelling
+    )
     written = ensemble.frame(scene, everyone, final, problem.selection.target)
 
     compared = {
@@ -114,8 +119,11 @@ def evaluate(trained: Trained) -> Fitted:
     }
     held = HeldOut.of(ensemble, scored, problem.truth[scored], final[scored], written.iloc[scored])
     evaluation = evaluate_outputs(problem, scene, ensemble, held, compared, parts[gcns[0]])
-    model = ensemble.to_model(problem.selection, evaluation)
-    return Fitted(model, _by_label(written, problem.graph, problem.selection.target), problem, final)
+    name = problem.selection.target
+    found = health(scene, target, name, final, reliance(ensemble, scene, held, name, evaluation.diagnostics.importance))
+    notes = (*filter(None, [found.stray_note()]), *evaluation.notes)
+    model = ensemble.to_model(problem.selection, evaluation.model_copy(update={"health": found, "notes": notes}))
+    return Fitted(model, _by_label(written, problem.graph, name, found), problem, final)
 
 
 def predict(model: Model, graph: GraphData) -> Predictions:
@@ -123,7 +131,9 @@ def predict(model: Model, graph: GraphData) -> Predictions:
     ensemble, name = Ensemble.of(model), model.selection.target
     scene = scene_for_scoring(ensemble, model.selection, graph)
     everyone = np.arange(scene.people)
-    return _by_label(ensemble.frame(scene, everyone, ensemble.outputs(scene, everyone), name), graph, name)
+    outputs = ensemble.outputs(scene, everyone)
+    written = ensemble.frame(scene, everyone, outputs, name)
+    return _by_label(written, graph, name, health(scene, ensemble.target, name, outputs))
 
 
 def why_worse(fitted: Fitted, current: Model, current_graph: GraphData) -> str | None:
@@ -153,7 +163,7 @@ def _identities(graph: GraphData) -> pd.Index:
     return pd.concat({label: graph.nodes[label][[]] for label in graph.labels}).index
 
 
-def _by_label(written: pd.DataFrame, graph: GraphData, target: str) -> Predictions:
+def _by_label(written: pd.DataFrame, graph: GraphData, target: str, found: Health) -> Predictions:
     keys = {label: graph.nodes[label].index for label in graph.labels}
     rows = {label: written.iloc[graph.first_row(label) :].iloc[: len(keys[label])] for label in keys}
-    return Predictions(target, {label: rows[label].set_axis(keys[label]) for label in keys})
+    return Predictions(target, {label: rows[label].set_axis(keys[label]) for label in keys}, found)

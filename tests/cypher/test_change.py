@@ -87,3 +87,13 @@ def test_the_sketch_tells_about_how_much_changed(edited):
     assert changed_share(before, after, "people") == pytest.approx(edited / 2000, rel=0.25)
     assert changed_share(before, after, "ties") == pytest.approx(edited / graph.tie_count, rel=0.25)
     assert changed_share(before, after, "known") == 0
+
+
+@pytest.mark.parametrize("name", ["level", "pay", "tags", "id"])
+@pytest.mark.parametrize("odd", ["4.5", "'see HR'"])
+def test_one_odd_value_is_one_change(db, name, odd):
+    db.write("UNWIND range(0, 199) AS i CREATE (:Person {id: i, level: i % 5, pay: 100 * i, tags: ['a', toString(i)]})")
+    selection = select(db, Config(), "pay")
+    before = digest(extract(db, selection), selection)
+    db.write(f"MATCH (p {{id: 7}}) SET p.{name} = {odd}")
+    assert 0 < changed_share(before, digest(extract(db, selection), selection), "people") <= 2 / 200

@@ -96,3 +96,44 @@ def test_a_mistake_in_the_config_is_named(text, cause, tmp_path):
 def test_a_config_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "kithgraph.toml").write_bytes('\ufeff[graph]\r\nlabel = "Employé"\r\n'.encode())
     assert load_config().graph.label == ("Employé",)
+
+
+def test_a_few_flipped_bytes_anywhere_are_noticed(team_model, tmp_path):
+    team_model.save("model")
+    whole = (tmp_path / "model").read_bytes()
+    for place in (len(whole) - 50, len(whole) // 2, whole.index(b"sharpness") + 2, whole.index(b'format\\": 2') + 10):
+        (tmp_path / "model").write_bytes(whole[:place] + bytes([whole[place] ^ 3]) + whole[place + 1 :])
+        with pytest.raises(KithError, match="damaged"):
+            kithgraph.load("model")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda people, ties: (people[:320], ties), r"KNOWS ties \(79% left\)"),
+        (lambda people, ties: (people[people.team.isna()], ties), "known values of 'team'"),
+        (lambda people, ties: (people[:100], ties[(ties.source < 100) & (ties.target < 100)]), "KNOWS ties"),
+        (lambda people, ties: (people, None), r"KNOWS ties \(none left\)"),
+        (lambda people, ties: (people.drop(columns="team"), ties), r"known values of 'team' \(none left\)"),
+        (lambda people, ties: (people, ties.assign(type="knows")), "no type 'knows'. Did you mean 'KNOWS'"),
+    ],
+)
+def test_input_that_lacks_what_the_model_relies_on_is_refused(company, team_model, change, cause):
+    with pytest.raises(KithError, match=cause) as caught:
+        team_model.predict(*change(*company[:2]))
+    assert "Pass everyone" in str(caught.value)
+
+
+def test_a_blank_column_is_refused_only_if_the_model_relies_on_it(company):
+    people, ties, _ = company
+    people = people.assign(noise=people.id * 7 % 11)
+    model = quick(people, ties, exclude=["team"], blend=True)
+    assert len(model.predict(people.assign(noise=None), ties)) == len(people)
+    with pytest.raises(KithError, match=r"'skill' \(25% left\)"):
+        model.predict(people.assign(skill=people.skill.where(people.id < 100)), ties)
+
+
+def test_another_whole_company_and_many_newcomers_are_scored(company, team_model):
+    people, ties, _ = company
+    assert len(team_model.predict(*teams(100, seed=1)[:2])) == 100
+    assert len(team_model.predict(pd.concat([people, pd.DataFrame({"id": range(400, 1200)})]), ties)) == 1200

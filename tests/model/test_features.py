@@ -89,12 +89,12 @@ def test_a_vector_may_be_absent_but_not_of_another_length():
     assert "41" not in caught.value.message
 
 
-def test_an_unreadable_property_is_named_with_its_cause():
+def test_an_unclear_property_is_named_with_its_cause():
     people, ties, _ = teams(60)
-    people["rating"] = pd.Series([*np.linspace(1, 5, 59), "excellent"], dtype=object)
-    assert "'rating' holds numbers, but 1 of" in reasons(posed((people, ties), "salary").selection)["rating"]
-    with pytest.raises(KithError, match="'rating' holds numbers"):
-        posed((people, ties), "salary", include=["rating"])
+    people["hired"] = [f"0{1 + row % 9}/0{1 + row % 7}/2024" for row in range(60)]
+    assert "whether the day or the month" in reasons(posed((people, ties), "salary").selection)["hired"]
+    with pytest.raises(KithError, match="'hired' holds dates"):
+        posed((people, ties), "salary", include=["hired"])
 
 
 def test_integer_codes_are_classes_and_recoding_changes_nothing():
@@ -132,7 +132,6 @@ def test_the_task_is_inferred(name, values, task):
         ([True] * 30, "one class.*absent = false"),
         ([f"person {n}" for n in range(60)], "60 among 60"),
         ([dt.date(2020, 1, 1 + n) for n in range(20)], r"another kind \(date\)"),
-        ([*np.linspace(1, 2, 40), "lots"], "'y' holds numbers, but 1 of"),
     ],
 )
 def test_a_target_that_cannot_be_learned_is_refused(values, cause):

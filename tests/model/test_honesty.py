@@ -107,7 +107,14 @@ def test_rare_classes_are_not_ignored():
     people["status"] = [*np.where(left, "left", "stayed")[:-1], "on the moon"]
     scores = quick(people, None, "status", epochs=80).evaluation.scores
     assert scores["model"].recall["left"] >= 0.3
-    assert scores["constant"].recall == {"left": 0, "on the moon": 0, "stayed": 1}
+    assert scores["constant"].recall == {"left": 0, "all others": 0, "stayed": 1}
+
+
+@pytest.mark.parametrize("others", [["here"], ["here", "there"]])
+def test_a_class_that_few_people_hold_is_not_named(others):
+    people, ties, _ = teams(120)
+    people["place"] = ["on the moon", *np.resize(others, 119)]
+    assert "moon" not in quick(people, ties, "place").evaluation.model_dump_json()
 
 
 def test_it_says_when_the_unlabelled_are_unlike_the_labelled(company, salary_model):

@@ -26,3 +26,9 @@ def test_a_stored_model_predicts_as_it_did(version, target):
 def test_a_stored_run_opens_whole(version):
     text = (STORED / f"format-{version}" / "run.json").read_text(encoding="utf-8")
     assert RunRecord.model_validate_json(text).model_dump(mode="json", exclude_unset=True) == json.loads(text)
+
+
+def test_a_model_of_format_1_refuses_input_without_its_ties():
+    folder = STORED / "format-1"
+    with pytest.raises(kithgraph.KithError, match="none left"):
+        kithgraph.load(folder / "team.safetensors").predict(pd.read_parquet(folder / "people.parquet"))

@@ -1,6 +1,7 @@
 """The parts of training, each against an independent way to the same result."""
 
 import copy
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import random_array
 from sklearn import ensemble
 from torch.testing import assert_close
 
+from kithgraph import KithError
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Space
 from kithgraph_gcn.graph.kernel import Sparse
@@ -19,7 +21,7 @@ from kithgraph_gcn.nn import fused
 from kithgraph_gcn.nn.dropout import Masks
 from kithgraph_gcn.nn.network import Network
 from kithgraph_gcn.stages import build_tensors, encode
-from kithgraph_gcn.training import batches, forest
+from kithgraph_gcn.training import batches, device, forest
 from kithgraph_gcn.training.adam import Adam
 from kithgraph_gcn.training.budget import Budget
 from kithgraph_gcn.training.folds import key_hashes
@@ -206,3 +208,37 @@ def test_a_gpu_agrees_with_the_cpu():
     people, ties, _ = teams()
     cpu, gpu = (quick(people, ties, device=device).predict(people, ties) for device in ("cpu", "cuda"))
     np.testing.assert_allclose(gpu.salary_predicted, cpu.salary_predicted, rtol=0.02)
+
+
+def test_every_recipe_has_weights_for_each_direction_when_both_are_asked_for():
+    config = {"direction": "both"}
+    scene = scene_of(*teams(60)[:2], model=config)
+    assert [scene.shape(recipe).relations for recipe in recipes_for(ModelConfig(**config))] == [2] * len(AUTO)
+
+
+@pytest.fixture
+def card_without_kernels(monkeypatch):
+    def ones(*shape, device=None, make=torch.ones, **options):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        return make(*shape, device=device, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+    device._cuda_works.cache_clear()
+    yield
+    device._cuda_works.cache_clear()
+
+
+def test_a_card_that_pytorch_has_no_kernels_for_is_not_used(card_without_kernels):
+    assert headline(quick(*teams(120)[:2])) > 0.25
+    with pytest.raises(KithError, match="no GPU that it has kernels for"):
+        quick(*teams(120)[:2], device="cuda")
+
+
+def test_the_device_is_chosen_where_the_member_is_trained(monkeypatch):
+    with monkeypatch.context() as on_the_client:
+        on_the_client.setattr(device, "_cuda_works", lambda: True)
+        sent = pickle.dumps(scene_of(*teams(60)[:2]))
+    monkeypatch.setattr(device, "_cuda_works", lambda: False)
+    assert pickle.loads(sent).device == "cpu"

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from kithgraph_core.spelling.columns import spellings
+from kithgraph_core.spelling.columns import spellings, without_placeholders
 
 _TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui")
 _FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non")
 _MEANING = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_DIGITS = {"1": True, "0": False}
 _ALSO_CODES = {"NO", "no", "ja", "Y", "y", "N", "n", "T", "t", "F", "f"}
 
 
@@ -16,7 +17,7 @@ def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | No
     A column of `F` alone, or of `NO`, may be a gender or a country, and one of 1 and 0 is numbers: these are
     booleans only where booleans are `expected`.
     """
-    meaning = _MEANING | ({"1": True, "0": False} if expected else {})
+    meaning = _MEANING | (_DIGITS if expected else {})
     found = spellings(texts, f"(?:{'|'.join(meaning)})")
     if found is None:
         return None
@@ -24,3 +25,9 @@ def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | No
     if values.isna().any() or (not expected and values.nunique() == 1 and {*found.texts} <= _ALSO_CODES):
         return None
     return found.spread(values.astype("boolean"))
+
+
+def booleans_among(texts: pd.Series, *, digits: bool) -> pd.Series:
+    """Those of `texts` that are booleans, read. With `digits`, 1 and 0 are."""
+    meaning = _MEANING | (_DIGITS if digits else {})
+    return without_placeholders(texts).str.lower().map(meaning).dropna().astype("boolean")

@@ -12,7 +12,8 @@ _PLACEHOLDER = r"|-+|[–—?.]|n/?a|n\.a\.?|nan|[-+]?inf(?:inity)?|nat|<na>|nul
 _PLAIN_FORMS = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 """Fixed spaces, and full-width characters."""
 _FIRST_LOOK = 200
-_MOSTLY = 0.8
+MOSTLY = 0.8
+"""With this share of one kind, the other values are mistakes, and not a sign that the column is text."""
 
 
 class AmbiguousError(DataError):
@@ -41,7 +42,7 @@ class Spellings:
         if fits.all():
             return True
         rows = fits.to_numpy(bool)[self.codes[self.codes >= 0]]
-        if rows.mean() < _MOSTLY:
+        if rows.mean() < MOSTLY:
             return False
         raise MixedError(
             f"'{name}' holds {kind}, but {int((~rows).sum()):,} of its {len(rows):,} values are something else. "
@@ -60,8 +61,13 @@ def spellings(texts: pd.Series, shape: str) -> Spellings | None:
     return Spellings(pd.Series(different), codes, texts.index) if len(different) else None
 
 
+def without_placeholders(texts: pd.Series) -> pd.Series:
+    tidy = _tidy(texts)
+    return tidy[~_is_placeholder(tidy)]
+
+
 def are_placeholders(texts: pd.Series) -> bool:
-    return bool(_is_placeholder(_tidy(texts)).all())
+    return not len(without_placeholders(texts))
 
 
 def _tidy(texts: pd.Series) -> pd.Series:

@@ -1,11 +1,12 @@
 """Dates as text: `2024-03-31`, `31.03.2024`, `3/31/24`, `31 Mar 2024`, each perhaps with a time and an offset."""
 
 import re
+from collections import Counter
 from datetime import date, datetime, time, timezone
 
 import pandas as pd
 
-from kithgraph_core.spelling.columns import AmbiguousError, MixedError, spellings
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError, spellings, without_placeholders
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -46,7 +47,7 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
     found = spellings(texts, _SHAPE)
     if found is None:
         return None
-    parts = [_parts(text) for text in found.texts.tolist()]
+    parts = [_parts(text, last_year()) for text in found.texts.tolist()]
     orders = _orders_shown(parts)
     if len(orders) == 1:
         day_first = next(iter(orders))
@@ -68,8 +69,39 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
 def shows_day_first(texts: pd.Series) -> bool | None:
     """Whether a column of dates has the day first, if it can be read in only one way."""
     found = spellings(texts, _SHAPE)
-    orders = _orders_shown([_parts(text) for text in found.texts.tolist()]) if found else set()
+    orders = _orders_shown([_parts(text, last_year()) for text in found.texts.tolist()]) if found else set()
     return orders.pop() if len(orders) == 1 else None
+
+
+def usual_day_order(texts: pd.Series) -> bool | None:
+    """Whether the day comes first, in most of the dates that show it."""
+    found = spellings(texts, _SHAPE)
+    shown = (
+        Counter(order for text in found.texts.tolist() for order in _orders_shown([_parts(text, last_year())]))
+        if found
+        else Counter()
+    )
+    return None if shown[True] == shown[False] else shown[True] > shown[False]
+
+
+def dates_among(texts: pd.Series, day_first: bool | None, latest: int) -> pd.Series:
+    """Those of `texts` that are dates in that order, read. With no order, `01/02/2024` is not among them."""
+
+    def read(text: str) -> datetime | None:
+        parts = _parts(text, latest)
+        if day_first is not None:
+            return _moment(parts, day_first)
+        one, other = _moment(parts, True), _moment(parts, False)
+        return None if one and other and _could_be_either(parts) else one or other
+
+    tidy = without_placeholders(texts)
+    moments = {text: read(text) for text in tidy.unique()}
+    return pd.Series([moments[text] for text in tidy], tidy.index, object).dropna()
+
+
+def last_year() -> int:
+    """The latest year that two digits stand for, as of today."""
+    return date.today().year + _YEARS_AHEAD
 
 
 def dates_if_possible(moments: list[datetime], name: str) -> list[date] | list[datetime]:
@@ -82,8 +114,11 @@ def dates_if_possible(moments: list[datetime], name: str) -> list[date] | list[d
     return moments
 
 
-def _parts(text: str) -> Parts:
-    return next((found.groupdict("") for matcher in _MATCHERS if (found := matcher(text))), {})
+def _parts(text: str, latest: int) -> Parts:
+    parts = next((found.groupdict("") for matcher in _MATCHERS if (found := matcher(text))), {})
+    if parts and len(parts["year"]) == 2:
+        parts["year"] = str(latest - (latest - int(parts["year"])) % 100)
+    return parts
 
 
 def _orders_shown(parts: list[Parts]) -> set[bool]:
@@ -107,9 +142,6 @@ def _moment(parts: Parts, day_first: bool) -> datetime | None:
     places = ("day", "month") if "day" in parts else ("first", "second") if day_first else ("second", "first")
     day, month = (parts[place] for place in places)
     year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        latest = date.today().year + _YEARS_AHEAD
-        year = latest - (latest - year) % 100
     try:
         calendar_day = date(year, int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1, int(day))
         return datetime.combine(calendar_day, _clock(parts["time"]))

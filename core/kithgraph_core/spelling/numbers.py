@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.spelling.columns import AmbiguousError, MixedError, Spellings, spellings
+from kithgraph_core.spelling.columns import AmbiguousError, MixedError, Spellings, spellings, without_placeholders
 
 _UNIT = r"(?:%|(?:US|CA|AU|R)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr|zł)"
 _EXPONENT = "(?:[eE][-+]?[0-9]{1,3})?"
@@ -12,6 +12,8 @@ _SHAPE = rf"{_BEFORE}[0-9.,][0-9.,'’ ]*{_EXPONENT}{_AFTER}"
 _NEGATIVE = r"^[^0-9]*[-−(]|-$"
 _CODE = r"0[0-9]+|\+[0-9 ]{8,}|[0-9]{2,}[eE][0-9]+"
 """Digits that are no amount: `007`, a telephone number, `12E4`."""
+_POINT_CURRENCY = "^[^0-9]*[$£¥₹][^.]*$"
+"""Where these are spent, a comma marks thousands."""
 _EXACT = 2**53
 
 
@@ -51,8 +53,34 @@ def shows_decimal_mark(texts: pd.Series) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
+def usual_decimal_mark(texts: pd.Series) -> str | None:
+    """The decimal mark with which more of `texts` can be read than with the other."""
+    if spellings(texts, _SHAPE) is None:
+        return None
+    tidy = without_placeholders(texts)
+    points, commas = (tidy.str.fullmatch(pattern).sum() for pattern in _BY_MARK.values())
+    return None if points == commas else "." if points > commas else ","
+
+
+def numbers_among(texts: pd.Series, decimal: str | None) -> pd.Series:
+    """Those of `texts` that are numbers in the commonest unit, read. With no `decimal`, `1,234` is not among them."""
+    tidy = without_placeholders(texts)
+    fits = tidy.str.fullmatch(_BY_MARK[decimal or "."]) & ~tidy.str.fullmatch(f"(?:{_CODE})")
+    if decimal is None:
+        fits &= ~tidy.str.fullmatch(_BY_MARK[","]) | ~tidy.str.contains("[.,]") | tidy.str.contains(_POINT_CURRENCY)
+    units = _units(tidy[fits])
+    currency = units[~units.isin(["", "%"])].mode()[:1]
+    kept = units.isin(["%"] if (units == "%").mean() > 0.5 else ["", *currency])
+    values = read_numbers(tidy[fits][kept], "", decimal or ".") if kept.any() else None
+    return pd.Series([], texts.index[:0], "float64") if values is None else values
+
+
+def _units(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(r"[0-9][eE][-+]?[0-9]|[-+−()0-9.,'’ ]", "", regex=True)
+
+
 def _is_percent(found: Spellings, name: str) -> bool:
-    units = {*found.texts.str.replace(r"[0-9][eE][-+]?[0-9]|[-+−()0-9.,'’ ]", "", regex=True).unique()}
+    units = {*_units(found.texts).unique()}
     if len(units - {""}) > 1 or units == {"", "%"}:
         listed = ", ".join(sorted(unit or "none" for unit in units))
         raise MixedError(f"'{name}' holds numbers in more than one unit ({listed}). Convert them to one.")
@@ -67,7 +95,7 @@ def _decimal_mark(texts: pd.Series, possible: list[str], assumed: str | None, na
         return possible[0]
     if assumed:
         return assumed
-    if marked.str.contains("^[^0-9]*[$£¥₹][^.]*$").all():
+    if marked.str.contains(_POINT_CURRENCY).all():
         return "."
     raise AmbiguousError(
         f"'{name}' holds numbers like 1,234 or 1.234, and none shows whether that mark is for decimals or thousands. "

@@ -8,6 +8,7 @@ items the graphs do not share (Alon, Matias and Szegedy), to about a tenth at an
 import hashlib
 from contextlib import suppress
 from types import NoneType
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ def _circles(graph: GraphData, selection: Selection, names: dict[str, Hashes], c
 
 
 def _column(column: pd.Series) -> Hashes:
-    """A hash a cell, which stays the same when another cell's gap changes the column's dtype."""
+    """A hash a cell, which stays the same when another cell's gap, fraction or word changes the column's dtype."""
     gaps = column.isna().to_numpy()
     hashes = np.zeros(len(column), np.uint64)
     present = column[~gaps] if gaps.any() else column
@@ -98,22 +99,47 @@ def _column(column: pd.Series) -> Hashes:
         codes, texts = pd.factorize(present)
         hashes[~gaps] = pd.util.hash_array(texts.to_numpy(object), categorize=False)[codes] + _ODD
     else:
-        hashes[~gaps] = pd.util.hash_array(present.to_numpy(getattr(present.dtype, "numpy_dtype", None))) + _ODD
+        hashes[~gaps] = _numbers(present.to_numpy(getattr(present.dtype, "numpy_dtype", None))) + _ODD
+    return hashes
+
+
+def _numbers(values: NDArray[Any]) -> Hashes:
+    """3.0 is 3."""
+    hashes = np.asarray(pd.util.hash_array(values))
+    if values.dtype.kind == "f":
+        whole = (values == np.floor(values)) & (np.abs(values) < 2**63)
+        hashes[whole] = pd.util.hash_array(values[whole].astype(np.int64))
     return hashes
 
 
 def _objects(cells: NDArray[np.object_]) -> Hashes:
-    kinds = set(map(type, cells)) - {NoneType}
-    if kinds == {list}:
-        # Lists of numbers or of text are hashed as one flat array; mixed ones, one by one.
-        with suppress(pa.ArrowException):
-            lists = pa.array(cells)
-            if lists.type.value_type in (pa.int64(), pa.float64(), pa.string()):
-                starts = lists.offsets.to_numpy()
-                places = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
-                items = _mix(_column(lists.flatten().to_pandas()), places.view(np.uint64))
-                sums = np.concatenate([np.zeros(1, np.uint64), items.cumsum()])
-                return np.asarray(sums[starts[1:]] - sums[starts[:-1]] + _ODD)
+    """Each type's cells are hashed as a column of that type alone would be."""
+    kinds = (type(cell[0]) if type(cell) is list and cell else NoneType for cell in cells)
+    codes, types = pd.factorize(np.fromiter(zip(map(type, cells), kinds, strict=True), object, len(cells)))
+    hashes = np.empty(len(cells), np.uint64)
+    for code, (kind, _) in enumerate(types):
+        alike = cells[codes == code]
+        if kind in (bool, int, float, str):
+            hashes[codes == code] = _column(pd.Series(alike, dtype=kind))
+        else:
+            hashes[codes == code] = _lists(alike) if kind is list else _spelled(alike)
+    return hashes
+
+
+def _lists(cells: NDArray[np.object_]) -> Hashes:
+    """Lists of numbers or of text are hashed as one flat array; others, one by one."""
+    with suppress(pa.ArrowException):
+        lists = pa.array(cells)
+        if lists.type.value_type in (pa.int64(), pa.float64(), pa.string(), pa.null()):
+            starts = lists.offsets.to_numpy()
+            places = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+            items = _mix(_column(lists.flatten().to_pandas()), places.view(np.uint64))
+            sums = np.concatenate([np.zeros(1, np.uint64), items.cumsum()])
+            return np.asarray(sums[starts[1:]] - sums[starts[:-1]] + _ODD)
+    return _spelled(cells)
+
+
+def _spelled(cells: NDArray[np.object_]) -> Hashes:
     return np.asarray(pd.util.hash_array(np.fromiter(map(repr, cells), object, len(cells)), categorize=False))
 
 

@@ -9,7 +9,8 @@ from kithgraph_core.diagnostics import SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
 from kithgraph_gcn.analysis.held_out import HeldOut
 from kithgraph_gcn.analysis.shift import told_apart
-from kithgraph_gcn.features.columns import SCALAR, as_text, folded, read_column
+from kithgraph_gcn.features.columns import as_text, folded, read_column
+from kithgraph_gcn.features.kinds import SCALAR
 from kithgraph_gcn.features.target import Doubles
 from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.training.scene import Scene

@@ -6,7 +6,7 @@ import pandas as pd
 from kithgraph_core.diagnostics import SMALLEST_BIN, Bin, Confusion, Curve, Diagnostics
 from kithgraph_gcn.analysis.held_out import HeldOut
 from kithgraph_gcn.analysis.importance import importance
-from kithgraph_gcn.analysis.metrics import class_name
+from kithgraph_gcn.analysis.metrics import POOLED, class_name
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.features.target import Amount, Classes, Doubles
 from kithgraph_gcn.model.ensemble import Ensemble
@@ -69,7 +69,7 @@ def _confusion(target: Classes, held: HeldOut) -> Confusion:
     np.add.at(counts, (place[held.truth.astype(int)], place[held.chosen]), 1)
     count = len(shown) + bool(pooled)
     return Confusion(
-        classes=(*(class_name(target, code) for code in shown), *(["all others"] if pooled else [])),
+        classes=(*(class_name(target, code) for code in shown), *([POOLED] if pooled else [])),
         pooled=pooled,
         people=counts.sum(axis=1)[:count].tolist(),
         counts=tuple(

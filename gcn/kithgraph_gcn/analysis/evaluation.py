@@ -6,7 +6,7 @@ from kithgraph_core.evaluation import METRIC_NAMES, Evaluation, Score, headline_
 from kithgraph_gcn.analysis.audit import audit
 from kithgraph_gcn.analysis.diagnostics import diagnose
 from kithgraph_gcn.analysis.held_out import HeldOut
-from kithgraph_gcn.analysis.metrics import class_name, clear_gain, losses, score_amount, score_classes
+from kithgraph_gcn.analysis.metrics import clear_gain, losses, public_names, score_amount, score_classes
 from kithgraph_gcn.analysis.shift import shift_note
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.features.target import Amount, Classes
@@ -54,7 +54,9 @@ def evaluate_outputs(
         verdict=_verdict(scores, errors, headline, scene.ties.together.nnz > 0),
         coverage=float(held.covered.mean()),
         blend={part.name: float(weight) for part, weight in zip(ensemble.parts, weights, strict=True)},
-        positive_class=class_name(target, positive) if isinstance(target, Classes) and positive is not None else None,
+        positive_class=public_names(target, truth.astype(np.intp))[positive]
+        if isinstance(target, Classes) and positive is not None
+        else None,
         notes=(*problem.notes, *_notes(problem, scene, ensemble)),
         diagnostics=diagnose(ensemble, scene, held, gcn),
         audits=tuple(audit(people[name], name, scene, held) for name in problem.selection.audit),

@@ -1,6 +1,7 @@
 """What matters most: how far the whole blend's held-out error grows when one input is shuffled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -17,23 +18,40 @@ _PEOPLE, _MOST_PROPERTIES = 300, 30
 
 
 def importance(ensemble: Ensemble, scene: Scene, held: HeldOut) -> tuple[Importance, ...]:
-    """Measured on the fewest folds that hold `_PEOPLE` people, since each fold costs a pass over the graph."""
+    rows, gain = _measure(ensemble, scene, held)
+    if len(rows) < SMALLEST_BIN:
+        return ()
+    shuffles = _shuffles(scene, rows, held.outputs[np.searchsorted(held.rows, rows)])
+    found = [Importance(kind=kind, name=name, gain=gain(shuffled)) for kind, name, shuffled in shuffles]
+    return tuple(sorted(found, key=lambda item: -item.gain))
+
+
+def reliance(
+    ensemble: Ensemble, scene: Scene, held: HeldOut, target: str, shuffled: tuple[Importance, ...]
+) -> dict[tuple[str, str], float]:
+    """Each input's gain, by kind and name. Having no ties or no known values at all is unlike any shuffle."""
+    gains: dict[tuple[str, str], float] = {(each.kind, each.name): each.gain for each in shuffled}
+    if kinds := scene.ties.kinds:
+        _, gain = _measure(ensemble, scene, held)
+        gains["known", target] = gain(replace(scene.with_ties(scene.ties), hides_values=True))
+        none = csr_array((scene.ties.size,) * 2, dtype=np.float32)
+        share = gain(scene.with_ties(scene.ties.changed(dict.fromkeys(range(len(kinds)), none)))) / len(kinds)
+        for kind in kinds:
+            gains["relationship", kind.name] = max(share, gains.get(("relationship", kind.name), 0))
+    return gains
+
+
+def _measure(ensemble: Ensemble, scene: Scene, held: HeldOut) -> tuple[Rows, Callable[[Scene], float]]:
+    """The fewest folds that hold `_PEOPLE` people, since each costs a pass; and how their error grows in a scene."""
     fold = scene.folds.fold[held.rows]
     last = np.sort(fold)[:_PEOPLE][-1]
     rows = scene.folds.sample(held.rows[fold <= last], 5 * _PEOPLE)
-    if len(rows) < SMALLEST_BIN:
-        return ()
     places = np.searchsorted(held.rows, rows)
 
     def error(outputs: Floats) -> float:
         return float(losses(ensemble.target, held.truth[places], outputs).mean()) + 1e-6
 
-    before = error(held.outputs[places])
-    found = [
-        Importance(kind=kind, name=name, gain=error(ensemble.outputs(shuffled, rows)) / before - 1)
-        for kind, name, shuffled in _shuffles(scene, rows, held.outputs[places])
-    ]
-    return tuple(sorted(found, key=lambda item: -item.gain))
+    return rows, lambda changed: error(ensemble.outputs(changed, rows)) / error(held.outputs[places]) - 1
 
 
 def _shuffles(

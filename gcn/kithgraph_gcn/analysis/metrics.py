@@ -1,11 +1,15 @@
 """Scores of predictions against known values."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from kithgraph_core.diagnostics import SMALLEST_BIN
 from kithgraph_core.evaluation import Score
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.target import Amount, Classes, Doubles
+
+POOLED = "all others"
 
 
 def macro_f1(truth: NDArray[np.intp], chosen: NDArray[np.intp]) -> float:
@@ -20,9 +24,8 @@ def score_classes(target: Classes, truth: NDArray[np.intp], chosen: NDArray[np.i
     metrics = {"accuracy": float((chosen == truth).mean()), "macro_f1": macro_f1(truth, chosen)}
     if target.positive is not None and 0 < (truth == target.positive).mean() < 1:
         metrics["auc"] = float(roc_auc_score(truth == target.positive, probabilities[:, target.positive]))
-    present = [int(code) for code in np.unique(truth) if code >= 0]
-    recall = {class_name(target, code): float((chosen[truth == code] == code).mean()) for code in present}
-    return Score(metrics=metrics, recall=dict(sorted(recall.items())))
+    names = pd.Series(truth).map(public_names(target, truth)).fillna(POOLED)
+    return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
 
 
 def score_amount(target: Amount, truth: Doubles, standard: Floats) -> Score:
@@ -43,6 +46,17 @@ def clear_gain(before: Floats, after: Floats, least: float = 0.01) -> bool:
     """A paired test: `after` is lower by two standard errors, and by the share `least` of `before`."""
     gain = before - after
     return bool(gain.mean() > max(2 * gain.std() / np.sqrt(len(gain)), least * before.mean()))
+
+
+def public_names(target: Classes, truth: NDArray[np.intp]) -> dict[int, str]:
+    """By code, what a run's record may call the classes that it does not pool. Two classes are always told apart."""
+    sizes = np.bincount(truth[truth >= 0], minlength=target.outputs)
+    names = {code: class_name(target, code) for code in range(target.outputs) if sizes[code] >= SMALLEST_BIN}
+    if target.positive is None:
+        return names
+    if "true" in target.keys:
+        return {code: class_name(target, code) for code in range(2)}
+    return {target.positive: "the rarer class", 1 - target.positive: "the commoner class"} | names
 
 
 def class_name(target: Classes, code: int) -> str:

@@ -3,11 +3,9 @@
 import datetime as dt
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,23 +14,10 @@ from numpy.typing import NDArray
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
 from kithgraph_core.name_screens import words_of
-from kithgraph_core.spelling import read_booleans, read_dates, read_numbers
-from kithgraph_core.spelling.columns import are_placeholders
+from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 
-Kind = Literal["number", "boolean", "date", "time", "duration", "point", "vector", "category", "tags", "text"]
-SCALAR: tuple[Kind, ...] = ("number", "boolean", "date", "time", "duration")
 MAX_VECTOR = 8192
 _DAY = 86_400
-_KINDS: tuple[tuple[type | tuple[type, ...], Kind], ...] = (
-    (str, "category"),
-    ((bool, np.bool_), "boolean"),
-    ((dt.timedelta, np.timedelta64), "duration"),
-    ((Real, Decimal), "number"),
-    ((dt.date, np.datetime64), "date"),
-    (dt.time, "time"),
-    (Point, "point"),
-    ((list, tuple, set, frozenset, np.ndarray), "tags"),
-)
 
 
 class VectorError(DataError):
@@ -51,6 +36,9 @@ class Column:
     size: int
     numbers: NDArray[np.floating] | None = None
     texts: pd.Series | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+    strays: int = 0
+    """How many values could not be read, and are gaps."""
 
     @cached_property
     def present(self) -> NDArray[np.bool_]:
@@ -87,29 +75,30 @@ def folded(texts: pd.Series) -> pd.Series:
     return result[result != ""]
 
 
-def read_column(values: pd.Series, name: str, kind: Kind | None = None) -> Column:
-    """Read a property, as `kind` if a model has settled that already. `values` is indexed by key."""
+def read_column(values: pd.Series, name: str, kind: Kind | None = None, spelling: Spelling | None = None) -> Column:
+    """Read a property, with the `kind` and `spelling` that a model has settled, if any. `values` is indexed by key."""
     size, keys = len(values), values.index
     present = values.reset_index(drop=True).dropna()
     if kind in ("category", "text"):
         return Column(name, kind, size, texts=folded(as_text(present)))
-    parts = split_by_kind(present, name, kind)
-    if kind == "tags" or ("tags" in parts and kind is None and not _are_vectors(parts["tags"])):
-        return Column(name, "tags", size, texts=folded(as_text(present.explode().dropna())))
-    if kind is None and "category" in parts:
-        texts = folded(as_text(present))
-        return Column(name, "text" if _is_prose(texts) else "category", size, texts=texts)
-    if "tags" in parts:
-        parts["vector"] = parts.pop("tags")
-    kind = kind or next(iter(parts), "number")
-    if other := parts.keys() - {kind}:
-        odd = parts[min(other)]
-        raise DataError(
-            f"'{name}' should hold one kind of value ({kind}), but {len(odd):,} are of another "
-            f"({min(other).replace('category', 'text')}). Correct them, or exclude it.",
-            private=f"One is on the person with key {keys[odd.index[:1]].tolist()[0]!r}.",
-        )
-    found = parts.get(kind, present.iloc[:0])
+    if kind == "tags":
+        return Column(name, kind, size, texts=folded(as_text(present.explode().dropna())))
+    if kind is None:
+        parts, spelling, strays = by_kind(present, name)
+        if "tags" in parts:
+            vectors = len(parts["tags"]) > len(present) / 2 and _are_vectors(parts["tags"])
+            return read_column(values, name, "vector" if vectors else "tags")
+        if "category" in parts:
+            texts = folded(as_text(present))
+            return Column(name, "text" if _is_prose(texts) else "category", size, texts=texts)
+        if len(parts) > 1:
+            raise DataError(
+                f"'{name}' should hold one kind of value, but has {' and '.join(parts)}. Correct it, or exclude it."
+            )
+        kind = next(iter(parts), "number")
+    else:
+        parts, spelling, strays = as_kind(present, name, "tags" if kind == "vector" else kind, spelling or Spelling())
+    found = next(iter(parts.values()), present)
     if kind in ("vector", "point"):
         found = found.map(_coordinates) if kind == "point" else found[[len(cell) > 0 for cell in found]]
         block = _stacked(found, name, keys)
@@ -118,51 +107,7 @@ def read_column(values: pd.Series, name: str, kind: Kind | None = None) -> Colum
     numbers = np.full((size, *block.shape[1:]), np.nan, block.dtype)
     numbers[found.index] = block
     numbers[np.isinf(numbers)] = np.nan
-    return Column(name, kind, size, numbers)
-
-
-def split_by_kind(present: pd.Series, name: str, expected: Kind | None = None) -> dict[Kind, pd.Series]:
-    """The values by kind, with numbers, booleans and dates that are stored as text read as such."""
-    parts: dict[Kind, pd.Series] = {}
-    if isinstance(present.dtype, pd.CategoricalDtype):
-        present = present.astype(object)
-    types = present.map(type) if present.dtype == object else None
-    kinds = {cls: _kind_of(cls, name) for cls in (map(type, present.iloc[:1]) if types is None else types.unique())}
-    for kind in sorted({*kinds.values()}):
-        parts[kind] = present if types is None else present[types.map(kinds) == kind]
-    if (texts := parts.get("category")) is None:
-        return parts
-    others = parts.keys() - {"category"} | ({expected} if expected else set())
-    if read := _read_texts(texts.astype("str"), name, "boolean" in others):
-        kind, values = read
-        joined = pd.concat([parts[kind].astype(object), values.astype(object)]) if kind in parts else values
-        parts[kind] = joined.dropna().sort_index()
-        del parts["category"]
-    elif others & {*SCALAR} and are_placeholders(texts):
-        del parts["category"]
-    elif (meant := parts.keys() & {*SCALAR}) and len(texts) < len(present) / 5:
-        raise DataError(
-            f"'{name}' holds {min(meant)}s, but {len(texts):,} of its {len(present):,} values are text. "
-            "Correct or remove those."
-        )
-    return parts
-
-
-def _read_texts(texts: pd.Series, name: str, boolean: bool) -> tuple[Kind, pd.Series] | None:
-    if (values := read_booleans(texts, expected=boolean)) is not None:
-        return "boolean", values
-    if (values := read_numbers(texts, name)) is not None:
-        return "number", values
-    if (values := read_dates(texts, name)) is not None:
-        return "date", values
-    return None
-
-
-def _kind_of(cls: type, name: str) -> Kind:
-    for classes, kind in _KINDS:
-        if issubclass(cls, classes):
-            return kind
-    raise DataError(f"'{name}' holds values of type {cls.__name__}, which cannot be read. Exclude it.")
+    return Column(name, kind, size, numbers, spelling=spelling, strays=len(strays))
 
 
 def as_text(present: pd.Series) -> pd.Series:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -11,8 +11,9 @@ from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
 from kithgraph_gcn.arrays import Floats, Rows, Space
-from kithgraph_gcn.features.columns import SCALAR, Column, Kind
+from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
+from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 
 _NARROW = 64
 _LARGE = 50_000
@@ -26,6 +27,7 @@ class Feature:
     encoder: Annotated[NumberEncoder | VectorEncoder | BagEncoder, Field(discriminator="type")]
     gaps: bool
     """Whether a flag says who lacks the value."""
+    spelling: Spelling = field(default_factory=Spelling)
 
     @classmethod
     def fit(cls, column: Column, plain: bool) -> Feature:
@@ -37,7 +39,13 @@ class Feature:
             encoder = VectorEncoder.fit(column, max(64, _VECTOR_CELLS // column.size))
         else:
             encoder = BagEncoder.fit(column, 64 if column.size <= _LARGE else 16, plain)
-        return cls(column.name, column.kind, encoder, not plain and not column.present.all())
+        return cls(column.name, column.kind, encoder, not plain and not column.present.all(), column.spelling)
+
+    def usable(self, column: Column) -> int:
+        """How many people have a value that the model can tell from a gap."""
+        if isinstance(self.encoder, BagEncoder) and not self.encoder.in_words and column.texts is not None:
+            return int(column.texts.index[column.texts.isin(self.encoder.vocabulary)].nunique())
+        return int(column.present.sum())
 
     def dense(self, column: Column) -> Floats:
         encoded = self.encoder.dense(column)

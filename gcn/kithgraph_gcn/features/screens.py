@@ -11,7 +11,8 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.name_screens import words_of
 from kithgraph_core.selection import Relation
 from kithgraph_gcn.arrays import Rows
-from kithgraph_gcn.features.columns import SCALAR, Column
+from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.features.kinds import SCALAR
 
 _ENOUGH = 10
 _GIVEAWAY = "gives the target away"

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kithgraph_core.config import Task
+from kithgraph_core.config import TargetConfig, Task
 from kithgraph_core.errors import DataError
 from kithgraph_core.name_screens import words_of
 from kithgraph_gcn.arrays import Floats
-from kithgraph_gcn.features.columns import as_text, folded, is_named_as_code, split_by_kind
+from kithgraph_gcn.features.columns import as_text, folded, is_named_as_code
+from kithgraph_gcn.features.kinds import Kind, Sorted, Spelling, as_kind, by_kind
 
 MAX_CLASSES = 1000
 Value = bool | int | float | str
 Doubles = NDArray[np.float64]
 _FEW = 20
+_SHARED = 5
+"""Among numbered classes, a word that so many people have is a class, such as `Exec`, and no slip."""
 _AMOUNT = re.compile(
     r"\b(salary|pay|wages?|income|bonus|compensation|amount|price|cost|revenue|age|tenure|years?|months|days|hours"
     r"|count|total|views|size)$|^(num|n|number of|years|days) "
@@ -93,15 +96,39 @@ class Amount:
         return scaled if self.signed else np.maximum(scaled, 0)
 
 
-def read_target(values: pd.Series, name: str, task: Task | None, absent: Value | None) -> pd.Series:
-    """The known ones among `values`: all numbers, all booleans, or else as they are."""
+class Known(NamedTuple):
+    values: pd.Series
+    """All numbers, all booleans, or else as they are stored."""
+    spelling: Spelling
+    strays: int
+
+
+def read_target(
+    values: pd.Series, name: str, wanted: TargetConfig, task: Task | None = None, spelling: Spelling | None = None
+) -> Known:
+    """The known ones among `values`. `task` and `spelling` are those that training has settled."""
+    absent = wanted.absent
     present = (values if absent is None else values.astype(object).where(values.notna(), absent)).dropna()
     try:
-        parts = split_by_kind(present, name)
+        if task == "regression" and spelling:
+            found = as_kind(present, name, "number", spelling)
+        else:
+            found = by_kind(present, name, spelling)
     except DataError:
-        if task != "classification":
+        if (task or wanted.task) != "classification":
             raise
-        parts = {"category": present}
+        found = Sorted({"category": present}, Spelling(), present.iloc[:0])
+    parts, strays = found.parts, found.strays
+    if wanted.task == "classification" and len(strays):
+        words = as_text(strays)
+        if (shared := words.map(words.value_counts()) >= _SHARED).any():
+            (read,), strays = parts.values(), strays[~shared]
+            present = present.loc[read.index.union(words.index[shared])]
+            parts = {"category": present}
+    return Known(_plain_values(parts, present, name, wanted.task), found.spelling, len(strays))
+
+
+def _plain_values(parts: dict[Kind, pd.Series], present: pd.Series, name: str, task: Task | None) -> pd.Series:
     if odd := parts.keys() - {"number", "boolean", "category"}:
         raise DataError(f"A target holds numbers, booleans or text, but '{name}' holds another kind ({min(odd)}).")
     if task == "regression" and parts.keys() - {"number"}:

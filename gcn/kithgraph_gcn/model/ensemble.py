@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Floats, Rows
+from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.features.target import Amount, Classes
 from kithgraph_gcn.model.blend import Blend
 from kithgraph_gcn.model.uncertainty import ClassSets, Intervals
@@ -35,6 +36,8 @@ class Ensemble:
     parts: tuple[Part, ...]
     blend: Blend
     uncertainty: Annotated[Intervals | ClassSets, Field(discriminator="type")]
+    spelling: Spelling = field(default_factory=Spelling)
+    """Of the target."""
 
     def to_model(self, selection: Selection, evaluation: Evaluation) -> Model:
         arrays: dict[str, NDArray[Any]] = {}

@@ -12,6 +12,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import LeftOut, Selection
 from kithgraph_gcn.features import screens
 from kithgraph_gcn.features.columns import Column, VectorError, folded, is_named_as_code, read_column
+from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.features.target import Amount, Classes, fit_amount, fit_classes, infer_task, read_target
 from kithgraph_gcn.training.budget import Budget, plan
 from kithgraph_gcn.training.folds import Folds, key_hashes
@@ -38,6 +39,9 @@ class Problem:
     columns: dict[str, Column]
     budget: Budget
     notes: tuple[str, ...]
+    spelling: Spelling
+    """Of the target."""
+    strays: int
 
     @property
     def task(self) -> Task:
@@ -82,11 +86,18 @@ def pose(graph: GraphData, selection: Selection, wanted: TargetConfig) -> Proble
     name, people = selection.target, people_of(graph, selection.properties)
     roles = roles_of(people, selection.split)
     stored = people[name].reset_index(drop=True)
-    known = {role: read_target(stored[rows], name, wanted.task, wanted.absent) for role, rows in roles.items()}
-    target, reason = _fit_target(known["train"], stored, selection, wanted)
+    train = read_target(stored[roles["train"]], name, wanted)
+    target, reason = _fit_target(train.values, stored, selection, wanted)
+    known = [
+        train,
+        *(
+            read_target(stored[roles[role]], name, wanted, target.task, train.spelling)
+            for role in ("validation", "test")
+        ),
+    ]
     truth = np.full(len(people), np.nan)
-    for values in known.values():
-        truth[values.index] = truth_of(values, target, name)
+    for each in known:
+        truth[each.values.index] = target.truth(each.values)
     labelled = ~np.isnan(truth)
     fitted, validation = labelled & roles["train"], labelled & roles["validation"]
     if 0 < validation.sum() < MIN_LABELLED:
@@ -104,14 +115,20 @@ def pose(graph: GraphData, selection: Selection, wanted: TargetConfig) -> Proble
         raise DataError(f"Too few people have '{name}' to hold some of them out. Label more, or try another seed.")
     notes = _notes(graph, selection, columns, evidence)
     return Problem(
-        graph, selection, wanted, target, reason, truth, folds, labelled & roles["test"], columns, budget, notes
+        graph,
+        selection,
+        wanted,
+        target,
+        reason,
+        truth,
+        folds,
+        labelled & roles["test"],
+        columns,
+        budget,
+        notes,
+        train.spelling,
+        sum(each.strays for each in known),
     )
-
-
-def truth_of(known: pd.Series, target: Classes | Amount, name: str) -> NDArray[np.float64]:
-    if isinstance(target, Amount) and len(known) and known.dtype.kind not in "if":
-        raise DataError(f"'{name}' is modelled as a number, but some of its values are not numbers. Correct them.")
-    return target.truth(known)
 
 
 def _fit_target(

@@ -1,10 +1,8 @@
 """Building a scene: anew for training, or to a model's layout for scoring."""
 
 import numpy as np
-import torch
 
-from kithgraph_core.config import ModelConfig
-from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Floats
@@ -14,7 +12,7 @@ from kithgraph_gcn.features.target import Amount, Classes, Doubles, read_target
 from kithgraph_gcn.graph.known import steps_needed
 from kithgraph_gcn.graph.ties import Ties
 from kithgraph_gcn.model.ensemble import Ensemble
-from kithgraph_gcn.model.problem import Problem, people_of, roles_of, truth_of
+from kithgraph_gcn.model.problem import Problem, people_of, roles_of
 from kithgraph_gcn.training.budget import plan
 from kithgraph_gcn.training.directions import choose_directions
 from kithgraph_gcn.training.folds import Folds, key_hashes
@@ -32,7 +30,7 @@ def scene_for_training(problem: Problem, features: Features, ties: Ties) -> Scen
     steps = steps_needed(ties, folds.fitted)
     layout = Layout(features.features, ties.kinds, steps, degrees.mean(axis=0), np.maximum(degrees.std(axis=0), 0.2))
     prior = np.array(problem.target.prior, np.float32)
-    return Scene(layout, features, ties, folds, values, prior, problem.budget.space, _device(config))
+    return Scene(layout, features, ties, folds, values, prior, problem.budget.space, config.device, problem.strays)
 
 
 def scene_for_scoring(ensemble: Ensemble, selection: Selection, graph: GraphData) -> Scene:
@@ -42,13 +40,15 @@ def scene_for_scoring(ensemble: Ensemble, selection: Selection, graph: GraphData
     people = people_of(graph, selection.properties)
     roles = roles_of(people, selection.split)
     stored = people[selection.target].reset_index(drop=True)[roles["train"] | roles["validation"]]
-    known = read_target(stored, selection.target, target.task, wanted.absent)
+    known, _, strays = read_target(stored, selection.target, wanted, target.task, ensemble.spelling)
     truth = np.full(len(people), np.nan)
-    truth[known.index] = truth_of(known, target, selection.target)
+    truth[known.index] = target.truth(known)
     labelled = ~np.isnan(truth)
     hashes = key_hashes(people.index, wanted.model.seed)
     folds = Folds(ensemble.folds, hashes, labelled & roles["train"], labelled & roles["validation"])
-    columns = {each.name: read_column(people[each.name], each.name, each.kind) for each in layout.features}
+    columns = {
+        each.name: read_column(people[each.name], each.name, each.kind, each.spelling) for each in layout.features
+    }
     space = plan(graph, selection, columns, len(known), target.outputs, wanted.model).space
     return Scene(
         layout,
@@ -58,7 +58,8 @@ def scene_for_scoring(ensemble: Ensemble, selection: Selection, graph: GraphData
         _values(target, truth, folds),
         np.array(target.prior, np.float32),
         space,
-        _device(wanted.model, strict=False),
+        wanted.model.device,
+        strays,
     )
 
 
@@ -67,12 +68,3 @@ def _values(target: Classes | Amount, truth: Doubles, folds: Folds) -> Floats:
     usable = folds.fitted | folds.validation
     values[usable] = target.encode(truth[usable])
     return values
-
-
-def _device(config: ModelConfig, *, strict: bool = True) -> str:
-    """A model trained on a GPU scores anywhere."""
-    if config.device != "cpu" and torch.cuda.is_available():
-        return "cuda"
-    if config.device == "cuda" and strict:
-        raise ConfigError('device = "cuda", but PyTorch finds no GPU. Use "auto" or "cpu".')
-    return "cpu"

@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from kithgraph_core.config import ModelConfig
+from kithgraph_core.errors import ConfigError
 from kithgraph_core.progress import Progress
 from kithgraph_gcn.training.budget import Budget
 from kithgraph_gcn.training.loop import TrainedNetwork, train_network
@@ -43,6 +44,8 @@ class Job:
     budget: Budget
 
     def __call__(self, scene: Scene) -> Member:
+        if scene.wanted_device == "cuda" != scene.device:
+            raise ConfigError('device = "cuda", but PyTorch finds no GPU that it has kernels for. Use "auto" or "cpu".')
         seed = int(np.random.SeedSequence([self.seed, self.member]).generate_state(1)[0])
         if isinstance(self.what, str):
             return train_trees(scene, self.what, self.member, seed, self.budget.large)

@@ -16,6 +16,8 @@ class Recipe:
     residual: bool = False
     own: bool = True
     """Weights of its own for each kind of tie and for a person's own features, layer norm, and a readout."""
+    by_direction: bool = False
+    """Even without `own`, each direction has its weights, since the config asks for both."""
     known_values: bool = True
     words: bool = False
     """Read tags and text word by word, and no degrees, in place of the dense features."""
@@ -63,6 +65,7 @@ AUTO = (
 def recipes_for(config: ModelConfig) -> list[Recipe]:
     """The preset's recipes, with whatever `config` sets in place of their own choices."""
     given = {f.name: value for f in fields(Recipe) if (value := getattr(config, f.name, None)) is not None}
+    given["by_direction"] = config.direction == "both"
     if config.epochs is not None:
         given["patience"] = None
     return [replace(recipe, **given) for recipe in ((PAPER,) if config.preset == "paper" else AUTO)]

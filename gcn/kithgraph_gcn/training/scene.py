@@ -19,6 +19,7 @@ from kithgraph_gcn.graph.known import Channels, shares
 from kithgraph_gcn.graph.operator import Operator
 from kithgraph_gcn.graph.ties import Kind, Ties
 from kithgraph_gcn.nn.network import Shape
+from kithgraph_gcn.training.device import device_for
 from kithgraph_gcn.training.folds import GROUPS, Folds
 from kithgraph_gcn.training.recipes import Recipe
 
@@ -47,12 +48,20 @@ class Scene:
     """[people, outputs]: standard scores or one-hot classes. Zero for people who are not labelled."""
     prior: Floats
     space: Space
-    device: str = "cpu"
+    wanted_device: str = "cpu"
+    strays: int = 0
+    """How many of the target's values could not be read."""
+    hides_values: bool = False
+    """Whether no known value is an input, to measure what they are worth."""
     _kept: dict[str, tuple[object, Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def people(self) -> int:
         return len(self.values)
+
+    @property
+    def device(self) -> str:
+        return device_for(self.wanted_device)
 
     @property
     def classes(self) -> bool:
@@ -128,7 +137,7 @@ class Scene:
             ties = self.ties
             both = any(kind.direction == "both" for kind in ties.kinds)
             views = [(view, kind.direction == "undirected") for kind, view in ties.apart] if recipe.own else []
-            if both and recipe.name == "paper":
+            if both and not recipe.own and (recipe.by_direction or recipe.name == "paper"):
                 views = [(view, False) for _, view in ties.apart]
             operators = [
                 Operator.of(view, recipe.aggregation, recipe.self_weight, undirected=undirected)
@@ -138,7 +147,9 @@ class Scene:
                 self.space.keep_sparse(operator.matrix)
             return operators
 
-        return self._latest("operators", (recipe.aggregation, recipe.self_weight, recipe.own), make)
+        return self._latest(
+            "operators", (recipe.aggregation, recipe.self_weight, recipe.own, recipe.by_direction), make
+        )
 
     def gathered(self, recipe: Recipe, nodes: Rows | None) -> Floats:
         """Some rows of [Â₁X | Â₂X | … | X], or with None all of them."""
@@ -163,7 +174,7 @@ class Scene:
 
     def messages(self, senders: NDArray[np.bool_]) -> Floats:
         """Each sender's value, and a 1 that counts it."""
-        rows = np.flatnonzero(senders)
+        rows = np.flatnonzero(senders & (not self.hides_values))
         messages = np.zeros((self.ties.size, len(self.prior) + 1), np.float32)
         messages[rows, :-1], messages[rows, -1] = self.values[rows], 1
         return messages
