@@ -1,5 +1,6 @@
 """`kithgraph init` and `kithgraph study depth`."""
 
+import os
 import re
 from pathlib import Path
 
@@ -61,3 +62,12 @@ def test_the_depth_study_plots_and_writes_nothing(staff):
     assert rows[2][3] < rows[0][3], "layers should smooth"
     assert "Held-out score for department" in Path("depth.svg").read_text()
     assert staff.version() == before
+
+
+def test_the_config_can_be_read_by_a_containers_user(staff):
+    before = os.umask(0o022)
+    try:
+        invoke("init", "--target", "level")
+    finally:
+        os.umask(before)
+    assert Path("kithgraph.toml").stat().st_mode & 0o777 == 0o644

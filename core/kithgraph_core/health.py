@@ -53,6 +53,10 @@ class Health(BaseModel, frozen=True):
     fit: Fit | None
     """None if too few people have a value."""
 
+    @property
+    def strays(self) -> int:
+        return sum(each.strays for each in self.inputs)
+
     def stray_note(self) -> str | None:
         listed = ", ".join(f"{each.name} {each.strays:,}" for each in self.inputs if each.strays)
         return f"Values that could not be read, and count as gaps: {listed}." if listed else None

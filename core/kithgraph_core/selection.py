@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
+IDENTIFIER, GIVEAWAY = "an identifier", "gives the target away"
+"""How those reasons for leaving something out begin."""
+
 
 class Relation(NamedTuple):
     """`(:source)-[:type]->(:target)`. At least one end is a label of people; the other may be context."""
@@ -71,3 +74,7 @@ class Selection(BaseModel, frozen=True):
                 "left_out": self.left_out + new,
             }
         )
+
+    def without_lasting(self, dropped: Iterable[LeftOut]) -> Self:
+        """Less those of `dropped` that no mending would bring back. The others are watched, so that it is noticed."""
+        return self.without(item for item in dropped if item.reason.startswith((IDENTIFIER, GIVEAWAY)))

@@ -1,6 +1,6 @@
 """The `[serve]` and `[store]` tables of `kithgraph.toml`."""
 
-from urllib.parse import urlsplit
+import re
 from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator
@@ -39,7 +39,7 @@ class StoreConfig(Section):
     @field_validator("url")
     @classmethod
     def _no_credentials(cls, url: str | None) -> str | None:
-        for link in (url or "").split("::"):
-            if "://" in link and (urlsplit(link).password or urlsplit(link).query):
-                raise ValueError("it is shown in Prefect, so it must hold no credentials. Put them in the environment.")
+        # Not parsed as a URL: a secret may hold any character, and `/` or `#` would hide it from a parser.
+        if re.search(r"://.*(:.*@|\?)", url or "", re.DOTALL):
+            raise ValueError("it is shown in Prefect, so it must hold no credentials. Put them in the environment.")
         return url

@@ -5,7 +5,7 @@ import re
 import ssl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
@@ -81,6 +81,22 @@ class Database:
         """The database's name and the start of its id: the same from every host, and different for each database."""
         (found,) = self.read(query("identity"))
         return f"{found['name']}-{found['id'][:8].lower()}"
+
+    @contextmanager
+    def announcing(self, name: str, text: str, seconds: float) -> Iterator[list[str]]:
+        """Show `text` to other clients, and give what all of them show under `name`.
+
+        It is the metadata of an open transaction. So it writes nothing, and ends with the process, or after `seconds`.
+        """
+        # In a cluster, a session for writing goes to the leader, so all meet on one server.
+        with self._explained(), self._driver.session(database=self._connection.database) as session:
+            tx = session.begin_transaction({name: text}, seconds)
+            try:
+                database = tx.run(query("identity")).single(strict=True)["name"]
+                yield tx.run(query("lock/announced"), database=database, name=name).value()
+            finally:
+                with suppress(neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError):
+                    tx.close()
 
     @property
     def uri(self) -> str:

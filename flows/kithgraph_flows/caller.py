@@ -2,11 +2,12 @@
 
 import traceback
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kithgraph_core.errors import KithError
 from kithgraph_core.progress import Progress, silent
+from kithgraph_core.run import RunRecord
 
 
 @dataclass
@@ -14,6 +15,10 @@ class Caller:
     progress: Progress = silent
     error: KithError | None = None
     """The last error, with its `private` part."""
+    record: RunRecord | None = None
+    """The run, once it has ended well."""
+    summaries: dict[str, str] = field(default_factory=dict)
+    """By key, the artifacts to make when the lock has been released."""
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller")

@@ -6,14 +6,18 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import httpx
 from prefect import Flow, flow, task
+from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.exceptions import Abort
 from prefect.states import Completed, Failed
 
 from kithgraph_core.errors import KithError, ServerError, UnreachableError
 from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
+from kithgraph_flows import contact
 from kithgraph_flows.caller import CALLER, Caller, progress, public
 from kithgraph_flows.job import Job
 from kithgraph_flows.run import OvertakenError, Run
@@ -82,15 +86,7 @@ def job_flow(function: Callable[P, RunRecord]) -> Flow[P, State[Any]]:
 
     @wraps(function)
     def to_state(*arguments: P.args, **options: P.kwargs) -> State[Any]:
-        try:
-            while True:
-                with suppress(OvertakenError):
-                    record = function(*arguments, **options)
-                    break
-        except Exception as error:
-            return Failed(message=public(error).message)
-        name = "Refused" if record.status == "refused" else "Completed"
-        return Completed(name=name, message=f"Run {record.id}. {record.reason or ''}".strip(), data=record)
+        return _to_state(lambda: function(*arguments, **options))
 
     return flow(
         name=f"kithgraph-{function.__name__}",
@@ -101,20 +97,61 @@ def job_flow(function: Callable[P, RunRecord]) -> Flow[P, State[Any]]:
     )(to_state)
 
 
+def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
+    caller = CALLER.get(Caller())
+    try:
+        while not caller.record:
+            with suppress(OvertakenError):
+                caller.record = work()
+    except Exception as error:
+        state: State[Any] = Failed(message=public(error).message)
+    else:
+        record = caller.record
+        name = "Refused" if record.status == "refused" else "Completed"
+        state = Completed(name=name, message=f"Run {record.id}. {record.reason or ''}".strip(), data=record)
+    if not contact.answers():
+        raise Abort("Prefect does not answer.")  # The one way out on which its engine asks the server nothing.
+    for key, summary in caller.summaries.items():
+        with suppress(Exception):  # The run is over, and its report is in the store.
+            create_markdown_artifact(summary, key=key)
+    return state
+
+
 def call(job_flow: Flow[..., State[Any]], job: Job, progress: Progress, **options: Any) -> RunRecord:
-    """Run a flow in this process. An error comes back whole, with its `private` part."""
+    """Run a flow in this process. An error comes back whole, with its `private` part.
+
+    If Prefect goes away meanwhile, the run's own outcome stands.
+    """
+    if not contact.answers():
+        raise UnreachableError(
+            f"Prefect does not answer, so no predictions of '{job.target}' were written. "
+            "Check that it runs, and PREFECT_API_URL."
+        )
+    contact.lost.clear()
     caller = Caller(progress)
     token = CALLER.set(caller)
     try:
-        state: State[Any] = job_flow(job, **options, return_state=True)
-    except Exception as error:
-        raise ServerError(
-            f"Prefect could not run the flow ({type(error).__name__}). Check PREFECT_API_URL and its credentials.",
-            private=str(error).partition("\n")[0],
-        ) from None
+        with contact.impatient():
+            state: State[Any] = job_flow(job, **options, return_state=True)
+    except (Exception, Abort) as error:
+        return _without_prefect(caller, error)
     finally:
         CALLER.reset(token)
-    if not state.is_completed():
+    if not (state.is_completed() and caller.record):
         raise caller.error or KithError(f"Prefect ended the run as {state.name}.")
-    record: RunRecord = state.result()
-    return record
+    return caller.record
+
+
+def _without_prefect(caller: Caller, error: BaseException) -> RunRecord:
+    if isinstance(error, Abort | httpx.TransportError):
+        contact.lost.set()
+    if record := caller.record:
+        note = "Prefect stopped answering, and does not show the end of this run. The predictions were written."
+        return record.model_copy(update={"reason": f"{record.reason or ''} {note}".strip()})
+    if caller.error:
+        raise caller.error from None
+    raise ServerError(
+        f"Prefect could not run the flow ({type(error).__name__}), so no predictions were written. "
+        "Check PREFECT_API_URL and its credentials.",
+        private=str(error).partition("\n")[0],
+    ) from None

@@ -44,9 +44,9 @@ class Job(BaseModel, frozen=True):
         return {name: table.model_dump(mode="json", exclude_defaults=True) for name, table in tables.items()}
 
     def watched(self, baseline: Baseline | None) -> Selection:
-        """What counts as a change: the selection, less what the last training found that it could not use."""
+        """What counts as a change: the selection, less what the last training found that it may never use."""
         same = baseline is not None and baseline.settings == self.settings
-        return self.selection.without(baseline.left_out) if baseline and same else self.selection
+        return self.selection.without_lasting(baseline.left_out) if baseline and same else self.selection
 
 
 def plan(db: Database, config: Config) -> Job:

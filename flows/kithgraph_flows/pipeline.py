@@ -6,21 +6,25 @@ from kithgraph_flows.engine import job_flow
 from kithgraph_flows.job import Job
 from kithgraph_flows.report.task import report
 from kithgraph_flows.run import Run
-from kithgraph_flows.store import baselines, promotion
+from kithgraph_flows.store import baselines, holding, promotion
 
 
 @job_flow
-def train(job: Job) -> RunRecord:
-    """Train a model for one target, and write its predictions unless the current model is better."""
+def train(job: Job, unattended: bool = False) -> RunRecord:
+    """Train a model for one target, and write its predictions unless the current model is better.
+
+    An `unattended` run writes none if the data looks damaged.
+    """
     with Run(job, "train") as run:
         graph = tasks.extract(run, job.selection)
         problem = tasks.screen(run, graph)
-        tasks.fingerprint(run, graph, problem.selection)
+        tasks.fingerprint(run, graph, job.selection.without_lasting(problem.selection.left_out))
         features = tasks.encode(run, problem)
         tensors = tasks.build_tensors(run, problem)
         run.begin()
         fitted = tasks.evaluate(run, tasks.train(run, problem, features, tensors))
         del problem, features, tensors
+        tasks.check(run, fitted.model, unattended=unattended)
         if better := tasks.compare(run, fitted, graph):
             model, reason = better
             refused = run.finish("refused", reason)
@@ -59,6 +63,8 @@ def _score(run: Run, model_id: str | None = None) -> RunRecord:
     if not promotion.covers(watched, model.selection):
         graph = tasks.extract(run, model.selection)
     predictions = tasks.predict(run, model, graph)
+    if run.record.kind == "predict" and (cause := holding.misfit(model, predictions.health)):
+        raise holding.held_back(run.job, cause)
     run.begin()
     tasks.write(run, graph, predictions)
     return _complete(run)

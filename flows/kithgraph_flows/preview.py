@@ -46,7 +46,7 @@ def preview(db: Database, job: Job) -> Preview:
             *([] if known else ["the constraint kithgraph_target, which keeps (:KithTarget).name unique"]),
             *([] if target in known else ["a (:KithTarget) node, the target's lock"]),
             "a (:KithRun) node",
-            f"a model file in {ModelStore(job.config.store, db.identity(), target, labels).url}",
+            f"a model file in {ModelStore(job.config.store, db, target, labels).url}",
             "a flow run in Prefect",
         ),
     )

@@ -52,7 +52,7 @@ class Run:
 
     @cached_property
     def store(self) -> ModelStore:
-        return ModelStore(self.job.config.store, self.db.identity(), self.job.target, self.job.selection.labels)
+        return ModelStore(self.job.config.store, self.db, self.job.target, self.job.selection.labels)
 
     def begin(self) -> None:
         """Take the lock, and show the run as running."""

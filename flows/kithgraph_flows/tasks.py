@@ -14,7 +14,7 @@ from kithgraph_cypher.read import extract as reading
 from kithgraph_flows.caller import progress
 from kithgraph_flows.engine import step
 from kithgraph_flows.run import Run
-from kithgraph_flows.store import baselines, promotion
+from kithgraph_flows.store import baselines, holding, promotion
 from kithgraph_flows.store.publish import publish
 
 if TYPE_CHECKING:
@@ -83,7 +83,19 @@ def evaluate(run: Run, trained: Trained) -> Fitted:
 
     fitted = stages.evaluate(trained)
     run.record.evaluation = fitted.model.evaluation
+    run.record.counts["stray_values"] = fitted.model.evaluation.reference(run.job.target).strays
     return fitted
+
+
+@step("checking against the last good run")
+def check(run: Run, model: Model, *, unattended: bool) -> None:
+    """Stop an unattended run whose data looks damaged. Whoever asked for a run is only told."""
+    if cause := holding.setback(run.job, run.current, model.evaluation):
+        if unattended:
+            error = holding.held_back(run.job, cause)
+            holding.announce(run.record, error)
+            raise error
+        run.record.reason = f"Since the run before, {cause}. `kithgraph rollback` goes back to its model."
 
 
 @step("comparing with the current model")
@@ -120,7 +132,11 @@ def predict(run: Run, model: Model, graph: GraphData) -> Predictions:
 
     target = model.selection.target
     run.record.counts["known"] = sum(int(graph.nodes[label][target].notna().sum()) for label in graph.labels)
-    return stages.predict(model, reading.narrowed(graph, model.selection))
+    predictions = stages.predict(model, reading.narrowed(graph, model.selection))
+    if predictions.health:
+        run.record.counts["stray_values"] = predictions.health.strays
+        run.record.reason = predictions.health.stray_note()
+    return predictions
 
 
 @step("writing the predictions", retries=1)

@@ -4,13 +4,31 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
+import threading
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from kithgraph.cli import files, history, insight, jobs, servers, serving, start, study
 from kithgraph.cli.console import complain
-from kithgraph_core.errors import KithError
+from kithgraph_core.errors import ConfigError, KithError
+
+_EXIT_SECONDS = 1
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that takes one value and is given twice, the first would be dropped without a word."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise ConfigError(f"`{ctx.info_name}` takes one {option.opts[0]}, not {times}. Run it once for each.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Fill the gaps in a Neo4j people graph with a graph convolutional network.",
@@ -21,6 +39,9 @@ app = typer.Typer(
 for module in (start, servers, files, jobs, serving, history, insight):
     app.add_typer(module.commands)
 app.add_typer(study.commands, name="study")
+for group in app.registered_groups:
+    for command in group.typer_instance.registered_commands if group.typer_instance else ():
+        command.cls = _Command
 
 
 def main() -> None:
@@ -30,8 +51,23 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # Each failure that it logs is told in our own words.
+    status = 1
     try:
         app()
     except KithError as error:
         complain(str(error))
-        sys.exit(1)
+        sys.exit(status)
+    except SystemExit as end:
+        status = int(bool(end.code))
+        raise
+    finally:
+        _leave_prefect(status)
+
+
+def _leave_prefect(status: int) -> None:
+    """At exit, Prefect's client would try for minutes to deliver its logs to a server that has gone."""
+    if (contact := sys.modules.get("kithgraph_flows.contact")) and contact.lost.is_set():
+        sys.stdout.flush()
+        timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
+        timer.daemon = True
+        timer.start()

@@ -27,7 +27,7 @@ def explain_person(db: Database, config: Config, target: str | None, typed: str,
     target = run.selection.target
     person = find_person(db, run.selection, typed, config.graph.label)
     progress("Loading the model")
-    model = ModelStore(config.store, db.identity(), target, run.selection.labels).load(run.model_id or run.id)
+    model = ModelStore(config.store, db, target, run.selection.labels).load(run.model_id or run.id)
     from kithgraph_gcn.analysis.explain import explain, reach
 
     progress("Reading the graph around the person")

@@ -9,7 +9,7 @@ import typer
 from kithgraph.cli import console
 from kithgraph.cli.console import say
 from kithgraph.cli.jobs import AsJson, Labels, Target, configured, database, run_flow, scoring_job, show
-from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.errors import ConfigError, as_known, near_miss
 from kithgraph_core.evaluation import METRIC_NAMES
 from kithgraph_core.run import RunRecord
 
@@ -66,7 +66,7 @@ def rollback(
                 target, who = named.target, named.labels
             current = current_run(db, target, who)
             target, who = current.selection.target, current.selection.labels
-            earlier = earlier_run(db, ModelStore(config.store, db.identity(), target, who), current, run)
+            earlier = earlier_run(db, ModelStore(config.store, db, target, who), current, run)
             # The rollback stands against the settings with which `serve` would next train.
             if target in config.targets:
                 graph = config.graph.model_copy(update={"label": who})
@@ -80,37 +80,56 @@ def rollback(
 
 @commands.command()
 def clear(
-    target: Annotated[str | None, typer.Option(help="Only this target. By default, all.")] = None,
+    targets: Annotated[
+        list[str] | None, typer.Option("--target", help="By default, the config's; with none, all.")
+    ] = None,
     labels: Labels = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every target and label, whatever the config says.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Remove all predictions, runs and saved models. Your own data stays."""
+    """Remove predictions, runs and saved models. Your own data stays."""
     from kithgraph_cypher.write.clear import written_targets
-    from kithgraph_flows.store.clearing import clear_target, stored_models
+    from kithgraph_flows.store.clearing import Clearing
 
-    config = configured(None)
+    if everything and (targets or labels):
+        raise ConfigError(
+            "--all clears every target and label, so it takes no --target or --label. Drop one or the other."
+        )
+    config = configured(labels)
+    who = () if everything else config.graph.label
     with console.progress() as progress, database(progress) as db:
         known = written_targets(db)
-        leftovers = target is None and not labels and stored_models(db, config).exists()
-    if target is not None and target not in known:
-        raise ConfigError(f"Nothing has been written for '{target}'. {near_miss(target, known)}")
-    targets = known if target is None else [target]
-    if not targets and not leftovers:
-        say("There is nothing to clear.")
+        folders = Clearing(db, config).folders() if everything else []
+    named = [as_known(name, known) for name in targets or ()]
+    if unknown := [name for name in named if name not in known]:
+        raise ConfigError(f"Nothing has been written for '{unknown[0]}'. {near_miss(unknown[0], known)}")
+    chosen = [name for name in known if everything or name in (named or config.targets or known)]
+    if not chosen and not folders:
+        say("There is nothing to clear." + " `--all` clears the targets that the config does not name." * bool(known))
         return
     if not yes:
         if not sys.stdin.isatty():
             raise ConfigError("Clearing cannot be undone, and there is no terminal to ask on. Add --yes.")
-        say(f"This removes the predictions, runs and models of: {', '.join(targets) or 'earlier targets'}.")
+        whose = f", for {' and '.join(who)}" if who else ""
+        say(f"This removes the predictions, runs and models of: {', '.join(chosen) or 'earlier targets'}{whose}.")
         typer.confirm("Go on?", abort=True)
     with console.progress() as progress, database(progress) as db:
-        cleared = {name: clear_target(db, config, name, tuple(labels or ()), progress) for name in targets}
-        if leftovers:
-            stored_models(db, config).delete()
-    for name, counts in cleared.items():
-        say(f"{name}: removed its predictions ({counts.people:,}), its runs ({counts.runs:,}) and their models.")
-    if not cleared:
-        say("Removed the saved models.")
+        clearing = Clearing(db, config)
+        for name in chosen:
+            done = clearing.target(name, who, progress)
+            say(
+                f"{name}: removed its predictions ({done.people:,}), runs ({done.runs:,}) and models ({done.models:,})."
+            )
+            if done.runs and not done.models:
+                say(f"No model of it is in {clearing.files.url()}. Any in another store are still there.", "yellow")
+        for folder in folders:
+            clearing.files.remove(folder)
+    if folders:
+        say(f"Removed all of this database's files from {clearing.files.url()}.")
+    elif left := [name for name in known if name not in chosen]:
+        say(f"Left as they are: {', '.join(left)}. `--all` clears everything.")
 
 
 def _row(run: RunRecord, current: bool, with_labels: bool) -> tuple[str, ...]:

@@ -47,7 +47,7 @@ def report(
 ) -> None:
     """Open the report of the run whose predictions stand."""
     from kithgraph_cypher.read.runs import current_run, list_runs
-    from kithgraph_flows.report import MARK, as_html, save_report
+    from kithgraph_flows.report import MARK, as_html
     from kithgraph_flows.store.models import ModelStore
 
     config = configured(labels)
@@ -55,18 +55,17 @@ def report(
         run = current_run(db, target, config.graph.label)
         target, who = run.selection.target, run.selection.labels
         stood = [each for each in list_runs(db, target, who, limit=_RUNS_BACK) if each.status == "complete"]
-        identity = db.identity()
+        store = None if output else ModelStore(config.store, db, target, who)
     page = as_html(run, next((each for each in stood if each.selection.labels == who and each.id != run.id), None))
     if output:
         _save(output, page.encode(), mark=MARK.encode())
         say(f"Saved the report on {target} to {output}.")
         return
-    store = ModelStore(config.store, identity, target, who)
-    if "://" in store.url:
+    if store and store.files.is_local:
+        path = Path(store.save_report(run.id, page))
+    else:
         path = Path(tempfile.mkdtemp(prefix="kithgraph-")) / "report.html"
         _save(path, page.encode())
-    else:
-        path = Path(save_report(store, run.id, page, config.store.keep))
     say(f"The report on {target}: {path}")
     if not webbrowser.open(path.as_uri()):
         say("There is no browser to open it in. `--output FILE` saves a copy where you like.")

@@ -55,6 +55,8 @@ def test_run_needs_no_config_and_a_fault_in_the_flow_is_one_line(firm, cli):
         ("predict", "Nothing has been predicted"),
         ("rollback", "Nothing has been predicted"),
         ("clear --target pay --yes", "Nothing has been written"),
+        ("clear --all --target pay --yes", "takes no --target"),
+        ("explain 1 --target pay --target team", "takes one --target, not 2"),
         ("notify", "Start `kithgraph serve`"),
     ],
 )
@@ -124,6 +126,19 @@ def test_clear_removes_all_that_was_written_and_nothing_else(firm, typed, home):
     assert not list(home.rglob("*.safetensors"))
 
 
+def test_clear_keeps_to_the_configs_targets_and_labels(firm, typed, home):
+    firm.write("MATCH (p:Person) WHERE p.id >= 60 REMOVE p:Person SET p:Agent")
+    Path("kithgraph.toml").write_text(TWO_TARGETS)
+    typed("run --label Person")
+    typed("run --label Agent --target pay")
+    Path("kithgraph.toml").write_text("[graph]\nlabel = 'Person'\n" + QUICK_TOML)
+    said = typed("clear --yes")
+    assert "pay: removed its predictions (60), runs (1) and models (1).\nLeft as they are: team." in said
+    assert (min(values(firm)), len(values(firm, "team_predicted")), len([*home.rglob("*.safetensors")])) == (60, 60, 2)
+    typed("clear --all --yes")
+    assert (values(firm), values(firm, "team_predicted"), [*(home / "models").iterdir()]) == ({}, {}, [])
+
+
 def test_the_steps_that_erase_a_person(firm, typed, home, prefect_server):
     marker = "Erasable" + "Marker"
     firm.write("MATCH (p:Person {id: 1}) SET p.name = $it, p.city = $it, p.team = $it", it=marker)
@@ -132,7 +147,8 @@ def test_the_steps_that_erase_a_person(firm, typed, home, prefect_server):
     assert files_with(marker, home)
 
     firm.write("MATCH (p:Person {id: 1}) DETACH DELETE p")
-    typed("clear --yes")
+    Path("kithgraph.toml").write_text(QUICK_TOML)
+    typed("clear --all --yes")
     typed("run")
     servers.drain_prefect_clients()
     assert not files_with(marker, home, prefect_server.folder, ".")

@@ -6,13 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
+from prefect.client.orchestration import SyncPrefectClient
 
+from kithgraph.local import PrefectServer
 from kithgraph_core.errors import KithError, UnreachableError
 from kithgraph_cypher import database
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import current_run, list_runs
 from kithgraph_cypher.write import predictions
+from kithgraph_cypher.write.lock import is_locked
 from kithgraph_flows.job import plan
 from kithgraph_flows.serving.rule import assess
 from kithgraph_gcn import stages
@@ -74,6 +78,56 @@ def test_neo4j_goes_down_in_the_middle_of_the_write(own_neo4j, prefect_server, m
         assert stamps(db) == {after.id: SIZE}
         assert history(db) == [("train", "failed"), ("train", "complete")]
         assert user_data(db) == before
+
+
+PREFECT_GOES_AWAY = """
+import os, sys
+from kithgraph.cli import main
+from kithgraph_gcn import stages
+
+process, sign, evaluate = int(sys.argv.pop()), int(sys.argv.pop()), stages.evaluate
+stages.evaluate = lambda trained: os.kill(process, sign) or evaluate(trained)
+main()
+"""
+
+
+def test_a_run_outlasts_a_prefect_that_freezes_or_dies_and_says_what_it_wrote(db, tmp_path):
+    """The time limit is far above the seconds that it takes, and far below the minutes of Prefect's own retries."""
+    found_firm(db)
+    Path("kithgraph.toml").write_text(QUICK_TOML)
+    server = PrefectServer(tmp_path / "own")
+    try:
+        server.start()
+        (process,) = server.processes()
+        options = {"env": os.environ | server.client_environment(), "capture_output": True, "text": True, "timeout": 90}
+        for sign in (signal.SIGSTOP, signal.SIGKILL):
+            command = [sys.executable, "-c", PREFECT_GOES_AWAY, "run", str(sign.value), str(process.pid)]
+            done = subprocess.run(command, check=True, **options)
+            assert (
+                "Prefect stopped answering, and does not show the end of this run. The predictions were" in done.stdout
+            )
+            assert stamps(db) == {current_run(db, "pay", ()).id: SIZE}
+            assert not is_locked(db, "pay")
+            if sign == signal.SIGSTOP:
+                process.resume()
+        assert (
+            "no predictions of 'pay' were written"
+            in subprocess.run([*servers.KITHGRAPH, "run"], check=False, **options).stderr
+        )
+        assert history(db) == [("train", "complete")] * 2
+    finally:
+        server.kill()
+
+
+def test_a_failed_artifact_fails_no_finished_run(firm, monkeypatch):
+    def refuse(*_, **__):
+        assert not is_locked(firm, "pay")
+        refused.append(True)
+        raise httpx.ReadTimeout("no answer")
+
+    refused = []
+    monkeypatch.setattr(SyncPrefectClient, "create_artifact", refuse)
+    assert (run(firm).status, refused) == ("complete", [True])
 
 
 def test_no_password_and_no_value_reaches_prefect_the_logs_or_a_run_node(

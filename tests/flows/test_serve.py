@@ -1,18 +1,23 @@
 """`kithgraph serve` as a process of its own, with Prefect's runner and with a real worker."""
 
+import os
 import subprocess
 import sys
+import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
 import pytest
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import FlowRunFilter
+from pydantic import SecretStr
 
-from kithgraph_core.errors import ConfigError
-from kithgraph_flows.serving import events
+from kithgraph_core.errors import ConfigError, LockError
+from kithgraph_cypher.database import Database
+from kithgraph_flows.serving import claim, events
 from kithgraph_flows.serving.deployment import Deployment
 from tests.flows.support import QUICK_TOML, config, history, run, values
 from tests.servers import KITHGRAPH
@@ -71,6 +76,12 @@ def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logg
         assert history(firm) == [("train", "complete"), ("predict", "complete")]
         assert [found.parameters["cause"] for found in started_runs(client, name)] == ["change"]
 
+        second = subprocess.run([*KITHGRAPH, "serve"], capture_output=True, text=True, timeout=120, check=False)
+        assert second.returncode == 1
+        assert f"(process {serve.pid} on " in second.stderr
+        assert "already serves 'pay'" in second.stderr
+        assert not client.read_deployment_by_name(f"kithgraph-refresh/{name}").paused
+
         Path("kithgraph.toml").write_text(settings + "cron = '0 2 29 2 *'\ntimezone = 'Europe/Oslo'\n")
         logged(serve, "Europe/Oslo")
         (nightly,) = client.read_deployment_by_name(f"kithgraph-refresh/{name}").schedules
@@ -106,5 +117,61 @@ def test_a_schedule_and_a_pool_that_are_dropped_from_the_config_are_dropped_in_p
     assert register(None) == (None, 0)
     with pytest.raises(ConfigError, match="must be a cron line"):
         register(None, cron="nightly")
+    with pytest.raises(ConfigError, match="a day that never comes"):
+        register(None, cron="0 2 30 2 *")
     with pytest.raises(ConfigError, match=f"no work pool.*Did you mean '{name}'"):
         register(name[1:])
+
+
+def test_notifications_are_looked_for_no_further_back_than_prefect_cloud_allows(client, monkeypatch):
+    asked, read_events = [], client.read_events
+    monkeypatch.setattr(client, "read_events", lambda wanted, limit: asked.append(wanted) or read_events(wanted, limit))
+    assert Deployment(client, "any", config(), ()).last_notification() is None
+    assert asked[0].occurred.until - asked[0].occurred.since < timedelta(days=14)
+
+
+@pytest.mark.parametrize(
+    ("targets", "labels", "deployment", "refusal"),
+    [
+        (["Pay"], [], "other", "already serves 'pay'"),
+        ([], ["Person"], "other", "already serves 'pay'"),
+        (["team"], [], "first", "has this deployment's name"),
+        (["team"], [], "other", None),
+        (["pay"], ["Agent"], "other", None),
+    ],
+)
+def test_a_claim_writes_nothing_and_keeps_out_only_a_serve_that_would_clash(
+    db, monkeypatch, targets, labels, deployment, refusal
+):
+    version, first, second = db.version(), claim.Claim(db, 30), claim.Claim(db, 30)
+    wanted = claim.Scope.of(targets, labels, deployment, "prefect")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(claim.socket, "gethostname", lambda: "laptop")
+        first.take(claim.Scope.of(["pay"], ["Person"], "first", "prefect"))
+    time.sleep(0.01)
+    with pytest.raises(LockError, match=f"on laptop.*{refusal}") if refusal else nullcontext():
+        second.take(wanted)
+    first.renew()
+    first.release()
+    second.take(wanted)
+    second.release()
+    assert db.version() == version
+
+
+def test_after_a_password_change_serve_stops_and_the_new_one_works(own_neo4j, prefect_server, client, name, logged):
+    server = own_neo4j()
+    os.environ.update(server.connection().environment())
+    Path("kithgraph.toml").write_text(EAGER.format(name=name))
+    with running("serve.log", *KITHGRAPH, "serve") as serve:
+        logged(serve, "Serving")
+        with Database(server.connection()) as db:
+            theirs = db.read("CALL dbms.listConnections() YIELD connectionId")
+            db.write("ALTER CURRENT USER SET PASSWORD FROM $old TO 'the new password'", old=server.password())
+        renewed = server.connection().model_copy(update={"password": SecretStr("the new password")})
+        with Database(renewed) as db:
+            for (connection,) in theirs:  # As an idle connection is dropped sooner or later.
+                db.read("CALL dbms.killConnection($id)", id=connection)
+        assert serve.wait(120) == 1
+    assert "refused the password of 'neo4j'" in Path("serve.log").read_text()
+    with Database(renewed) as db:
+        assert db.read("RETURN 1") == [(1,)]

@@ -60,7 +60,7 @@ def predicted(db, target="pay", graph=None, **wanted):
     counts = {"people": whole.people_count, "ties": whole.tie_count}
     record = RunRecord(selection=model.selection, evaluation=model.evaluation, status="complete", counts=counts)
     record.model_id = record.id
-    ModelStore(config.store, db.identity(), target, selection.labels).save(record.id, model)
+    ModelStore(config.store, db, target, selection.labels).save(record.id, model)
     with Lock(db, target, 60, silent) as lock:
         write_predictions(lock, whole, stages.predict(model, whole), record.id)
         save_run(lock, record)

@@ -4,7 +4,6 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-import fsspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,10 +12,8 @@ from markdown_it import MarkdownIt
 import kithgraph
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.run import RunRecord
-from kithgraph_core.serve_config import StoreConfig
-from kithgraph_flows.report import as_html, as_markdown, save_report
+from kithgraph_flows.report import as_html, as_markdown
 from kithgraph_flows.report.plot import Axis
-from kithgraph_flows.store.models import ModelStore
 from tests.insight.support import QUICK, command, predicted, ring
 
 MARKUP = "<img src=x onerror=alert(1)>`[a](//b)|**c**\n# d"
@@ -143,18 +140,6 @@ def test_a_refused_run_says_so():
     for text in (as_html(run), as_markdown(run)):
         assert "predictions were not written" in text
         assert "It is worse." in text
-
-
-@pytest.mark.parametrize("url", [None, "memory://insight"])
-def test_reports_are_pruned_and_go_with_the_models(url):
-    store = ModelStore(StoreConfig(url=url), "database", "pay", ("Person",))
-    for run_id in "1234":
-        place = save_report(store, f"run{run_id}", f"page {run_id}", keep=2)
-    files, folder = fsspec.url_to_fs(store.url)
-    assert sorted(Path(name).name for name in files.ls(folder, detail=False)) == ["run3.html", "run4.html"]
-    assert files.cat_file(place) == b"page 4"
-    store.delete()
-    assert not files.exists(place)
 
 
 def test_the_command_needs_only_the_record_in_neo4j(db, monkeypatch, tmp_path):

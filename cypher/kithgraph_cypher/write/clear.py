@@ -1,7 +1,5 @@
 """Removing all that the product wrote to a database, and nothing else."""
 
-from dataclasses import dataclass
-
 from kithgraph_core.naming import output_name
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
@@ -12,12 +10,6 @@ from kithgraph_cypher.write.lock import Lock
 from kithgraph_cypher.write.predictions import remove_predictions
 
 
-@dataclass(frozen=True)
-class Cleared:
-    people: int
-    runs: int
-
-
 def written_targets(db: Database) -> list[str]:
     """The targets that have left anything behind, even if their `KithTarget` node has been deleted."""
     suffix = output_name("", "_run")
@@ -26,15 +18,15 @@ def written_targets(db: Database) -> list[str]:
     return sorted(known | {target for target in stamps - known if len(stamped_nodes(db, target))})
 
 
-def clear(lock: Lock, labels: tuple[str, ...] = ()) -> Cleared:
-    """Remove the predictions and runs of the lock's target: for `labels`, or for everyone."""
+def clear(lock: Lock, labels: tuple[str, ...] = ()) -> tuple[int, int]:
+    """Remove the predictions and runs of the lock's target: for `labels`, or for everyone. Say how many of each."""
     db, target = lock.db, lock.target
     spare = [*runs_elsewhere(db, target, labels)] if labels else []
     people = remove_predictions(lock, stamped_nodes(db, target, spare), own_names(db, target), spare)
     runs = 0
     while deleted := lock.write(query("runs/delete"), target=target, spare=spare, limit=200)[0]["deleted"]:
         runs += deleted
-    return Cleared(people, runs)
+    return people, runs
 
 
 def forget(db: Database, target: str) -> None:

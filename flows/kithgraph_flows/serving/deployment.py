@@ -1,6 +1,8 @@
 """The one deployment of a config: on demand, on a schedule and on change."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import cast
 from uuid import UUID
@@ -13,6 +15,7 @@ from prefect.events import DeploymentEventTrigger
 from prefect.events.filters import EventFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron, Schedule
+from prefect.server.schemas.schedules import CronSchedule
 from prefect.types.entrypoint import EntrypointType
 
 from kithgraph_core.config import Config
@@ -21,12 +24,16 @@ from kithgraph_core.serve_config import ServeConfig
 from kithgraph_flows.serving import events
 from kithgraph_flows.serving.refresh import refresh
 
+_EVENTS_BACK = timedelta(days=1)
+"""Prefect Cloud refuses a query over more than 14 days. An older notification has been acted on."""
+
 
 class Deployment:
     """It has no concurrency limit, since a killed run would keep its slot. The lock in Neo4j makes runs take turns."""
 
     def __init__(self, client: SyncPrefectClient, identity: str, config: Config, targets: Sequence[str]) -> None:
         self._client, self._serve = client, config.serve
+        self.identity = identity
         self._database = events.database_resource(identity)
         self.name = config.serve.name or identity
         self._resource = f"kithgraph.deployment.{self.name}"
@@ -66,6 +73,7 @@ class Deployment:
 
     def last_notification(self) -> UUID | None:
         wanted = {"event": {"name": [events.NOTIFIED]}, "resource": {"id": [self._database]}, "order": "DESC"}
+        wanted["occurred"] = {"since": datetime.now(UTC) - _EVENTS_BACK}
         with events.answering():
             found = self._client.read_events(EventFilter.model_validate(wanted), limit=1).events
         return found[0].id if found else None
@@ -103,6 +111,10 @@ def _schedules(serve: ServeConfig) -> list[Schedule] | None:
     if not serve.cron:
         return None
     try:
-        return [Cron(serve.cron, timezone=serve.timezone, parameters={"cause": "schedule"})]
+        schedule = Cron(serve.cron, timezone=serve.timezone, parameters={"cause": "schedule"})
     except ValueError:
         raise ConfigError(f"serve.cron must be a cron line, such as '0 2 * * *', not '{serve.cron}'.") from None
+    with suppress(ValueError):  # What Prefect's scheduler raises when it finds no date.
+        if asyncio.run(CronSchedule(cron=serve.cron, timezone=serve.timezone).get_dates(n=1)):
+            return [schedule]
+    raise ConfigError(f"serve.cron is '{serve.cron}', which names a day that never comes. Check its day and month.")

@@ -11,6 +11,7 @@ from prefect.states import Completed, Failed
 from kithgraph_core.config import Config
 from kithgraph_core.connection import find_connection
 from kithgraph_core.errors import KithError, LockError, ServerError
+from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.lock import wait_until_free
 from kithgraph_flows import pipeline
@@ -41,11 +42,11 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
         reason = next(reason for each, reason in trainings if each is job)
         with outcome.of(job.target):
             outcome.log(f"{job.target}: retraining, because {reason}")
-            record = call(pipeline.train, job, outcome.log)
+            record = call(pipeline.train, job, outcome.log, unattended=True)
             if record.status == "refused":
                 outcome.add("Refused", f"{job.target}: the new model was refused. {record.reason}")
             else:
-                outcome.add("Completed", f"{job.target}: retrained, because {reason}.")
+                outcome.add("Completed", f"{job.target}: retrained, because {reason}.{_strays(record)}")
 
     list(each_job(retrain, [job for job, _ in trainings]))
     return outcome.state()
@@ -83,10 +84,15 @@ def _score(db: Database, job: Job, cause: Cause, outcome: _Outcome) -> str | Non
         outcome.add("Unchanged", f"{job.target}: nothing has changed.")
     if need.score:
         try:
-            call(pipeline.predict, job, outcome.log)
+            record = call(pipeline.predict, job, outcome.log)
         except (ServerError, LockError):
             raise
         except KithError:
             return "the current model cannot score this graph"
-        outcome.add("Completed", f"{job.target}: scored with the current model, because {need.score}.")
+        outcome.add("Completed", f"{job.target}: scored with the current model, because {need.score}.{_strays(record)}")
     return need.train
+
+
+def _strays(record: RunRecord) -> str:
+    count = record.counts.get("stray_values")
+    return f" Values that could not be read, and count as gaps: {count:,}." if count else ""

@@ -10,7 +10,7 @@ from kithgraph_flows.run import Run
 def watched(run: Run) -> Selection:
     """The selection that a run which does not train takes its fingerprint of."""
     if run.record.kind == "rollback" and run.record.settings == run.job.settings:
-        return run.job.selection.without(run.record.selection.left_out)
+        return run.job.selection.without_lasting(run.record.selection.left_out)
     return run.job.watched(run.current.baseline if run.current else None)
 
 

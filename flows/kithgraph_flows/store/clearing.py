@@ -1,25 +1,57 @@
-"""Removing a target from Neo4j and from the store."""
+"""Removing targets from Neo4j and from the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from kithgraph_core.config import Config
 from kithgraph_core.progress import Progress
+from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import list_runs
-from kithgraph_cypher.write.clear import Cleared, clear, forget
+from kithgraph_cypher.write.clear import clear, forget
 from kithgraph_cypher.write.lock import Lock
-from kithgraph_flows.store.models import ModelStore
+from kithgraph_flows.store.models import MODEL, database_folder, store_files, target_folder
 
 
-def stored_models(db: Database, config: Config) -> ModelStore:
-    """The models of every target of this database, also of those that Neo4j has lost track of."""
-    return ModelStore(config.store, db.identity())
+@dataclass(frozen=True)
+class Cleared:
+    people: int
+    runs: int
+    models: int
 
 
-def clear_target(db: Database, config: Config, target: str, labels: tuple[str, ...], progress: Progress) -> Cleared:
-    """Models go first: if this is cut short, the runs that remain let the next call find the rest."""
-    with Lock(db, target, config.serve.lock_seconds, progress) as lock:
-        progress(f"Clearing {target}")
-        for scope in {run.selection.labels for run in list_runs(db, target, labels)} if labels else {()}:
-            ModelStore(config.store, db.identity(), target, scope).delete()
-        cleared = clear(lock, labels)
-    forget(db, target)
-    return cleared
+class Clearing:
+    """Files go before runs: if it is cut short, the runs that remain let the next one find the rest."""
+
+    def __init__(self, db: Database, config: Config) -> None:
+        self._db, self._config = db, config
+        self.files = store_files(config.store)
+        self._own = database_folder(config.store, db)
+
+    def folders(self) -> list[str]:
+        """Every database's folder that bears this one's identity, or holds a file of one of its runs."""
+        self.files.prove_reachable()
+        identity, runs = self._db.identity(), list_runs(self._db)
+        return [name for name in self.files.names() if name.startswith(identity) or self._files_of(runs, name)]
+
+    def target(self, target: str, labels: tuple[str, ...], progress: Progress) -> Cleared:
+        """Remove the target's predictions, runs, models and reports: for `labels`, or for everyone."""
+        self.files.prove_reachable()
+        with Lock(self._db, target, self._config.serve.lock_seconds, progress) as lock:
+            progress(f"Clearing {target}")
+            runs = list_runs(self._db, target, labels)
+            paths = [path for database in self.files.names() for path in self._files_of(runs, database)]
+            for path in paths:
+                self.files.remove(path)
+            for scope in {run.selection.labels for run in runs} if labels else {()}:
+                self.files.remove(f"{self._own}/{target_folder(target, scope)}")
+            people, count = clear(lock, labels)
+        forget(self._db, target)
+        return Cleared(people, count, sum(path.endswith(MODEL) for path in paths))
+
+    def _files_of(self, runs: Sequence[RunRecord], database: str) -> list[str]:
+        ids = {run.id for run in runs}
+        folders = {f"{database}/{target_folder(run.selection.target, run.selection.labels)}" for run in runs}
+        paths = (f"{folder}/{name}" for folder in sorted(folders) for name in self.files.names(folder))
+        return [path for path in paths if PurePosixPath(path).stem in ids]

@@ -1,109 +1,106 @@
-"""Model files, in a folder or at an fsspec URL. Which of them is current is recorded in Neo4j."""
+"""Models and reports, each named by its run. Which model is current is recorded in Neo4j."""
 
 import hashlib
 import re
-import uuid
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+import socket
+from collections.abc import Collection
+from urllib.parse import urlsplit
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-
-from kithgraph_core.errors import ConfigError, DataError, UnreachableError
-from kithgraph_core.home import home, write_private
+from kithgraph_core.errors import DataError
+from kithgraph_core.home import home
 from kithgraph_core.model import Model
 from kithgraph_core.serve_config import StoreConfig
+from kithgraph_cypher.database import Database
+from kithgraph_flows.store.files import Files
 
-SUFFIX = ".safetensors"
+MODEL, REPORT = ".safetensors", ".html"
 
 
 class MissingModelError(DataError):
     """The store does not have the model, or has one that cannot be used."""
 
 
-class ModelStore:
-    """The models of one target and its labels, in `<store>/<database>/<target>/<labels>/`."""
+def store_files(config: StoreConfig) -> Files:
+    return Files(config.url or str(home() / "models"))
 
-    def __init__(self, config: StoreConfig, database: str, target: str = "", labels: tuple[str, ...] = ()) -> None:
-        self._url = config.url or str(home() / "models")
-        try:
-            self._files, root = fsspec.url_to_fs(self._url)
-        except (ValueError, ImportError) as error:
-            raise ConfigError(f"The store '{self._url}' cannot be opened: {str(error).rstrip('.')}.") from None
-        names = [database, *([_folder_name(target)] if target else []), *([_folder_name(*labels)] if labels else [])]
-        self.folder = "/".join([root.rstrip("/"), *names])
+
+def database_folder(config: StoreConfig, db: Database) -> str:
+    """The database's identity and a hash of its address, which is all that tells a file copy from its original."""
+    address = urlsplit(db.uri)
+    host = address.hostname
+    if host in ("localhost", "127.0.0.1", "::1"):
+        host = socket.gethostname() if config.url else ""  # Only a store that is named can be another machine's too.
+    return f"{db.identity()}-{_hash((host, address.port or 7687))}"
+
+
+def target_folder(target: str, labels: tuple[str, ...] = ()) -> str:
+    return "/".join(_folder_name(*names) for names in ((target,), labels) if names)
+
+
+class ModelStore:
+    """The files of one target and its labels, in `<store>/<database>/<target>/<labels>/`.
+
+    It writes and prunes only in its own database's folder. A model is looked for in the others' too, by its run's
+    id, so that a database keeps its models when it is restored under a new id or moves to another address.
+    """
+
+    def __init__(self, config: StoreConfig, db: Database, target: str, labels: tuple[str, ...]) -> None:
+        self.files, self._keep = store_files(config), config.keep
+        self._within = target_folder(target, labels)
+        self._folder = f"{database_folder(config, db)}/{self._within}"
 
     @property
     def url(self) -> str:
-        return self.folder if self._local else str(self._files.unstrip_protocol(self.folder))
+        return self.files.url(self._folder)
 
     def save(self, model_id: str, model: Model) -> None:
-        """The file appears whole or not at all."""
-        with self._reachable():
-            if self._local:
-                write_private(Path(self._path(model_id)), model.to_bytes())
-            else:
-                draft = f"{self.folder}/.{uuid.uuid4().hex}"
-                self._files.makedirs(self.folder, exist_ok=True)
-                self._files.pipe_file(draft, model.to_bytes())
-                self._files.mv(draft, self._path(model_id))
+        self.files.write(f"{self._folder}/{model_id}{MODEL}", model.to_bytes())
 
     def load(self, model_id: str) -> Model:
-        with self._reachable():
-            try:
-                return Model.from_bytes(self._files.cat_file(self._path(model_id)))
-            except FileNotFoundError:
-                raise MissingModelError(
-                    f"The model of run {model_id} is not in {self._url}. Train again with `kithgraph run`, "
-                    "or set [store] url to where it was saved."
-                ) from None
-            except DataError as error:
-                raise MissingModelError(error.message) from None
-
-    def ids(self) -> set[str]:
-        return {name.removesuffix(SUFFIX) for name in self._names() if name.endswith(SUFFIX)}
-
-    def keep_only(self, model_ids: Collection[str]) -> None:
-        """Delete the other models, and any draft that a killed run left."""
-        with self._reachable():
-            for name in self._names():
-                if name.startswith(".") or (name.endswith(SUFFIX) and name.removesuffix(SUFFIX) not in model_ids):
-                    self._files.rm_file(f"{self.folder}/{name}")
-
-    def exists(self) -> bool:
-        with self._reachable():
-            return bool(self._files.exists(self.folder))
-
-    def delete(self) -> None:
-        """Delete the folder. Without labels, that is all of the target's; without a target, all of the database's."""
-        if self.exists():
-            with self._reachable():
-                self._files.rm(self.folder, recursive=True)
-
-    @property
-    def _local(self) -> bool:
-        return isinstance(self._files, LocalFileSystem)
-
-    def _path(self, model_id: str) -> str:
-        return f"{self.folder}/{model_id}{SUFFIX}"
-
-    def _names(self) -> list[str]:
-        with self._reachable():
-            self._files.invalidate_cache(self.folder)
-            paths = self._files.ls(self.folder, detail=False) if self._files.exists(self.folder) else []
-        return [PurePosixPath(path).name for path in paths]
-
-    @contextmanager
-    def _reachable(self) -> Iterator[None]:
+        content = self.files.read(f"{self._folder}/{model_id}{MODEL}")
+        if content is None and (elsewhere := self.models().get(model_id)):
+            content = self.files.read(elsewhere)
+        if content is None:
+            raise MissingModelError(
+                f"The model of run {model_id} is not in {self.files.url()}. Train again with `kithgraph run`, "
+                "or set [store] url to where it was saved."
+            )
         try:
-            yield
-        except OSError as error:
-            cause = error.strerror or type(error).__name__
-            raise UnreachableError(f"The store {self._url} cannot be used: {cause}. Check [store] url.") from None
+            return Model.from_bytes(content)
+        except DataError as error:
+            raise MissingModelError(error.message) from None
+
+    def models(self) -> dict[str, str]:
+        """By id, the path of each model of this target, in any database's folder."""
+        folders = [f"{database}/{self._within}" for database in self.files.names()]
+        return {
+            name.removesuffix(MODEL): f"{folder}/{name}"
+            for folder in folders
+            for name in self.files.names(folder)
+            if name.endswith(MODEL)
+        }
+
+    def prune(self, model_ids: Collection[str]) -> None:
+        """Delete these models, and any draft that a killed run left."""
+        for name in self.files.names(self._folder):
+            if name.startswith(".") or name.removesuffix(MODEL) in model_ids:
+                self.files.remove(f"{self._folder}/{name}")
+
+    def save_report(self, run_id: str, page: str) -> str:
+        """Say where it is. Of all reports, `keep` stay, this one included."""
+        path = f"{self._folder}/{run_id}{REPORT}"
+        self.files.write(path, page.encode())
+        others = [name for name in self.files.names(self._folder) if name.endswith(REPORT) and run_id not in name]
+        for name in others[::-1][self._keep - 1 :]:
+            self.files.remove(f"{self._folder}/{name}")
+        return self.files.url(path)
 
 
 def _folder_name(*names: str) -> str:
     """Readable, safe on any file system, and different for different names."""
     readable = re.sub(r"[^A-Za-z0-9]+", "_", "_".join(names))[:40]
-    return f"{readable}-{hashlib.sha256(repr(names).encode()).hexdigest()[:8]}"
+    return f"{readable}-{_hash(names)}"
+
+
+def _hash(parts: tuple[object, ...]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]

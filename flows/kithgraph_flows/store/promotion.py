@@ -15,6 +15,7 @@ from kithgraph_cypher.read.extract import narrowed
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_flows.caller import public
 from kithgraph_flows.run import Run
+from kithgraph_flows.store.holding import misfit
 from kithgraph_flows.store.models import ModelStore
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ def better_current(run: Run, fitted: Fitted, graph: GraphData) -> tuple[Model, s
     """The current model and why it stays, if it can be compared with the new one and beats it.
 
     It cannot be compared if the user has changed the settings, the task has changed, it reads something that is gone
-    or now left out, its file is lost, or it cannot score today's graph.
+    or now left out, its file is lost, or it does not fit today's graph.
     """
-    from kithgraph_gcn.stages import why_worse
+    from kithgraph_gcn.stages import predict, why_worse
 
     current, new = run.current, fitted.model
     if not current or not current.model_id or current.settings != run.job.settings:
@@ -35,8 +36,9 @@ def better_current(run: Run, fitted: Fitted, graph: GraphData) -> tuple[Model, s
     try:
         model = run.store.load(current.model_id)
         if model.evaluation.task == new.evaluation.task and covers(new.selection, model.selection):
-            reason = why_worse(fitted, model, narrowed(graph, model.selection))
-            return (model, reason) if reason else None
+            its_graph = narrowed(graph, model.selection)
+            reason = why_worse(fitted, model, its_graph)
+            return (model, reason) if reason and not misfit(model, predict(model, its_graph).health) else None
     except UnreachableError:
         raise
     except Exception as error:
@@ -74,7 +76,7 @@ def trainings(db: Database, selection: Selection) -> list[RunRecord]:
 
 def earlier_run(db: Database, store: ModelStore, current: RunRecord, wanted: str | None) -> RunRecord:
     """The run that trained the model of run `wanted`; without one, the last kept model before the current."""
-    runs, kept = trainings(db, current.selection), store.ids()
+    runs, kept = trainings(db, current.selection), store.models()
     if wanted is None:
         ids = [run.id for run in runs]
         older = runs[ids.index(current.model_id) + 1 :] if current.model_id in ids else runs
@@ -93,5 +95,7 @@ def earlier_run(db: Database, store: ModelStore, current: RunRecord, wanted: str
 def prune(run: Run) -> None:
     """Keep the newest models. The run is complete already, so a store that fails now does not undo it."""
     with suppress(KithError):
-        newest = trainings(run.db, run.job.selection)[: run.job.config.store.keep]
-        run.store.keep_only({run.record.id, *(found.id for found in newest)})
+        selection = run.job.selection
+        newest = trainings(run.db, selection)[: run.job.config.store.keep]
+        known = list_runs(run.db, selection.target, selection.labels, kind="train")
+        run.store.prune({found.id for found in known} - {run.record.id, *(found.id for found in newest)})

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from kithgraph_core.graph import GraphData
 from kithgraph_core.name_screens import words_of
-from kithgraph_core.selection import Relation
+from kithgraph_core.selection import GIVEAWAY, IDENTIFIER, Relation
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.kinds import SCALAR
 
 _ENOUGH = 10
-_GIVEAWAY = "gives the target away"
 _ROLE = re.compile(r"\b(title|role|job|position)\b")
 
 
@@ -53,7 +52,7 @@ def relation_reason(graph: GraphData, tie: Relation, evidence: Evidence) -> str 
         (tie.source, edges.source, edges.target) if tie.target == label else (tie.target, edges.target, edges.source)
     )
     if words_of(label).rstrip("s") == words_of(evidence.target).rstrip("s"):
-        return f"{_GIVEAWAY}: it is the target, as a node"
+        return f"{GIVEAWAY}: it is the target, as a node"
     node = np.full(graph.people_count, -1)
     np.maximum.at(node, people + graph.first_row(person), nodes)
     column = Column(f"{tie.type} {label}", "category", len(node), texts=pd.Series(node)[node >= 0])
@@ -88,13 +87,13 @@ def _identifies(column: Column) -> str | None:
         addresses = sample.str.fullmatch(r"\S+@\S+\.\w+").mean() > 0.5
         named = re.search(r"\bname$", words_of(column.name)) and different > count / 2
         unique = different > 0.9 * count and not _ROLE.search(words_of(column.name))
-        return "an identifier" if addresses or named or unique else None
+        return IDENTIFIER if addresses or named or unique else None
     assert column.numbers is not None
     values = column.numbers[column.present]
     if different < count or (values % 1).any():
         return None
     serial = np.ptp(values) < 1.5 * count or re.search(r"\b(id|no|nr|num|number|code|badge)$", words_of(column.name))
-    return "an identifier" if serial else None
+    return IDENTIFIER if serial else None
 
 
 def _target_reason(column: Column, evidence: Evidence) -> str | None:
@@ -113,7 +112,7 @@ def _only_labelled(present: NDArray[np.bool_], evidence: Evidence) -> str | None
 def _gives_away(column: Column, evidence: Evidence) -> str | None:
     present = column.present[evidence.rows]
     if evidence.classes and _presence_tells(present, evidence.truth):
-        return f"{_GIVEAWAY}: having it at all tells the class"
+        return f"{GIVEAWAY}: having it at all tells the class"
     rows, truth = evidence.rows[present], evidence.truth[present]
     single = column.kind in (*SCALAR, "category") or (column.texts is not None and column.texts.index.is_unique)
     if len(rows) < _ENOUGH or not single or not np.ptp(truth):
@@ -125,7 +124,7 @@ def _gives_away(column: Column, evidence: Evidence) -> str | None:
     ranks = pd.Series(truth).rank()
     if numbers is None or not np.ptp(numbers):
         follows = _explained(column.codes[rows], ranks)
-        return f"{_GIVEAWAY}: it is the target, in bands" if related and follows >= 0.8 else None
+        return f"{GIVEAWAY}: it is the target, in bands" if related and follows >= 0.8 else None
     follows = ranks.corr(pd.Series(numbers).rank()) ** 2
     ratios = numbers[truth != 0] / truth[truth != 0]
     middle = np.median(ratios)
@@ -133,7 +132,7 @@ def _gives_away(column: Column, evidence: Evidence) -> str | None:
         middle and np.mean(np.abs(ratios / middle - 1) < 0.01) >= 0.9 and truth.std() > abs(truth.mean()) / 20
     )
     if proportional or (follows >= 0.985 and len(np.unique(numbers)) > 30) or (related and follows >= 0.8):
-        return f"{_GIVEAWAY}: it is nearly the same amount in another form"
+        return f"{GIVEAWAY}: it is nearly the same amount in another form"
     return None
 
 
@@ -152,9 +151,9 @@ def _restates_class(
         return None
     two = len(np.unique(truth)) == 2
     if _settles(codes, truth) and (two or related or _settles(truth, codes)):
-        return f"{_GIVEAWAY}: it is the class under another name"
+        return f"{GIVEAWAY}: it is the class under another name"
     if numbers is not None and related and _explained(truth, pd.Series(numbers).rank()) >= 0.7:
-        return f"{_GIVEAWAY}: the class is cut from it"
+        return f"{GIVEAWAY}: the class is cut from it"
     return None
 
 

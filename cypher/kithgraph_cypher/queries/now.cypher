@@ -1,0 +1,3 @@
+// The server's clock.
+// Columns: now (milliseconds since 1970)
+RETURN timestamp() AS now
