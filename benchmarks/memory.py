@@ -11,8 +11,8 @@ import time
 import typer
 
 from benchmarks.harness import machine, show
-from benchmarks.speed import posed
-from kithgraph_gcn import stages
+from benchmarks.speed import prepared
+from kithgraph_gcn import pipeline
 
 MODEL = {"layers": 3, "hidden": 256, "residual": True, "epochs": 80}
 
@@ -23,10 +23,11 @@ def main(people: int = 100_000, cap_gb: float = 1.5, only: str = typer.Option(""
         capped, budget = ways[only]
         if capped:
             resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
-        problem, hidden = posed(people, memory_gb=budget, **MODEL)
-        fitted = stages.evaluate(stages.train(problem, stages.encode(problem), stages.build_tensors(problem)))
-        right = fitted.predictions.frames["Person"].department_predicted[hidden.index] == hidden
-        print(f"accuracy {right.mean():.3f}{', in mini-batches from files' * problem.budget.space.mapped}")
+        dataset, hidden = prepared(people, memory_gb=budget, **MODEL)
+        trained = pipeline.train(dataset, pipeline.build_tensors(dataset, pipeline.encode(dataset)))
+        predictions = pipeline.package(trained, pipeline.evaluate(trained)).predictions
+        right = predictions.frames["Person"].department_predicted[hidden.index] == hidden
+        print(f"accuracy {right.mean():.3f}{', in mini-batches from files' * dataset.budget.space.mapped}")
         return
     lines = []
     for name in ways:

@@ -20,7 +20,7 @@ from kithgraph_core.config import Config
 from kithgraph_core.graph import GraphData
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.load import load
-from kithgraph_gcn.model.problem import Problem, pose
+from kithgraph_gcn import pipeline
 
 EPOCHS = 100
 BLANK_SCRIPT_OUTPUT = """
@@ -64,15 +64,14 @@ def company(size: int) -> tuple[GraphData, pd.Series]:
     return replace(graph, nodes={"Person": people}), truth.department[draw >= 0.5]
 
 
-def posed(size: int, **settings: object) -> tuple[Problem, pd.Series]:
-    """The script's model as a problem in this process, with other `settings`, and the hidden departments."""
+def prepared(size: int, **settings: object) -> tuple[pipeline.Dataset, pd.Series]:
+    """The script's model as a dataset in this process, with other `settings`, and the hidden departments."""
     (graph, hidden), tables = company(size), tomllib.loads(SAME_MODEL)
     tables["targets"]["department"]["model"] |= settings
     config, names = Config(**tables), ["id", *graph.nodes["Person"]]
-    wanted = config.targets["department"]
-    return pose(
-        graph, choose(graph.labels, "id", "department", names, graph.edges, config.graph, wanted), wanted
-    ), hidden
+    target = config.targets["department"]
+    selection = choose(graph.labels, "id", "department", names, graph.edges, config.graph, target)
+    return pipeline.prepare(graph, selection, target), hidden
 
 
 def prepare(db: Database, size: int) -> pd.Series:

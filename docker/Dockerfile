@@ -8,7 +8,7 @@ RUN pip install --no-cache-dir uv && python -m venv --without-pip /opt/venv
 
 WORKDIR /src
 # Dependencies first, so that a change to the code does not install them again.
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml hatch_build.py README.md LICENSE ./
 RUN uv pip install --no-cache -r pyproject.toml
 COPY core core
 COPY cypher cypher

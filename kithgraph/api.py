@@ -9,7 +9,7 @@ import pandas as pd
 
 from kithgraph.frames import LABEL, graph_of, keys_of
 from kithgraph_core.choose import choose
-from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
+from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import DataError, near_miss
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.graph import GraphData
@@ -17,7 +17,7 @@ from kithgraph_core.health import KEPT, Health
 from kithgraph_core.home import write_private
 from kithgraph_core.model import Model
 from kithgraph_core.selection import Selection
-from kithgraph_gcn import stages
+from kithgraph_gcn import pipeline
 
 _NEARLY_ALL = 0.9
 """Of the ties. A few that name no one are usual in real files."""
@@ -42,13 +42,16 @@ class FittedModel:
     def predict(self, people: pd.DataFrame, ties: pd.DataFrame | None = None) -> pd.DataFrame:
         """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`."""
         selection = self.selection
-        graph = graph_of(people, ties, selection.key, selection.weight)
+        label, *others = selection.labels
+        if others:
+            raise DataError(f"The model is of {' and '.join(selection.labels)}, and a frame holds only one label.")
+        graph = graph_of(people, ties, selection.key, selection.weight, label)
         for name in selection.features:
-            if name not in (columns := graph.nodes[LABEL].columns):
+            if name not in (columns := graph.nodes[label].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
-        predictions = stages.predict(self._model, graph)
+        predictions = pipeline.predict(self._model, graph)
         self._require_inputs(graph, predictions.health)
-        predicted = predictions.frames[LABEL].loc[keys_of(people, selection.key)]
+        predicted = predictions.frames[label].loc[keys_of(people, selection.key)]
         if selection.key not in people.columns:
             return predicted
         return predicted.rename_axis(selection.key).reset_index().set_axis(people.index)
@@ -57,9 +60,8 @@ class FittedModel:
         """Write one safetensors file, which only its owner can read."""
         write_private(Path(path), self._model.to_bytes())
 
-    def _require_inputs(self, graph: GraphData, found: Health | None) -> None:
+    def _require_inputs(self, graph: GraphData, found: Health) -> None:
         """A subset of the people shows in the ties that have lost an end, and then a smaller loss is enough."""
-        assert found
         target = self.selection.target
         is_subset = graph.stray_ties > (1 - _NEARLY_ALL) * graph.tie_count
         lacking = self.evaluation.reference(target).lacks(found, _NEARLY_ALL if is_subset else KEPT)
@@ -85,15 +87,11 @@ def fit(
     `ties` has the columns `source` and `target`, which hold keys, and perhaps `type`. `settings` are those of a
     target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `preset="paper"`, `layers=3`, `seed=1`, …
     """
-    of_target = {name: settings.pop(name) for name in TargetConfig.model_fields.keys() - {"model"} if name in settings}
-    wanted = TargetConfig.checked({**of_target, "model": ModelConfig.checked(settings, "fit")}, "fit")
-    graph = graph_of(people, ties, key, wanted.model.weight)
-    selection = choose(
-        graph.labels, key, target, [key, *graph.nodes[LABEL].columns], graph.edges, GraphConfig(), wanted
-    )
-    problem = stages.pose(graph, selection, wanted)
-    trained = stages.train(problem, stages.encode(problem), stages.build_tensors(problem))
-    return FittedModel(stages.evaluate(trained).model)
+    config = TargetConfig().with_settings(settings)
+    graph = graph_of(people, ties, key, config.model.weight)
+    properties = [key, *graph.nodes[LABEL].columns]
+    selection = choose(graph.labels, key, target, properties, graph.edges, GraphConfig(), config)
+    return FittedModel(pipeline.fit(graph, selection, config))
 
 
 def load(path: str | os.PathLike[str]) -> FittedModel:

@@ -21,9 +21,9 @@ from kithgraph_gcn.graph import adjacency as matrices
 from kithgraph_gcn.graph.adjacency import Degree
 from kithgraph_gcn.graph.kernel import Sparse
 from kithgraph_gcn.graph.operator import Block, Operator, SelfWeight
-from kithgraph_gcn.nn.layer import GraphConv
-from kithgraph_gcn.nn.network import Batch, Network, Shape
-from kithgraph_gcn.training.recipes import Recipe
+from kithgraph_gcn.nn.conv import GraphConv
+from kithgraph_gcn.nn.dropout import Masks
+from kithgraph_gcn.training.presets import Recipe
 
 __all__ = [
     "GCN",
@@ -130,12 +130,15 @@ class GCN(torch.nn.Module):
         settings: dict[str, Any] = {"layers": layers, "hidden": hidden, "residual": residual, "dropout": dropout}
         ModelConfig.checked(settings, "GCN")
         self_weight: SelfWeight = "learned" if learn_self_weight else 1.0
-        recipe = Recipe("plain", self_weight=self_weight, own=False, known_values=False, **settings)
-        self.network = Network(recipe, Shape(inputs, outputs, relations, 0), seed=int(torch.randint(2**31, ())))
-        self.layers = self.network.layers
+        recipe, seed = (
+            Recipe("plain", self_weight=self_weight, relational=False, **settings),
+            int(torch.randint(2**31, ())),
+        )
+        self.network = recipe.graph_layers(inputs, outputs, relations, Masks(seed), torch.Generator().manual_seed(seed))
+        self.layers = list(self.network.convolutions)
 
     def forward(self, x: Tensor, blocks: list[Block]) -> Tensor:
-        return self.network.states(Batch(x, [blocks] * len(self.layers), None))
+        return torch.as_tensor(self.network(x, [blocks] * len(self.layers)))
 
 
 def _array(values: Any) -> np.ndarray:

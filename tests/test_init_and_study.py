@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from typer.testing import CliRunner
@@ -60,7 +61,9 @@ def test_the_depth_study_plots_and_writes_nothing(staff):
     rows = [[float(cell) for cell in line.split()] for line in output.splitlines() if re.fullmatch(r"[\d. ]+", line)]
     assert [row[0] for row in rows] == [1, 2, 3]
     assert rows[2][3] < rows[0][3], "layers should smooth"
-    assert "Held-out score for department" in Path("depth.svg").read_text()
+    figure = ElementTree.parse("depth.svg")
+    assert "Held-out score for department" in figure.getroot().itertext()
+    assert len(figure.findall(".//{*}polyline")) == 2 * (2 + 2 + 3), "each line, and its key"
     assert staff.version() == before
 
 

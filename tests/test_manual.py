@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from typer.testing import CliRunner
 
 from kithgraph.cli import app
 from kithgraph_core import config, serve_config
@@ -64,10 +65,12 @@ def test_the_tutorial(db, cli, tmp_path):
     assert db.read("MATCH (p:Person) RETURN count(p), count(p.salary_predicted)")[0].values() == [301, 0]
 
 
-def test_the_python_examples(tmp_path, capsys):
+def test_the_python_examples(db, prefect_server, tmp_path, capsys):
     shutil.copy(DOCS / "staff.csv", tmp_path)
+    CliRunner().invoke(app, ["import", "staff.csv", "--link", "manager_id:REPORTS_TO"], catch_exceptions=False)
+    Path("kithgraph.toml").write_text("[targets.salary.model]\nepochs = 10\n")
     for _, text in examples(DOCS / "python.md", "python"):
-        exec(text, {})
+        exec(text, {"__name__": "example"})
     assert "salary_predicted_low" in capsys.readouterr().out
 
 
@@ -92,7 +95,7 @@ def test_configs_commands_and_links_are_valid(page):
 
 def test_the_references_name_every_command_and_setting():
     commands = (DOCS / "cli.md").read_text(encoding="utf-8")
-    assert [name for name in COMMAND.commands if f"`{name}" not in commands] == []
+    assert [name for name in COMMAND.commands if not re.search(rf"^\| `{name}[ `]", commands, re.M)] == []
     settings = (DOCS / "config.md").read_text(encoding="utf-8") + (DOCS / "operations.md").read_text(encoding="utf-8")
     sections = [each for module in (config, serve_config) for each in vars(module).values() if isinstance(each, type)]
     names = {name for each in sections if issubclass(each, Section) for name in each.model_fields}

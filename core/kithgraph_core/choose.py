@@ -16,34 +16,38 @@ def choose(
     properties: Collection[str],
     relations: Collection[Relation],
     graph: GraphConfig,
-    wanted: TargetConfig,
+    target_config: TargetConfig,
 ) -> Selection:
     """Select for `target` among the people's `properties` and `relations`."""
     nobody = f"No {' or '.join(labels)} has a"
-    types = wanted.relationships if wanted.relationships is not None else graph.relationships
-    split = [wanted.split] if wanted.split else []
-    audit = sorted({*graph.audit, *wanted.audit} - {target})
-    _require([key, target, *split, *audit, *(wanted.features or ())], properties, f"{nobody} property")
+    types = target_config.relationships if target_config.relationships is not None else graph.relationships
+    split = [target_config.split] if target_config.split else []
+    audit = sorted({*graph.audit, *target_config.audit} - {target})
+    _require([key, target, *split, *audit, *(target_config.features or ())], properties, f"{nobody} property")
     tie_names = {name for tie in relations for name in tie.names(labels)}
     _require(types or (), tie_names, f"{nobody} relationship of type")
-    _require([*wanted.include, *wanted.exclude], {*properties, *tie_names}, f"{nobody} property or relationship")
-    asked = {*(wanted.features or ()), *wanted.include}
+    _require(
+        [*target_config.include, *target_config.exclude],
+        {*properties, *tie_names},
+        f"{nobody} property or relationship",
+    )
+    asked = {*(target_config.features or ()), *target_config.include}
     _check_roles(key, target, asked, {*split, *audit})
     named = asked | {*(types or ())}
 
-    offered = {*properties} if wanted.features is None else asked & {*properties}
+    offered = {*properties} if target_config.features is None else asked & {*properties}
     features = sorted(offered - {key, target, *split, *audit})
     ties = sorted(tie for tie in relations if types is None or tie.names(labels) & named)
     left_out = [LeftOut(kind="property", name=name, reason="audited, so never an input") for name in audit]
     for name in features:
-        reason = "excluded" if name in wanted.exclude else None if name in named else property_reason(name)
+        reason = "excluded" if name in target_config.exclude else None if name in named else property_reason(name)
         if reason:
             left_out.append(LeftOut(kind="property", name=name, reason=reason))
     for tie in ties:
         names = tie.names(labels)
         # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
         screened = None if relation_reason(names & named) else relation_reason(names)
-        reason = "excluded" if names & {*wanted.exclude} else screened
+        reason = "excluded" if names & {*target_config.exclude} else screened
         if reason:
             left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
     return Selection(
@@ -52,8 +56,8 @@ def choose(
         target=target,
         features=tuple(features),
         relations=tuple(ties),
-        weight=wanted.model.weight,
-        split=wanted.split,
+        weight=target_config.model.weight,
+        split=target_config.split,
         audit=tuple(audit),
         people_query=graph.people_query,
         relationships_query=graph.relationships_query,

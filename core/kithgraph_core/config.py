@@ -1,18 +1,18 @@
 """`kithgraph.toml`. Every key is optional, and an unknown key is an error."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from kithgraph_core.errors import ConfigError
+from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.section import Section
 from kithgraph_core.serve_config import ServeConfig, StoreConfig
 
 CONFIG_FILE = Path("kithgraph.toml")
 
-Task = Literal["regression", "classification"]
 Preset = Literal["auto", "paper"]
 Aggregation = Literal["sum", "mean", "symmetric"]
 Direction = Literal["undirected", "in", "out", "both"]
@@ -56,10 +56,20 @@ class TargetConfig(Section):
     exclude: Names = ()
     relationships: Names | None = None
     audit: Names = ()
-    task: Task | None = None
+    task: str | None = None
     absent: bool | int | str | None = None
     split: str | None = None
     model: ModelConfig = ModelConfig()
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        """With more `settings`, of the target or of its model. What was excluded stays so."""
+        own = {name: value for name, value in settings.items() if name in TargetConfig.model_fields}
+        if unknown := settings.keys() - own.keys() - ModelConfig.model_fields.keys():
+            known = [*TargetConfig.model_fields, *ModelConfig.model_fields]
+            raise ConfigError(f"There is no setting '{min(unknown)}'. {near_miss(min(unknown), known)}")
+        target = self.updated(own)
+        model = target.model.updated({name: value for name, value in settings.items() if name not in own})
+        return target.changed(model=model, exclude=tuple(dict.fromkeys(self.exclude + target.exclude)))
 
 
 class ComputeConfig(Section):
@@ -74,14 +84,22 @@ class Config(Section):
     store: StoreConfig = StoreConfig()
     compute: ComputeConfig = ComputeConfig()
 
+    def for_label(self, label: str | Sequence[str] | None) -> Self:
+        """With `label`, if one is given, in place of `[graph] label`."""
+        return self.changed(graph=self.graph.updated({"label": label})) if label else self
+
 
 def load_config(path: Path = CONFIG_FILE) -> Config:
     """The config in `path`, or the defaults where there is no such file."""
     if not path.exists():
         return Config()
     try:
-        return Config.checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.name)
+        config = Config.checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.name)
     except UnicodeDecodeError:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path.name} is not valid TOML: {error}.") from None
+    url = config.store.url
+    if url and "://" not in url:  # A folder is relative to the config, wherever a flow then runs.
+        return config.changed(store=config.store.changed(url=str(path.absolute().parent / Path(url).expanduser())))
+    return config

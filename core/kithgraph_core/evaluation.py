@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel, Field
 
-from kithgraph_core.config import Task
 from kithgraph_core.diagnostics import Audit, Diagnostics
 from kithgraph_core.health import Fit, Health, Input
 
@@ -23,9 +22,8 @@ PREDICTOR_NAMES = {
 }
 
 
-def headline_of(metrics: dict[str, float]) -> str:
-    """The metric by which predictors are compared."""
-    return next(name for name in ("auc", "accuracy", "r2_log", "r2") if name in metrics)
+def metric_name(name: str) -> str:
+    return METRIC_NAMES.get(name, name)
 
 
 def format_metric(name: str, value: float) -> str:
@@ -45,7 +43,7 @@ class Score(BaseModel, frozen=True):
 class Evaluation(BaseModel, frozen=True):
     """How good a model is, measured on people whose values it did not see."""
 
-    task: Task
+    task: str
     task_reason: str
     headline: str
     """The metric by which the verdict compares."""
@@ -63,6 +61,11 @@ class Evaluation(BaseModel, frozen=True):
     health: Health | None = None
     """None in format 1. `reference` serves for both."""
 
+    @property
+    def metrics(self) -> list[str]:
+        """The headline first."""
+        return sorted(self.scores["model"].metrics, key=lambda name: name != self.headline)
+
     def reference(self, target: str) -> Health:
         """What later data is held against. Format 1 has the score, and what mattered, but not how much there was."""
         if self.health:
@@ -73,5 +76,5 @@ class Evaluation(BaseModel, frozen=True):
         through_ties = sum(each.gain for each in inputs if each.kind == "relationship")
         inputs.append(Input(kind="known", name=target, count=None, gain=through_ties))
         score, guess = (self.scores[name].metrics[self.headline] for name in ("model", "constant"))
-        fit = Fit(metric=METRIC_NAMES[self.headline], score=score, skill=(score - guess) / ((1 - guess) or 1))
+        fit = Fit(metric=metric_name(self.headline), score=score, skill=(score - guess) / ((1 - guess) or 1))
         return Health(people=self.held_out, inputs=tuple(inputs), fit=fit)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+InputKind = Literal["property", "relationship", "known"]
+
 RELIED_ON = 0.1
 """A model relies on inputs without which its squared error grows by this share. Noise stays well below it."""
 KEPT = 2 / 3
@@ -19,7 +21,7 @@ OTHER_UNIT = 3
 class Input(BaseModel, frozen=True):
     """A property, a kind of tie, or the target's known values."""
 
-    kind: Literal["property", "relationship", "known"]
+    kind: InputKind
     name: str
     count: int | None
     """People with a usable value, or ties. None where a run of format 1 did not count them."""

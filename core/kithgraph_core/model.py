@@ -16,7 +16,7 @@ from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.selection import Selection
 
 MODEL_FORMAT = 2
-"""Format 2 adds a checksum, and fields whose defaults are what format 1 meant."""
+"""`kithgraph_gcn.serialize` spells it out. Format 1 has no checksum."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,11 @@ class Model:
     state: dict[str, Any]
     """Encoders, members with their folds, and calibration, as JSON that refers to `arrays` by name."""
     arrays: dict[str, NDArray[Any]]
+    format: int = MODEL_FORMAT
 
     def to_bytes(self) -> bytes:
         header = {
-            "format": MODEL_FORMAT,
+            "format": self.format,
             "selection": self.selection.model_dump(mode="json"),
             "evaluation": self.evaluation.model_dump(mode="json"),
             "state": self.state,
@@ -55,7 +56,7 @@ class Model:
                 f"The model has format {version}, and this release reads up to {MODEL_FORMAT}. Upgrade Kithgraph."
             )
         selection, evaluation = Selection(**header["selection"]), Evaluation(**header["evaluation"])
-        return cls(selection, evaluation, header["state"], arrays)
+        return cls(selection, evaluation, header["state"], arrays, version)
 
 
 def _checksum(header: str, arrays: dict[str, NDArray[Any]]) -> str:

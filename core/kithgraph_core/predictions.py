@@ -17,7 +17,7 @@ class Predictions:
 
     target: str
     frames: dict[str, pd.DataFrame]
-    health: Health | None = None
+    health: Health
     """Of the graph that they were made on."""
 
     def __len__(self) -> int:

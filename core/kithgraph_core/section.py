@@ -30,3 +30,11 @@ class Section(BaseModel):
             if first["type"] != "value_error":
                 reason = f"{reason[0].lower()}{reason[1:]}, not {first['input']!r}."
             raise ConfigError(": ".join(filter(None, (source, place, reason)))) from None
+
+    def updated(self, given: dict[str, Any]) -> Self:
+        """A copy with the user's `given` settings, checked."""
+        return self.checked(self.model_dump() | given, "")
+
+    def changed(self, **values: Any) -> Self:
+        """A copy with `values` that are known to be valid."""
+        return self.model_copy(update=values)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 IDENTIFIER, GIVEAWAY = "an identifier", "gives the target away"
 """How those reasons for leaving something out begin."""
+_INPUTS = ("features", "relations")
 
 
 class Relation(NamedTuple):
@@ -62,6 +63,18 @@ class Selection(BaseModel, frozen=True):
     def properties(self) -> tuple[str, ...]:
         """Every property of people that is read, beside the key."""
         return (self.target, *self.features, *self.audit, *([self.split] if self.split else []))
+
+    def covers(self, part: Self) -> bool:
+        """Whether a graph that was read for this selection holds all that `part` reads."""
+        return self.including(part) == self and self._but_inputs() == part._but_inputs()
+
+    def including(self, other: Self) -> Self:
+        """This selection with the inputs of `other` too."""
+        features, relations = (dict.fromkeys(getattr(self, name) + getattr(other, name)) for name in _INPUTS)
+        return self.model_copy(update={"features": tuple(features), "relations": tuple(relations)})
+
+    def _but_inputs(self) -> dict[str, object]:
+        return self.model_dump(exclude={*_INPUTS, "named", "left_out"})
 
     def without(self, dropped: Iterable[LeftOut]) -> Self:
         """This selection less `dropped`, which is remembered with its reasons."""

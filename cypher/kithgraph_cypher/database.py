@@ -32,9 +32,10 @@ class Database:
     later is waited for, for half a minute.
     """
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._driver = _driver(connection)
+    def __init__(self, connection: Connection, driver: neo4j.Driver | None = None) -> None:
+        """A `driver` that is given stays its owner's to close."""
+        self.connection = connection
+        self._driver, self._borrowed = driver or _driver(connection), bool(driver)
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         self._has_written = False
         self._refused: LoginError | None = None
@@ -43,12 +44,16 @@ class Database:
         try:
             self._greet()
         except BaseException:
-            self._driver.close()
+            self.close()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._driver.close()
+        self.close()
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self._driver.close()
 
     def read(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.reading(lambda tx: list(tx.run(text, parameters)))
@@ -89,7 +94,7 @@ class Database:
         It is the metadata of an open transaction. So it writes nothing, and ends with the process, or after `seconds`.
         """
         # In a cluster, a session for writing goes to the leader, so all meet on one server.
-        with self._explained(), self._driver.session(database=self._connection.database) as session:
+        with self._explained(), self._driver.session(database=self.connection.database) as session:
             tx = session.begin_transaction({name: text}, seconds)
             try:
                 database = tx.run(query("identity")).single(strict=True)["name"]
@@ -98,18 +103,14 @@ class Database:
                 with suppress(neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError):
                     tx.close()
 
-    @property
-    def uri(self) -> str:
-        return self._connection.uri
-
     def _greet(self) -> None:
         try:
             self.version()
         except UnreachableError:
-            uri = self._connection.uri
-            if uri.startswith("neo4j"):
+            uri = self.connection.uri
+            if uri.startswith("neo4j") and not self._borrowed:
                 # Routing hides why a server could not be reached, such as its certificate. A direct call tells.
-                with Database(self._connection.model_copy(update={"uri": "bolt" + uri[5:].partition("?")[0]})):
+                with Database(self.connection.model_copy(update={"uri": "bolt" + uri[5:].partition("?")[0]})):
                     raise UnreachableError(
                         f"Neo4j at {uri} answers, but the addresses that it advertises do not. Try bolt:// instead."
                     ) from None
@@ -136,7 +137,7 @@ class Database:
         if self._refused:
             raise self._refused
         try:
-            with explained(self._connection):
+            with explained(self.connection):
                 yield
         except LoginError as error:
             self._refused = error
@@ -144,7 +145,10 @@ class Database:
 
     def _session(self) -> neo4j.Session:
         return self._driver.session(
-            database=self._connection.database, bookmark_manager=self._bookmarks, default_access_mode=neo4j.READ_ACCESS
+            database=self.connection.database,
+            bookmark_manager=self._bookmarks,
+            default_access_mode=neo4j.READ_ACCESS,
+            notifications_min_severity="OFF",
         )
 
 

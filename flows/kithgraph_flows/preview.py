@@ -2,19 +2,18 @@
 
 from pydantic import BaseModel
 
-from kithgraph_core.config import Task
 from kithgraph_core.naming import output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.outputs import claims, refuse_foreign
-from kithgraph_flows.job import Job
+from kithgraph_flows.spec import Job
 from kithgraph_flows.store.models import ModelStore
 
 
 class Preview(BaseModel, frozen=True):
     selection: Selection
-    task: Task
+    task: str
     task_reason: str
     counts: dict[str, int]
     writes: tuple[str, ...]
@@ -23,25 +22,19 @@ class Preview(BaseModel, frozen=True):
 
 
 def preview(db: Database, job: Job) -> Preview:
-    from kithgraph_gcn import stages
-    from kithgraph_gcn.features.target import Classes
+    from kithgraph_gcn import pipeline
 
     target, labels = job.target, job.selection.labels
-    graph = extract(db, job.selection)
-    problem = stages.pose(graph, job.selection, job.wanted)
-    stages.encode(problem)
-    stages.build_tensors(problem)
+    dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
+    pipeline.build_tensors(dataset, pipeline.encode(dataset))
     refuse_foreign(db, target, labels)
-    suffixes = ["_low", "_high"]
-    if isinstance(problem.target, Classes):
-        suffixes = ["_confidence", "_set", *(["_probability"] if len(problem.target.values) == 2 else [])]
-    known = claims(db)
+    task, known = dataset.examples.task, claims(db)
     return Preview(
-        selection=problem.selection,
-        task=problem.task,
-        task_reason=problem.task_reason,
-        counts=problem.counts,
-        writes=tuple(output_name(target, suffix) for suffix in ("", *suffixes, "_run")),
+        selection=dataset.selection,
+        task=task.name,
+        task_reason=dataset.task_reason,
+        counts=dataset.counts,
+        writes=tuple(output_name(target, suffix) for suffix in (*task.suffixes, "_run")),
         creates=(
             *([] if known else ["the constraint kithgraph_target, which keeps (:KithTarget).name unique"]),
             *([] if target in known else ["a (:KithTarget) node, the target's lock"]),

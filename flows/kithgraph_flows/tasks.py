@@ -4,142 +4,132 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from prefect.events import emit_event
-
 from kithgraph_core.graph import GraphData
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
+from kithgraph_core.run import Baseline, RunRecord
 from kithgraph_core.selection import Selection
-from kithgraph_cypher.read import extract as reading
-from kithgraph_flows.caller import progress
-from kithgraph_flows.engine import step
-from kithgraph_flows.run import Run
-from kithgraph_flows.store import baselines, holding, promotion
-from kithgraph_flows.store.publish import publish
+from kithgraph_cypher.read.extract import narrowed
+from kithgraph_flows import baselines, holding, promotion
+from kithgraph_flows.context import Run
+from kithgraph_flows.publish import Published, publish
+from kithgraph_flows.report import as_html, as_markdown
+from kithgraph_flows.runtime.caller import public
+from kithgraph_flows.runtime.engine import step
 
 if TYPE_CHECKING:
-    from kithgraph_gcn.features.encoding import Features
-    from kithgraph_gcn.graph.ties import Ties
-    from kithgraph_gcn.stages import Fitted, Problem, Trained
-
-REFUSED_EVENT = "kithgraph.model.refused"
+    from kithgraph_gcn.pipeline import Dataset, Encoded, GraphTensors, NewModel, Trained
 
 
 @step("reading the graph", retries=1)
 def extract(run: Run, selection: Selection) -> GraphData:
     """Read people and relationships with Cypher into pandas."""
-    graph = reading.extract(run.db, selection)
-    run.record.counts.update(people=graph.people_count, ties=graph.tie_count, stray_ties=graph.stray_ties)
-    return graph
+    return run.read(selection)
 
 
 @step("screening properties and ties")
-def screen(run: Run, graph: GraphData) -> Problem:
+def screen(run: Run, graph: GraphData) -> Dataset:
     """Infer the task, and leave out what gives the target away."""
-    from kithgraph_gcn import stages
+    from kithgraph_gcn import pipeline
 
-    problem = stages.pose(graph, run.job.selection, run.job.wanted)
-    run.record.selection = problem.selection
-    run.record.counts.update(problem.counts)
-    return problem
+    return pipeline.prepare(graph, run.job.selection, run.job.target_config)
 
 
 @step("taking the graph's fingerprint")
-def fingerprint(run: Run, graph: GraphData, selection: Selection) -> None:
-    """Note what was read, for the retraining rule."""
-    baselines.note(run, graph, selection)
+def fingerprint(run: Run, graph: GraphData, selection: Selection) -> tuple[str, Baseline]:
+    """Sum up what was read, for the retraining rule."""
+    return baselines.measure(run, graph, selection)
 
 
 @step("encoding the features")
-def encode(run: Run, problem: Problem) -> Features:
-    """Encode the features X."""
-    from kithgraph_gcn import stages
+def encode(run: Run, dataset: Dataset) -> Encoded:
+    """Turn each property into columns of numbers."""
+    from kithgraph_gcn import pipeline
 
-    return stages.encode(problem)
+    return pipeline.encode(dataset)
 
 
 @step("building the tensors")
-def build_tensors(run: Run, problem: Problem) -> Ties:
-    """Build the sparse adjacency A and the degrees D."""
-    from kithgraph_gcn import stages
+def build_tensors(run: Run, dataset: Dataset, encoded: Encoded) -> GraphTensors:
+    """Build the sparse adjacency A, the degrees D and the features X."""
+    from kithgraph_gcn import pipeline
 
-    return stages.build_tensors(problem)
+    return pipeline.build_tensors(dataset, encoded)
 
 
 @step("training")
-def train(run: Run, problem: Problem, features: Features, tensors: Ties) -> Trained:
+def train(run: Run, dataset: Dataset, tensors: GraphTensors) -> Trained:
     """Train the GCN and its peers, here or on a Dask cluster."""
-    from kithgraph_flows.fanout import runner
-    from kithgraph_gcn import stages
+    from kithgraph_flows.runtime.fanout import runner
+    from kithgraph_gcn import pipeline
 
-    with runner(run.job.config.compute.scheduler) as where:
-        return stages.train(problem, features, tensors, lambda doing: progress(f"{run.job.target}: {doing}"), where)
+    with runner(run.job.config.compute.scheduler, run.tell) as where:
+        return pipeline.train(dataset, tensors, where)
 
 
 @step("scoring held-out people")
-def evaluate(run: Run, trained: Trained) -> Fitted:
+def evaluate(run: Run, trained: Trained) -> NewModel:
     """Score the model on people it was not fitted on."""
-    from kithgraph_gcn import stages
+    from kithgraph_gcn import pipeline
 
-    fitted = stages.evaluate(trained)
-    run.record.evaluation = fitted.model.evaluation
-    run.record.counts["stray_values"] = fitted.model.evaluation.reference(run.job.target).strays
-    return fitted
+    return pipeline.package(trained, pipeline.evaluate(trained))
 
 
 @step("checking against the last good run")
-def check(run: Run, model: Model, *, unattended: bool) -> None:
-    """Stop an unattended run whose data looks damaged. Whoever asked for a run is only told."""
-    if cause := holding.setback(run.job, run.current, model.evaluation):
-        if unattended:
-            error = holding.held_back(run.job, cause)
-            holding.announce(run.record, error)
-            raise error
-        run.record.reason = f"Since the run before, {cause}. `kithgraph rollback` goes back to its model."
+def check(run: Run, model: Model, *, unattended: bool) -> str | None:
+    """Stop an unattended run whose data looks damaged. Whoever asked for a run gets only a warning."""
+    cause = holding.setback(run.job, run.current, model.evaluation)
+    if cause and unattended:
+        error = holding.held_back(run.job, cause)
+        holding.announce(holding.HELD_EVENT, run.record, error.message)
+        raise error
+    return cause and f"Since the run before, {cause}. `kithgraph rollback` goes back to its model."
 
 
 @step("comparing with the current model")
-def compare(run: Run, fitted: Fitted, graph: GraphData) -> tuple[Model, str] | None:
+def compare(run: Run, new: NewModel, graph: GraphData) -> tuple[Model | None, str | None]:
     """The current model and a reason, if it does better on today's graph."""
-    better = promotion.better_current(run, fitted, graph)
-    if better:
-        resource = {"prefect.resource.id": f"kithgraph.run.{run.record.id}", "kithgraph.target": run.job.target}
-        emit_event(REFUSED_EVENT, resource, payload={"reason": better[1]})
-    return better
+    better, reason = promotion.better_current(run, new, graph)
+    if better and reason:
+        holding.announce(holding.REFUSED_EVENT, run.record, reason)
+    return better, reason
 
 
 @step("saving the model", retries=1)
 def save(run: Run, model: Model) -> None:
     """Put the model in the store."""
     run.store.save(run.record.id, model)
-    run.record.model_id = run.record.id
 
 
 @step("loading the model", retries=1)
-def load(run: Run, model_id: str | None) -> Model:
-    """Take a model from the store: the current one, unless another is named."""
-    source = promotion.current_run(run)
-    if model_id:
-        source = promotion.earlier_run(run.db, run.store, source, model_id)
-    promotion.adopt(run.record, source)
+def load(run: Run, source: RunRecord) -> Model:
+    """Take a run's model from the store."""
     return run.store.load(source.model_id or source.id)
 
 
 @step("predicting")
-def predict(run: Run, model: Model, graph: GraphData) -> Predictions:
-    """Score today's graph."""
-    from kithgraph_gcn import stages
+def predict(run: Run, model: Model, graph: GraphData) -> tuple[Predictions, dict[str, int]]:
+    """Score today's graph, and count what it holds."""
+    from kithgraph_gcn import pipeline
 
-    target = model.selection.target
-    run.record.counts["known"] = sum(int(graph.nodes[label][target].notna().sum()) for label in graph.labels)
-    predictions = stages.predict(model, reading.narrowed(graph, model.selection))
-    if predictions.health:
-        run.record.counts["stray_values"] = predictions.health.strays
-        run.record.reason = predictions.health.stray_note()
-    return predictions
+    graph = narrowed(graph, model.selection)
+    predictions = pipeline.predict(model, graph)
+    known = sum(int(graph.nodes[label][run.job.target].notna().sum()) for label in graph.labels)
+    counts = {"people": graph.people_count, "ties": graph.tie_count, "stray_ties": graph.stray_ties, "known": known}
+    return predictions, counts | {"stray_values": predictions.health.strays}
 
 
 @step("writing the predictions", retries=1)
-def write(run: Run, graph: GraphData, predictions: Predictions) -> None:
+def write(run: Run, graph: GraphData, predictions: Predictions) -> Published:
     """Write the predictions back as node properties."""
-    publish(run, graph, predictions)
+    return publish(run, graph, predictions)
+
+
+@step("writing the report")
+def report(run: Run) -> str:
+    """Save the HTML report beside the models, and give its summary, to be shown as an artifact."""
+    try:
+        place = run.store.save_report(run.record.id, as_html(run.record, run.current))
+    except Exception as error:  # The run is over, and `kithgraph report` can draw the page from its record.
+        place = public(error).message
+    return as_markdown(run.record, run.current, place)

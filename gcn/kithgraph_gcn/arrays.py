@@ -1,32 +1,21 @@
-"""Arrays: how they are saved beside JSON, and where they live while a model is fitted."""
+"""Array types, and where the large arrays live while a model is fitted."""
 
 import tempfile
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 from scipy.sparse import csr_array
 
 from kithgraph_core.home import home, private_folder
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
-
-def _put(array: NDArray[Any], info: SerializationInfo[dict[str, NDArray[Any]]]) -> str:
-    name = str(len(info.context))
-    info.context[name] = np.array(array, order="C")
-    return name
-
-
-def _get(name: str, info: ValidationInfo[dict[str, NDArray[Any]]]) -> NDArray[Any]:
-    return info.context[name].copy()
-
-
-Array = Annotated[NDArray[Any], PlainValidator(_get), PlainSerializer(_put)]
-"""An array in a saved dataclass: the JSON holds its name, and pydantic's context holds the array."""
+CHUNK = 1 << 15  # people scored at once: enough to keep the cores busy, in some tens of megabytes
 
 
 @dataclass(frozen=True)
@@ -53,5 +42,5 @@ class Space:
         return matrix
 
 
-def chunks(count: int, size: int) -> list[slice]:
+def chunks(count: int, size: int = CHUNK) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -24,6 +24,7 @@ def saved_queries(run: RunRecord) -> dict[str, str]:
     return {
         title: f"// {title}\n{query(f'browser/{file}', labels=selection.labels, **names)}"
         for title, file in files.items()
+        if task in ("regression", "classification") or "/" not in file
     }
 
 

@@ -51,6 +51,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # Each failure that it logs is told in our own words.
+    for handler in ("CONSOLE", "DEBUG"):  # Prefect's logs go to its UI alone.
+        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", "CRITICAL")
     status = 1
     try:
         app()
@@ -66,7 +68,7 @@ def main() -> None:
 
 def _leave_prefect(status: int) -> None:
     """At exit, Prefect's client would try for minutes to deliver its logs to a server that has gone."""
-    if (contact := sys.modules.get("kithgraph_flows.contact")) and contact.lost.is_set():
+    if (contact := sys.modules.get("kithgraph_flows.runtime.contact")) and contact.lost.is_set():
         sys.stdout.flush()
         timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
         timer.daemon = True

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kithgraph.cli import console
+from kithgraph.cli.common import connected
+from kithgraph_core.config import Config
 
 if TYPE_CHECKING:
     from kithgraph_cypher.write.load import LoadCounts
@@ -57,10 +59,9 @@ def import_(
     """Load people and their ties from files into Neo4j."""
     from filelock import FileLock
 
-    from kithgraph.cli.connect import use_neo4j
+    from kithgraph.client import connect
     from kithgraph.importer import Files, ImportOptions, import_files
     from kithgraph_core.home import home, private_folder
-    from kithgraph_cypher.database import Database
     from kithgraph_cypher.write.load import UnconfirmedError
 
     options = ImportOptions(
@@ -80,9 +81,9 @@ def import_(
         progress("Reading the files")
         files = Files(options)
         # Two imports at once would each find a person missing, and each create them.
-        with Database(use_neo4j(progress)) as db, FileLock(private_folder(home()) / "import.lock"):
+        with connect(config=Config(), progress=progress) as client, FileLock(private_folder(home()) / "import.lock"):
             counts, notes, obstacle = import_files(
-                db, files, update=update, confirmed=yes, dry_run=dry_run, progress=progress
+                client.db, files, update=update, confirmed=yes, dry_run=dry_run, progress=progress
             )
     _show(counts, files.label, via, update)
     for note in notes:
@@ -132,12 +133,10 @@ def export(
 ) -> None:
     """Write everyone's known value, prediction and interval to a spreadsheet."""
     from kithgraph import exporter
-    from kithgraph.cli.connect import use_neo4j
-    from kithgraph_cypher.database import Database
 
     exporter.check_destination(file)
-    with console.progress() as progress, Database(use_neo4j(progress)) as db:
-        progress("Reading the predictions")
-        done = exporter.export(db, file, target or (), tuple(label or ()), column or ())
+    with connected(config=Config()) as client:
+        client.progress("Reading the predictions")
+        done = exporter.export(client.db, file, target or (), tuple(label or ()), column or ())
     for name, estimated in done.estimated.items():
         console.say(f"Wrote '{name}' of {done.people:,} people to {file}: {estimated:,} are estimated.")

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from kithgraph.cli import console
+from kithgraph.cli.common import AsJson, Labels, Target, connected
 from kithgraph.cli.console import say
-from kithgraph.cli.jobs import AsJson, Labels, Target, configured, database, run_flow, scoring_job, show
+from kithgraph.cli.summary import show_runs
+from kithgraph_core.config import Config
 from kithgraph_core.errors import ConfigError, as_known, near_miss
-from kithgraph_core.evaluation import METRIC_NAMES
+from kithgraph_core.evaluation import metric_name
 from kithgraph_core.run import RunRecord
 
 commands = typer.Typer()
@@ -26,12 +28,9 @@ def runs(
     """List the runs, the newest first."""
     from kithgraph_cypher.read.runs import list_runs
 
-    with console.progress() as progress, database(progress) as db:
-        found = list_runs(db, target, tuple(labels or ()), limit=limit)
-        current = list_runs(db, current=True)
-    if target is not None and current and not found and target not in (known := {r.selection.target for r in current}):
-        raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
-    standing = {run.id for run in current}
+    with connected(config=Config()) as client:
+        found = client.runs(target, label=labels, limit=limit)
+        standing = {run.id for run in list_runs(client.db, current=True)}
     if as_json:
         say(json.dumps([run.for_programs() | {"current": run.id in standing} for run in found]))
     elif not found:
@@ -53,29 +52,8 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Go back to an earlier model, and write its predictions."""
-    from kithgraph_cypher.read.runs import current_run, list_runs
-    from kithgraph_flows.job import with_settings
-    from kithgraph_flows.store.models import ModelStore
-    from kithgraph_flows.store.promotion import earlier_run
-
-    config = configured(labels)
-    with console.progress() as progress:
-        with database(progress) as db:
-            who = config.graph.label
-            if named := run and next((found.selection for found in list_runs(db, target) if found.id == run), None):
-                target, who = named.target, named.labels
-            current = current_run(db, target, who)
-            target, who = current.selection.target, current.selection.labels
-            earlier = earlier_run(db, ModelStore(config.store, db, target, who), current, run)
-            # The rollback stands against the settings with which `serve` would next train.
-            if target in config.targets:
-                graph = config.graph.model_copy(update={"label": who})
-                config = config.model_copy(update={"graph": graph, "targets": {target: config.targets[target]}})
-            else:
-                config = with_settings(config, target, earlier.settings)
-            job = scoring_job(db, config, earlier)
-        record = run_flow("rollback", job, progress, to=earlier.id)
-    show(iter([record]), as_json)
+    with connected(labels) as client:
+        show_runs([client.rollback(target, run)], as_json)
 
 
 @commands.command()
@@ -91,17 +69,16 @@ def clear(
 ) -> None:
     """Remove predictions, runs and saved models. Your own data stays."""
     from kithgraph_cypher.write.clear import written_targets
-    from kithgraph_flows.store.clearing import Clearing
+    from kithgraph_flows.clearing import Clearing
 
     if everything and (targets or labels):
         raise ConfigError(
             "--all clears every target and label, so it takes no --target or --label. Drop one or the other."
         )
-    config = configured(labels)
+    with connected(labels) as client:
+        config, known = client.config, written_targets(client.db)
+        folders = Clearing(client.db, config).folders() if everything else []
     who = () if everything else config.graph.label
-    with console.progress() as progress, database(progress) as db:
-        known = written_targets(db)
-        folders = Clearing(db, config).folders() if everything else []
     named = [as_known(name, known) for name in targets or ()]
     if unknown := [name for name in named if name not in known]:
         raise ConfigError(f"Nothing has been written for '{unknown[0]}'. {near_miss(unknown[0], known)}")
@@ -115,10 +92,10 @@ def clear(
         whose = f", for {' and '.join(who)}" if who else ""
         say(f"This removes the predictions, runs and models of: {', '.join(chosen) or 'earlier targets'}{whose}.")
         typer.confirm("Go on?", abort=True)
-    with console.progress() as progress, database(progress) as db:
-        clearing = Clearing(db, config)
+    with connected(labels) as client:
+        clearing = Clearing(client.db, config)
         for name in chosen:
-            done = clearing.target(name, who, progress)
+            done = clearing.target(name, who, client.progress)
             say(
                 f"{name}: removed its predictions ({done.people:,}), runs ({done.runs:,}) and models ({done.models:,})."
             )
@@ -135,6 +112,6 @@ def clear(
 def _row(run: RunRecord, current: bool, with_labels: bool) -> tuple[str, ...]:
     score = ""
     if evaluation := run.evaluation:
-        score = f"{METRIC_NAMES[evaluation.headline]} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
+        score = f"{metric_name(evaluation.headline)} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
     who = run.selection.target + (f" of {' and '.join(run.selection.labels)}" if with_labels else "")
     return run.id, who, run.kind, "current" if current else run.status, score

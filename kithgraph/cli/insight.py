@@ -4,20 +4,20 @@ import json
 import re
 import tempfile
 import webbrowser
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kithgraph.cli import console
+from kithgraph.cli.common import AsJson, Labels, Target, connected
 from kithgraph.cli.console import say
-from kithgraph.cli.jobs import Labels, Target, configured, database
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.home import home, write_private
 
 commands = typer.Typer()
 
-_RUNS_BACK = 200
+_RUNS_BACK = 200  # in which to look for the run before: failures between them are seldom so many
 
 
 @commands.command()
@@ -25,16 +25,15 @@ def explain(
     key: Annotated[str, typer.Argument(help="The person's key.")],
     target: Target = None,
     labels: Labels = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object, for programs.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show which properties and neighbours moved one person's prediction."""
-    from kithgraph.cli.explanation import explain_person, show
+    from kithgraph.cli.explanation import show
 
-    config = configured(labels)
-    with console.progress() as progress, database(progress) as db:
-        found = explain_person(db, config, target, key, progress)
+    with connected(labels) as client:
+        found = client.explain_typed(target, key)
     if as_json:
-        say(json.dumps(found, default=str))
+        say(json.dumps(asdict(found), default=str))
     else:
         show(found)
 
@@ -46,16 +45,13 @@ def report(
     output: Annotated[Path | None, typer.Option(help="Save it to this file, and do not open it.")] = None,
 ) -> None:
     """Open the report of the run whose predictions stand."""
-    from kithgraph_cypher.read.runs import current_run, list_runs
     from kithgraph_flows.report import MARK, as_html
-    from kithgraph_flows.store.models import ModelStore
 
-    config = configured(labels)
-    with console.progress() as progress, database(progress) as db:
-        run = current_run(db, target, config.graph.label)
+    with connected(labels) as client:
+        run = client.current(target)
         target, who = run.selection.target, run.selection.labels
-        stood = [each for each in list_runs(db, target, who, limit=_RUNS_BACK) if each.status == "complete"]
-        store = None if output else ModelStore(config.store, db, target, who)
+        stood = [each for each in client.runs(target, label=who, limit=_RUNS_BACK) if each.status == "complete"]
+        store = None if output else client.store(run)
     page = as_html(run, next((each for each in stood if each.selection.labels == who and each.id != run.id), None))
     if output:
         _save(output, page.encode(), mark=MARK.encode())
@@ -79,13 +75,12 @@ def queries(
 ) -> None:
     """Print five queries for Neo4j Browser, and write them and a style sheet as files that it imports."""
     from kithgraph.browser import queries_zip, saved_queries, style_sheet
-    from kithgraph_cypher.read.runs import current_run
     from kithgraph_cypher.read.schema import has_property
 
-    with console.progress() as progress, database(progress) as db:
-        run = current_run(db, target, configured(labels).graph.label)
+    with connected(labels) as client:
+        run = client.current(target)
         selection = run.selection
-        named = all(has_property(db, label, "name") for label in selection.labels)
+        named = all(has_property(client.db, label, "name") for label in selection.labels)
     stem = re.sub(r"\W+", "-", " ".join(["kithgraph", *selection.labels, selection.target]))[:60].rstrip("-")
     saved, style = ((output or home() / "browser") / f"{stem}{suffix}" for suffix in (".zip", ".grass"))
     _save(saved, queries_zip(run, stem))

@@ -1,23 +1,21 @@
 """First steps: demo and init."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
 import typer
 
 from kithgraph.cli import console
+from kithgraph.cli.common import Key, Labels, Targets, connected
 from kithgraph.cli.console import say
-from kithgraph.cli.jobs import Labels, Targets, database, run_targets
-from kithgraph_core.config import CONFIG_FILE, Config, GraphConfig, TargetConfig
+from kithgraph.cli.summary import show_runs
+from kithgraph.local import Neo4jServer, PrefectServer, has_own_prefect, start_all, using_prefect
+from kithgraph_core.config import CONFIG_FILE, Config, GraphConfig
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.home import home
 from kithgraph_core.naming import SAMPLE_LABEL
-
-if TYPE_CHECKING:
-    from kithgraph_cypher.database import Database
 
 commands = typer.Typer()
 
@@ -26,35 +24,29 @@ commands = typer.Typer()
 def demo() -> None:
     """Start the local servers, load a synthetic company, and predict its missing salaries and departments."""
     from kithgraph.browser import gaps_query
-    from kithgraph.cli.connect import browser_link, use_both
-    from kithgraph.cli.summary import show_run
-    from kithgraph.local import Neo4jServer, PrefectServer
+    from kithgraph.client import Client
     from kithgraph.sample import company
-    from kithgraph_core.home import home
     from kithgraph_cypher.database import Database
     from kithgraph_cypher.query import query
     from kithgraph_cypher.write.load import load
 
-    config = Config(
-        graph=GraphConfig(label=(SAMPLE_LABEL,), key="id"),
-        targets={"salary": TargetConfig(), "department": TargetConfig()},
-    )
+    neo4j, prefect = Neo4jServer(home()), PrefectServer(home())
     with console.progress() as progress:
-        connection, prefect_url = use_both(progress, local=True)
-        with Database(connection) as db:
+        start_all([neo4j] if has_own_prefect() else [neo4j, prefect], progress)
+        with Database(neo4j.connection()) as db, using_prefect(progress) as prefect_url:
             load(db, company(), update=True, progress=progress)
-        records = run_targets(config, progress)
+            client = Client(db, Config(graph=GraphConfig(label=(SAMPLE_LABEL,), key="id")), progress)
+            records = list(client.run_jobs("train", client.plan(["salary", "department"])))
+            gaps = db.read(query("demo/gaps", label=SAMPLE_LABEL))
     say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
-    for record in records:
-        show_run(record)
-    with Database(connection) as db:
-        _show_gaps(db, query("demo/gaps", label=SAMPLE_LABEL))
+    show_runs(records)
+    _show_gaps(gaps)
     say()
     say("Where to look next", "bold")
-    say(f"Neo4j Browser: {browser_link(gaps_query(records[0]))}")
-    say(f"  Sign in as {connection.username}, with the password in {Neo4jServer(home()).password_file}")
+    say(f"Neo4j Browser: {neo4j.browser_link(gaps_query(records[0]))}")
+    say(f"  Sign in as {neo4j.connection().username}, with the password in {neo4j.password_file}")
     say(f"Prefect: {prefect_url}")
-    if (prefect := PrefectServer(home())).running():
+    if prefect.running():
         say(f"  Sign in with the password in {prefect.password_file}")
     command = "kithgraph" if shutil.which("kithgraph") else os.path.relpath(sys.argv[0])
     say(f"The report: {command} report --target salary")
@@ -62,32 +54,28 @@ def demo() -> None:
     say(f"To stop the servers: {command} down")
 
 
-def _show_gaps(db: Database, text: str) -> None:
+def _show_gaps(gaps: list[Any]) -> None:
     say()
     say("Some people whose salary and department were both missing", "bold")
     console.table(
         ["id", "name", "salary", "90% interval", "department", "confidence"],
         [
             [str(key), name, f"{salary:,}", f"{low:,}–{high:,}", department, f"{confidence:.0%}"]
-            for key, name, salary, low, high, department, confidence in db.read(text)[:6]
+            for key, name, salary, low, high, department, confidence in gaps[:6]
         ],
         numeric=(0, 2, 3, 5),
     )
 
 
 @commands.command()
-def init(
-    targets: Targets = None,
-    labels: Labels = None,
-    key: Annotated[str | None, typer.Option(help="The property that identifies a person.")] = None,
-) -> None:
+def init(targets: Targets = None, labels: Labels = None, key: Key = None) -> None:
     """Look at the database, and write a commented kithgraph.toml that runs as it is."""
     from kithgraph.survey import config_text, survey
 
     if CONFIG_FILE.exists():
         raise ConfigError(f"There is a {CONFIG_FILE} here already. Move it away to write a new one.")
-    with console.progress() as progress, database(progress) as db:
-        found = survey(db, GraphConfig(label=tuple(labels or ()), key=key), targets or [], progress)
+    with connected(labels) as client:
+        found = survey(client.db, client.config.graph.changed(key=key), targets or [], client.progress)
     # It holds no secret, and a container's user must be able to read it.
     CONFIG_FILE.write_text(config_text(found), encoding="utf-8")
     schema = found.schema

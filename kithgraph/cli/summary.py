@@ -1,15 +1,54 @@
 """A run's result, for people."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from kithgraph.cli.console import say, table
-from kithgraph_core.evaluation import METRIC_NAMES, PREDICTOR_NAMES, Evaluation, format_metric
+from kithgraph_core.evaluation import PREDICTOR_NAMES, Evaluation, format_metric, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 
+if TYPE_CHECKING:
+    from kithgraph_flows.preview import Preview
 
-def show_run(record: RunRecord) -> None:
+
+def show_runs(records: Iterable[RunRecord], as_json: bool = False) -> None:
+    """Each run as it ends, so that a later failure does not hide it."""
+    done = []
+    try:
+        for record in records:
+            if as_json:
+                done.append(record.for_programs())
+            else:
+                _show_run(record)
+    finally:
+        if done:
+            say(json.dumps(done))
+
+
+def show_preview(found: "Preview") -> None:
+    selection, counts = found.selection, found.counts
+    say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
+    say(f"  Task: {found.task} ({found.task_reason.rstrip('.')})")
+    say(f"  Would read {counts['people']:,} people ({counts['known']:,} with a value) and {counts['ties']:,} ties")
+    say(f"    key: {selection.key}")
+    say(f"    properties: {', '.join(selection.properties)}")
+    say(f"    relationships: {', '.join(map(str, selection.relations)) or 'none'}")
+    for name in ("weight", "people_query", "relationships_query"):
+        if value := getattr(selection, name):
+            say(f"    {name}: {' '.join(value.split())}")
+    for item in selection.left_out:
+        say(f"  Would leave out {item.name}: {item.reason}")
+    say(f"  Would write on each person: {', '.join(found.writes)}")
+    for thing in found.creates:
+        say(f"  Would create {thing}")
+    say()
+
+
+def _show_run(record: RunRecord) -> None:
     selection, counts = record.selection, defaultdict(int, record.counts)
     say()
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
@@ -37,12 +76,11 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
         if item.reason != "a prediction":
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
     say()
-    scores = evaluation.scores
-    metrics = [name for name in METRIC_NAMES if name in scores["model"].metrics]
+    scores, metrics = evaluation.scores, evaluation.metrics
     classes = scores["model"].recall
     beside = list(classes) if len(classes) <= 2 else []
     table(
-        [f"On {evaluation.held_out:,} held-out people", *map(METRIC_NAMES.__getitem__, metrics)]
+        [f"On {evaluation.held_out:,} held-out people", *map(metric_name, metrics)]
         + [f"recall of {name}" for name in beside],
         [
             [title, *(format_metric(metric, scores[name].metrics[metric]) for metric in metrics)]

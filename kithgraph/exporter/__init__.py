@@ -46,8 +46,8 @@ def export(
     selections = list(dict.fromkeys(current_run(db, name, labels).selection for name in names))
     if len({(each.labels, each.key) for each in selections}) > 1:
         raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
-    table, estimated = _table(db, selections, labels, columns)
-    content = WRITERS[path.suffix.lower()](table)
+    rows, estimated = table(db, selections, labels, columns)
+    content = WRITERS[path.suffix.lower()](rows)
     try:
         check_destination(path)  # It may have been saved while the predictions were read.
         write_private(_receipt(content), b"")
@@ -56,7 +56,7 @@ def export(
         raise ConfigError(
             f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another."
         ) from None
-    return Exported(len(table), estimated)
+    return Exported(len(rows), estimated)
 
 
 def _receipt(content: bytes) -> Path:
@@ -64,7 +64,7 @@ def _receipt(content: bytes) -> Path:
     return home() / "exports" / hashlib.sha256(content).hexdigest()
 
 
-def _table(
+def table(
     db: Database, selections: list[Selection], labels: tuple[str, ...], columns: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Cells are Python objects, so that no column's type is widened on the way to the file."""

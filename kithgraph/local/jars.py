@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from importlib.metadata import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,9 +40,9 @@ def listed(version: str) -> list[Jar]:
 
 
 def repository() -> str:
-    from jgo.constants import MAVEN_CENTRAL_URL
-
-    return (settings().maven_url or MAVEN_CENTRAL_URL).rstrip("/")
+    """The user's mirror, or else the address that `hatch_build.py` has put in the package's metadata."""
+    urls = dict(entry.split(", ") for entry in metadata("kithgraph").get_all("Project-URL", []))
+    return (settings().maven_url or str(urls["Neo4j jars"])).rstrip("/")
 
 
 def fetch(jars: Sequence[Jar], folder: Path, progress: Progress) -> list[Path]:

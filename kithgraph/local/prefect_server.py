@@ -26,12 +26,7 @@ class PrefectServer(Server):
         if not self.password():
             write_private(self.password_file, f"admin:{secrets.token_hex(16)}".encode())
 
-    def client_environment(self) -> dict[str, str]:
-        """What a client must have in its environment before it imports Prefect."""
-        # Through a proxy, requests would fail, and the proxy would see the password.
-        direct = [host for host in (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")).split(",") if host]
-        no_proxy = ",".join(direct if {HOST, "*"} & set(direct) else [*direct, HOST])
-        console_level = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
+    def client_settings(self) -> dict[str, str]:
         return {
             "PREFECT_HOME": str(self.folder),
             "PREFECT_API_URL": f"{self.url}/api",
@@ -41,12 +36,17 @@ class PrefectServer(Server):
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
             "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
             "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-            "DO_NOT_TRACK": "1",
-            # Logs still reach the UI.
-            console_level: os.environ.get(console_level, "CRITICAL"),
-            "NO_PROXY": no_proxy,
-            "no_proxy": no_proxy,
         }
+
+    @staticmethod
+    def without_proxy() -> dict[str, str]:
+        """Through a proxy, requests would fail, and the proxy would see the password."""
+        direct = [host for host in (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")).split(",") if host]
+        return dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(direct if {HOST, "*"} & {*direct} else [*direct, HOST]))
+
+    def client_environment(self) -> dict[str, str]:
+        """What another process needs in order to use this server."""
+        return self.client_settings() | self.without_proxy() | {"DO_NOT_TRACK": "1"}
 
     @property
     def _mark(self) -> str:

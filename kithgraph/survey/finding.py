@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kithgraph_core.choose import choose
-from kithgraph_core.config import GraphConfig, TargetConfig, Task
+from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.name_screens import property_reason, words_of
 from kithgraph_core.naming import is_output
@@ -15,16 +15,19 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.schema import Property, Schema, describe
 from kithgraph_cypher.read.select import people_labels
-from kithgraph_gcn.model.problem import MIN_LABELLED, pose
+from kithgraph_gcn.data.dataset import prepare
+from kithgraph_gcn.tasks import MIN_LABELLED
 
-_MOST_TARGETS = 3
+_MOST_TARGETS = 3  # so that a first `run` ends in minutes
+_WIDE_GAPS = 0.9  # filled: a second target is worth its time only with a tenth to predict
+_PEOPLE_A_CLASS, _MOST_CLASSES = 3, 200  # text that repeats less is a name or a note
 _USUAL = re.compile(r"\b(salary|pay|wage|income|department|dept|seniority|level|grade|churn|attrition|left)\b")
 
 
 @dataclass(frozen=True)
 class Target:
     selection: Selection
-    task: Task
+    task: str
     task_reason: str
     known: int
 
@@ -52,7 +55,7 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
             f"No property is present and unique on every {' and '.join(schema.labels)}, so there is no key. Add one."
         )
     likely = _likely_targets(schema, key)
-    wide_gaps = [name for name in likely if schema.properties[name].fill <= 0.9]
+    wide_gaps = [name for name in likely if schema.properties[name].fill <= _WIDE_GAPS]
     targets: list[Target] = []
     refusal = DataError("No property looks like a target: a number, a boolean or a category. Name one with --target.")
     for name in named or likely:
@@ -61,13 +64,15 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
         progress(f"Screening the inputs of {name}")
         selection = choose(schema.labels, key, name, schema.properties, schema.relations, graph, TargetConfig())
         try:
-            problem = pose(extract(db, selection), selection, TargetConfig())
+            dataset = prepare(extract(db, selection), selection, TargetConfig())
         except DataError as error:
             if named:
                 raise
             refusal = error
         else:
-            targets.append(Target(problem.selection, problem.task, problem.task_reason, problem.counts["known"]))
+            targets.append(
+                Target(dataset.selection, dataset.examples.task.name, dataset.task_reason, dataset.counts["known"])
+            )
     if not targets:
         raise refusal
     taken = {target.selection.target for target in targets}
@@ -79,7 +84,11 @@ def _likely_targets(schema: Schema, key: str) -> list[str]:
 
     def fits(each: Property) -> bool:
         scalar = {*each.types} <= {"INTEGER", "FLOAT", "BOOLEAN", "STRING"}
-        repeats = each.types != ("STRING",) or each.distinct <= min(each.count / 3, 200) or _usual(each)
+        repeats = (
+            each.types != ("STRING",)
+            or each.distinct <= min(each.count / _PEOPLE_A_CLASS, _MOST_CLASSES)
+            or _usual(each)
+        )
         return scalar and repeats and each.distinct > 1 and each.count >= MIN_LABELLED
 
     found = [each for each in schema.properties.values() if fits(each) and each.name != key]

@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from kithgraph_core.health import Health
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.read.extract import extract
 
 PAY = Selection(labels=("Person",), key="id", target="pay")
+
+UNMEASURED = Health(people=0, inputs=(), fit=None)
 
 
 def hire(db, size):
@@ -26,7 +29,7 @@ def tenfold(graph, target="pay"):
     keys = graph.nodes["Person"].index
     values = 10.0 * np.asarray(keys)
     columns = {f"{target}_predicted{suffix}": values + step for suffix, step in (("", 0), ("_low", -1), ("_high", 1))}
-    return Predictions(target, {"Person": pd.DataFrame(columns, index=keys)})
+    return Predictions(target, {"Person": pd.DataFrame(columns, index=keys)}, UNMEASURED)
 
 
 def stamps(db, target="pay"):

@@ -48,8 +48,9 @@ def test_many_pages_read_as_one(db, monkeypatch):
     monkeypatch.setattr(pages, "IDS_AT_ONCE", 5000)
     size = 2 * pages.PAGE + 1
     db.write(
-        """UNWIND range(0, $size - 1) AS i CREATE (p:Person {id: i, pay: 2 * i}) WITH collect(p) AS all
-           UNWIND range(0, $size - 1, 7) AS i WITH all[i] AS a, all[(i * 31) % $size] AS b CREATE (a)-[:KNOWS]->(b)""",
+        """UNWIND range(0, $size - 1) AS i CREATE (p:Person {id: i, pay: 2 * i}) WITH collect(p) AS nodes
+           UNWIND range(0, $size - 1, 7) AS i WITH nodes[i] AS a, nodes[(i * 31) % $size] AS b
+           CREATE (a)-[:KNOWS]->(b)""",
         size=size,
     )
     _, graph = read(db)

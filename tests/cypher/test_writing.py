@@ -19,7 +19,7 @@ from kithgraph_cypher.read.outputs import refuse_foreign, unpredicted
 from kithgraph_cypher.write import predictions as writing
 from kithgraph_cypher.write.lock import Lock, is_locked
 from kithgraph_cypher.write.predictions import write_predictions
-from tests.cypher.support import PAY, hire, people, run_id, stamps, tenfold
+from tests.cypher.support import PAY, UNMEASURED, hire, people, run_id, stamps, tenfold
 
 
 def write(db, graph, predictions, run=None):
@@ -47,7 +47,9 @@ def test_classes_replace_numbers_and_leave_no_interval_behind(db):
     graph, run = hire(db, 1), run_id()
     write(db, graph, tenfold(graph))
     columns = {"pay_predicted": [55], "pay_predicted_confidence": [0.5], "pay_predicted_set": [[55, 900]]}
-    write(db, graph, Predictions("pay", {"Person": pd.DataFrame(columns, graph.nodes["Person"].index)}), run)
+    write(
+        db, graph, Predictions("pay", {"Person": pd.DataFrame(columns, graph.nodes["Person"].index)}, UNMEASURED), run
+    )
     assert people(db)[0] == {"id": 0, "pay_predicted_run": run} | {name: cell for name, (cell,) in columns.items()}
     assert type(people(db)[0]["pay_predicted"]) is int
 

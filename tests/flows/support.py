@@ -3,11 +3,10 @@
 import random
 from pathlib import Path
 
-from kithgraph.cli.jobs import run_flow
+from kithgraph import Client
 from kithgraph_core.config import Config
-from kithgraph_core.progress import silent
 from kithgraph_cypher.read.runs import list_runs
-from kithgraph_flows.job import plan
+from kithgraph_flows.spec import plan
 
 SIZE = 120
 QUICK = {"preset": "paper", "epochs": 5}
@@ -38,7 +37,9 @@ def config(target="pay", *, graph=None, serve=None, store=None, model=None, **wa
 
 
 def run(db, flow="train", settings=None, **options):
-    return run_flow(flow, plan(db, settings or config()), silent, **options)
+    settings = settings or config()
+    (record,) = Client(db, settings).run_jobs(flow, [plan(db, settings)], **options)
+    return record
 
 
 def values(db, name="pay_predicted"):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from kithgraph.cli import main
-from kithgraph_flows.job import plan
 from kithgraph_flows.serving.rule import assess
+from kithgraph_flows.spec import plan
 from tests import servers
 from tests.flows.support import QUICK_TOML, SIZE, config, files_with, user_data, values
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from kithgraph.cli.jobs import run_targets
+import kithgraph
 from kithgraph_core.config import Config
 from kithgraph_core.errors import KithError
 from kithgraph_core.progress import silent
@@ -16,6 +16,11 @@ from tests.flows.support import values
 
 MODEL = {"model": {"epochs": 10, "hidden": 8}}
 TARGETS = {"pay": MODEL, "team": MODEL}
+
+
+def run_targets(config, progress):
+    with kithgraph.connect(config=config, progress=progress) as client:
+        return list(client.run_jobs("train", client.plan(())))
 
 
 @pytest.fixture

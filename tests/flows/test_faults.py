@@ -17,9 +17,9 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import current_run, list_runs
 from kithgraph_cypher.write import predictions
 from kithgraph_cypher.write.lock import is_locked
-from kithgraph_flows.job import plan
 from kithgraph_flows.serving.rule import assess
-from kithgraph_gcn import stages
+from kithgraph_flows.spec import plan
+from kithgraph_gcn import pipeline
 from tests import servers
 from tests.cypher.support import stamps
 from tests.flows.support import QUICK_TOML, SIZE, config, files_with, found_firm, history, run, user_data
@@ -83,10 +83,10 @@ def test_neo4j_goes_down_in_the_middle_of_the_write(own_neo4j, prefect_server, m
 PREFECT_GOES_AWAY = """
 import os, sys
 from kithgraph.cli import main
-from kithgraph_gcn import stages
+from kithgraph_gcn import pipeline
 
-process, sign, evaluate = int(sys.argv.pop()), int(sys.argv.pop()), stages.evaluate
-stages.evaluate = lambda trained: os.kill(process, sign) or evaluate(trained)
+process, sign, evaluate = int(sys.argv.pop()), int(sys.argv.pop()), pipeline.evaluate
+pipeline.evaluate = lambda trained: os.kill(process, sign) or evaluate(trained)
 main()
 """
 
@@ -141,7 +141,7 @@ def test_no_password_and_no_value_reaches_prefect_the_logs_or_a_run_node(
         raise ZeroDivisionError(f"could not divide {marker}")
 
     with monkeypatch.context() as patch:
-        patch.setattr(stages, "evaluate", crash)
+        patch.setattr(pipeline, "evaluate", crash)
         with pytest.raises(KithError, match=f"Unexpected ZeroDivisionError at .* {marker}"):
             run(firm)
     firm.write("CREATE (:Person {id: $marker}), (:Person {id: $marker})", marker=marker)

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from kithgraph.cli import app
 from kithgraph_core.errors import DataError
 from kithgraph_cypher.read.runs import current_run, list_runs
-from kithgraph_flows.job import plan
 from kithgraph_flows.serving.refresh import refresh
 from kithgraph_flows.serving.rule import assess
+from kithgraph_flows.spec import plan
 from tests.flows.support import SIZE, config, run, values
 
 GOOD = {"epochs": 30, "hidden": 16, "layers": 1, "blend": False}

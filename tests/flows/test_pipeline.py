@@ -1,6 +1,5 @@
 """Training, scoring, promotion and rollback, on real servers."""
 
-import dataclasses
 import stat
 from datetime import timedelta
 
@@ -11,8 +10,8 @@ from prefect.events.filters import EventFilter
 
 from kithgraph_core.errors import DataError
 from kithgraph_cypher.read.runs import current_run, list_runs
-from kithgraph_flows.store import publish
-from kithgraph_gcn import stages
+from kithgraph_flows import publish
+from kithgraph_gcn import pipeline
 from tests.cypher.support import stamps
 from tests.flows.support import QUICK, SIZE, config, history, run, user_data, values
 
@@ -29,9 +28,8 @@ def next_model_is_bad(monkeypatch):
     """The next models' out-of-fold predictions are far off, as after training that diverged."""
 
     def spoil():
-        evaluate = stages.evaluate
-        spoilt = lambda fitted: dataclasses.replace(fitted, outputs=fitted.outputs + 5)  # noqa: E731
-        monkeypatch.setattr(stages, "evaluate", lambda trained: spoilt(evaluate(trained)))
+        package = pipeline.package
+        monkeypatch.setattr(pipeline, "package", lambda *of: package(*of)._replace(outputs=of[0].outputs + 5))
 
     return spoil
 
@@ -135,14 +133,14 @@ def test_workers_with_separate_disks_share_a_store_that_is_pruned(firm, tmp_path
 
 def test_a_run_that_was_overtaken_reads_again(firm, monkeypatch):
     run(firm)
-    encode, rivals = stages.encode, []
+    encode, rivals = pipeline.encode, []
 
-    def overtaken(problem):
+    def overtaken(dataset):
         if not rivals:
             firm.write("CREATE (:Person {id: 500})")
             rivals.append(run(firm, "predict"))
-        return encode(problem)
+        return encode(dataset)
 
-    monkeypatch.setattr(stages, "encode", overtaken)
+    monkeypatch.setattr(pipeline, "encode", overtaken)
     run(firm)
     assert stamps(firm) == {current_run(firm, "pay", ()).id: SIZE + 1}

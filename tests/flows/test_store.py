@@ -15,7 +15,7 @@ from kithgraph_core.progress import silent
 from kithgraph_core.serve_config import StoreConfig
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import list_runs
-from kithgraph_flows.store.clearing import Clearing
+from kithgraph_flows.clearing import Clearing
 from kithgraph_flows.store.models import MissingModelError, ModelStore
 from tests.flows.support import config, run, values
 

@@ -4,12 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from kithgraph_cypher.read import extract
 from kithgraph_cypher.write.lock import Lock
-from kithgraph_flows.job import plan
 from kithgraph_flows.serving.refresh import refresh
 from kithgraph_flows.serving.rule import assess
 from kithgraph_flows.serving.watcher import Watcher
-from kithgraph_gcn import stages
+from kithgraph_flows.spec import plan
+from kithgraph_gcn import pipeline
 from tests.flows.support import SIZE, config, found_firm, history, run, values
 
 
@@ -84,8 +85,8 @@ def test_a_busy_database(trained):
 
 
 def test_an_edit_during_a_run_or_while_nothing_watched_gives_one_more(firm, monkeypatch):
-    evaluate = stages.evaluate
-    monkeypatch.setattr(stages, "evaluate", lambda trained: edit(firm) or evaluate(trained))
+    evaluate = pipeline.evaluate
+    monkeypatch.setattr(pipeline, "evaluate", lambda trained: edit(firm) or evaluate(trained))
     run(firm)
     inbox = Inbox(firm)
     with Lock(firm, "pay"):
@@ -154,3 +155,24 @@ def test_one_targets_failure_does_not_stop_another(firm):
     both = config().model_copy(update={"targets": config("teem").targets | config().targets})
     assert refreshed("demand", both) == "Failed"
     assert len(values(firm)) == SIZE
+
+
+def test_a_run_that_scores_and_then_trains_reads_the_graph_once(trained, monkeypatch):
+    reads, read = [], extract._extract
+    monkeypatch.setattr(extract, "_extract", lambda *arguments: reads.append(1) or read(*arguments))
+    trained.write("UNWIND range(500, 560) AS id CREATE (:Person {id: id, level: 3, pay: 54000.0 + id})")
+    trained.write("MATCH (p:Person) REMOVE p.city")
+    refresh(config(), cause="change")
+    assert (history(trained)[1:], len(reads)) == ([("predict", "complete"), ("train", "complete")], 1)
+
+
+def test_a_shared_reading_is_dropped_once_another_run_has_finished(trained, monkeypatch):
+    def overtaken(*arguments, **options):
+        trained.write("CREATE (:Person {id: 900})")
+        run(trained, "predict")
+        return assess(*arguments, **options)
+
+    trained.write("CREATE (:Person {id: 500})")
+    monkeypatch.setattr("kithgraph_flows.serving.refresh.assess", overtaken)
+    refresh(config(), cause="change")
+    assert {500, 900} <= values(trained).keys()

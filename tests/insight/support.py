@@ -15,7 +15,7 @@ from kithgraph_cypher.write.lock import Lock
 from kithgraph_cypher.write.predictions import write_predictions
 from kithgraph_cypher.write.runs import save_run
 from kithgraph_flows.store.models import ModelStore
-from kithgraph_gcn import stages
+from kithgraph_gcn import pipeline
 
 SIZE = 300
 QUICK = {"preset": "paper", "epochs": 10}
@@ -52,9 +52,7 @@ def predicted(db, target="pay", graph=None, **wanted):
     config = Config(graph=graph or {}, targets={target: {"model": QUICK, **wanted}})
     selection = select(db, config, target)
     if (known := (config.model_dump_json(), selection)) not in _models:
-        problem = stages.pose(extract(db, selection), selection, config.targets[target])
-        trained = stages.train(problem, stages.encode(problem), stages.build_tensors(problem))
-        _models[known] = stages.evaluate(trained).model
+        _models[known] = pipeline.fit(extract(db, selection), selection, config.targets[target])
     model = _models[known]
     whole = extract(db, model.selection)
     counts = {"people": whole.people_count, "ties": whole.tie_count}
@@ -62,7 +60,7 @@ def predicted(db, target="pay", graph=None, **wanted):
     record.model_id = record.id
     ModelStore(config.store, db, target, selection.labels).save(record.id, model)
     with Lock(db, target, 60, silent) as lock:
-        write_predictions(lock, whole, stages.predict(model, whole), record.id)
+        write_predictions(lock, whole, pipeline.predict(model, whole), record.id)
         save_run(lock, record)
     return record
 

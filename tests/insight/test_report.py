@@ -164,26 +164,11 @@ def test_the_command_needs_only_the_record_in_neo4j(db, monkeypatch, tmp_path):
 def test_the_task_saves_the_page_and_makes_an_artifact(db, prefect_server, home):
     from prefect.client.orchestration import get_client
 
-    from kithgraph_core.progress import silent
-    from kithgraph_flows.engine import call, job_flow
-    from kithgraph_flows.job import Job, plan
-    from kithgraph_flows.report.task import report
-    from kithgraph_flows.run import Run
-    from kithgraph_flows.store.promotion import adopt
-    from tests.flows.support import config
-
-    @job_flow
-    def only_report(job: Job):
-        with Run(job, "predict") as run:
-            adopt(run.record, run.current)
-            run.begin()
-            run.finish("complete")
-            report(run)
-            return run.record
+    from tests.flows import support
 
     ring(db)
     earlier = predicted(db)
-    run = call(only_report, plan(db, config()), silent)
+    run = support.run(db, "predict")
     (saved,) = home.rglob(f"{run.id}.html")
     assert f"Compared with run {earlier.id}" in saved.read_text(encoding="utf-8")
     with get_client(sync_client=True) as client:

@@ -16,8 +16,9 @@ import neo4j
 import psutil
 import pytest
 
-from kithgraph.cli.connect import browser_link, use_both, use_neo4j
-from kithgraph.local import Neo4jServer, PrefectServer, processes
+import kithgraph
+from kithgraph.cli import start
+from kithgraph.local import Neo4jServer, PrefectServer, processes, using_prefect
 from kithgraph_core.connection import find_connection
 from kithgraph_core.errors import KithError, UnreachableError
 from kithgraph_cypher.database import Database
@@ -147,7 +148,7 @@ def test_prefect_reports_nothing_and_keeps_to_its_folder(local):
 
 def test_browser_link_carries_any_query(local):
     query = "MATCH (p:`R&D #1`) WHERE p.x + 1 > 50 % 7 RETURN 'é'"
-    link = browser_link(query)
+    link = local.neo4j.browser_link(query)
     assert link.startswith(f"{local.neo4j.browser_url}?")
     assert parse_qs(urlsplit(link).query) == {
         "dbms": [f"bolt://neo4j@127.0.0.1:{local.neo4j.ports()['bolt']}"],
@@ -156,24 +157,36 @@ def test_browser_link_carries_any_query(local):
     }
 
 
-def test_commands_reuse_running_servers_and_export_them(local, monkeypatch, tmp_path):
-    monkeypatch.delenv("PREFECT_API_URL")
+def test_a_client_reuses_the_running_servers_and_exports_no_secret(local, monkeypatch):
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
     monkeypatch.setenv("no_proxy", "intranet")
     steps = []
-    assert use_both(steps.append) == (local.neo4j.connection(), local.prefect.url)
+    with (
+        temporary_settings({PREFECT_API_URL: None}),
+        kithgraph.connect(progress=steps.append) as client,
+        using_prefect(steps.append) as url,
+        get_client(sync_client=True) as prefect,
+    ):
+        assert (client.db.connection, url) == (local.neo4j.connection(), local.prefect.url)
+        assert (str(prefect.api_url), prefect.read_flows()) == (f"{local.prefect.url}/api/", [])
+        assert {local.neo4j.password(), local.prefect.password()}.isdisjoint(os.environ.values())
     assert steps == []
-    assert os.environ["PREFECT_API_URL"] == f"{local.prefect.url}/api"
-    assert os.environ["PREFECT_API_AUTH_STRING"] == local.prefect.password()
     assert os.environ["no_proxy"] == "intranet,127.0.0.1"
-    monkeypatch.setenv("KITHGRAPH_HOME", str(tmp_path))
     assert find_connection() == local.neo4j.connection()
 
 
-def test_local_overrides_all_of_the_users_connection(local):
-    Path(".env").write_text("NEO4J_URI=bolt://theirs.invalid\nNEO4J_USERNAME=them\nNEO4J_PASSWORD=theirs\n")
-    assert use_neo4j(print).uri == "bolt://theirs.invalid"
-    use_neo4j(print, local=True)
-    assert find_connection() == local.neo4j.connection()
+def test_the_demo_loads_into_the_local_neo4j_whatever_the_user_has(local, prefect_server, monkeypatch):
+    def load(db, *_, **__):
+        raise KithError(db.connection.uri)
+
+    Path(".env").write_text("NEO4J_URI=nonsense://theirs\nNEO4J_USERNAME=them\nNEO4J_PASSWORD=theirs\n")
+    with pytest.raises(KithError, match="nonsense://theirs"):
+        kithgraph.connect()
+    monkeypatch.setattr("kithgraph_cypher.write.load.load", load)
+    with pytest.raises(KithError, match=local.neo4j.uri):
+        start.demo()
 
 
 def test_a_password_file_saved_by_an_editor_keeps_its_password(local):

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from prefect.settings import Settings
+from prefect.context import root_settings_context
 from typer.testing import CliRunner
 
 from kithgraph.cli import app
-from kithgraph.local import Neo4jServer, PrefectServer, neo4j_conf, own_prefect, processes
+from kithgraph.local import Neo4jServer, PrefectServer, has_own_prefect, neo4j_conf, processes, using_prefect
 from kithgraph_core.errors import ConfigError, ServerError
 
 GIB = 2**30
@@ -109,14 +109,13 @@ def no_prefect(monkeypatch, tmp_path):
 )
 def test_the_users_prefect_is_found_wherever_prefect_finds_it(no_prefect, file, text, configured):
     Path(file).write_text(text)
-    assert own_prefect.is_configured() is configured
-    assert (Settings().api.url == URL) is configured
+    with root_settings_context():  # as when Prefect is imported
+        assert has_own_prefect() is configured
 
 
 def test_a_configured_prefect_is_used_as_it_is(prefect_server, home):
-    from kithgraph.cli.connect import use_prefect
-
     before = dict(os.environ)
-    assert use_prefect(print) == prefect_server.url
+    with using_prefect(print) as url:
+        assert url == prefect_server.url
     assert dict(os.environ) == before
     assert list(home.iterdir()) == []

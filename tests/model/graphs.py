@@ -7,7 +7,7 @@ import kithgraph
 from kithgraph.frames import graph_of
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
-from kithgraph_gcn import stages
+from kithgraph_gcn import pipeline
 
 QUICK = {"epochs": 25, "hidden": 16, "blend": False}
 
@@ -31,21 +31,22 @@ def quick(people, ties=None, target="salary", **settings):
     return kithgraph.fit(people, ties, target=target, **QUICK | settings)
 
 
-def posed(graph, target, model=QUICK, **wanted):
-    """The problem for a GraphData, or for a pair of frames."""
+def prepared(graph, target, model=QUICK, **settings):
+    """The dataset for a GraphData, or for a pair of frames."""
     graph = graph_of(*graph, "id", None) if isinstance(graph, tuple) else graph
-    wanted = TargetConfig(**wanted, model=ModelConfig(**model))
+    config = TargetConfig(**settings, model=ModelConfig(**model))
     properties = {graph.key, *(name for label in graph.labels for name in graph.nodes[label])}
-    selection = choose(graph.labels, graph.key, target, properties, graph.edges, GraphConfig(), wanted)
-    return stages.pose(graph, selection, wanted)
+    selection = choose(graph.labels, graph.key, target, properties, graph.edges, GraphConfig(), config)
+    return pipeline.prepare(graph, selection, config)
 
 
-def trained(problem):
-    return stages.train(problem, stages.encode(problem), stages.build_tensors(problem))
+def tensors_of(dataset):
+    return pipeline.build_tensors(dataset, pipeline.encode(dataset))
 
 
-def fitted(problem):
-    return stages.evaluate(trained(problem))
+def fitted(dataset):
+    trained = pipeline.train(dataset, tensors_of(dataset))
+    return pipeline.package(trained, pipeline.evaluate(trained))
 
 
 def headline(model, predictor="model"):

@@ -2,16 +2,16 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import kithgraph
 from kithgraph import KithError
-from kithgraph_core import model as model_file
 from kithgraph_core.config import load_config
-from kithgraph_gcn.stages import predict
-from tests.model.graphs import fitted, posed, quick, teams
+from kithgraph_gcn.pipeline import predict
+from tests.model.graphs import fitted, prepared, quick, teams
 
 
 def test_a_saved_model_predicts_the_same_in_a_new_process(company, salary_model, tmp_path):
@@ -30,8 +30,8 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(company, salary_model,
 
 @pytest.mark.parametrize("target", ["salary", "team"])
 def test_predict_repeats_what_training_wrote(target):
-    result = fitted(posed(teams(150)[:2], target, model={"epochs": 20}))
-    again = predict(result.model, result.problem.graph)
+    result = fitted(prepared(teams(150)[:2], target, model={"epochs": 20}))
+    again = predict(result.model, result.dataset.graph)
     pd.testing.assert_frame_equal(again.frames["Person"], result.predictions.frames["Person"], check_exact=True)
 
 
@@ -45,13 +45,11 @@ def test_each_key_gets_its_own_prediction_in_the_callers_order():
     assert predicted.pay_predicted.dtype == "int64"
 
 
-def test_a_damaged_or_newer_file_is_refused(salary_model, tmp_path, monkeypatch):
+def test_a_damaged_or_newer_file_is_refused(salary_model, tmp_path):
     (tmp_path / "junk").write_bytes(b"not a model")
     with pytest.raises(KithError, match="not a Kithgraph model"):
         kithgraph.load("junk")
-    with monkeypatch.context() as patch:
-        patch.setattr(model_file, "MODEL_FORMAT", 99)
-        salary_model.save("newer")
+    (tmp_path / "newer").write_bytes(replace(salary_model._model, format=99).to_bytes())
     with pytest.raises(KithError, match="format 99"):
         kithgraph.load("newer")
 
@@ -101,7 +99,7 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
 def test_a_few_flipped_bytes_anywhere_are_noticed(team_model, tmp_path):
     team_model.save("model")
     whole = (tmp_path / "model").read_bytes()
-    for place in (len(whole) - 50, len(whole) // 2, whole.index(b"sharpness") + 2, whole.index(b'format\\": 2') + 10):
+    for place in (len(whole) - 50, len(whole) // 2, whole.index(b"temperature") + 2, whole.index(b'format\\": 2') + 10):
         (tmp_path / "model").write_bytes(whole[:place] + bytes([whole[place] ^ 3]) + whole[place + 1 :])
         with pytest.raises(KithError, match="damaged"):
             kithgraph.load("model")

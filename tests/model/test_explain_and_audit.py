@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kithgraph_gcn import stages
+from kithgraph_gcn import pipeline
 from kithgraph_gcn.analysis.audit import compare
-from kithgraph_gcn.analysis.explain import explain
-from kithgraph_gcn.analysis.held_out import HeldOut
-from tests.model.graphs import fitted, posed, quick, teams
+from kithgraph_gcn.pipeline import explain
+from kithgraph_gcn.tasks.base import Errors
+from tests.model.graphs import fitted, prepared, quick, teams
 
 
 @pytest.fixture(scope="module")
@@ -22,14 +22,15 @@ def planted():
     both = pd.concat([ties, ties.set_axis(["target", "source"], axis=1)]).drop_duplicates()
     stars = people.star[both.target].groupby(both.source.to_numpy()).agg(["mean", "sum"])
     people["y"] = people.cause + 10 * stars["mean"] + rng.normal(0, 0.1, 500)
-    return people, ties, stars["sum"], fitted(posed((people, ties), "y", model={"epochs": 100}))
+    return people, ties, stars["sum"], fitted(prepared((people, ties), "y", model={"epochs": 100}))
 
 
 def test_it_names_the_planted_causes_of_the_written_prediction(planted):
     people, _, stars, result = planted
     for key in people.id[(stars == 1) & (people.cause.abs() > 1.2)][:5]:
-        found = explain(result.model, result.problem.graph, "Person", key)
-        assert found.prediction == pytest.approx(result.predictions.frames["Person"].loc[key].to_dict(), abs=1e-4)
+        found = explain(result.model, result.dataset.graph, "Person", key)
+        written = result.predictions.frames["Person"].loc[key].rename(lambda name: name.removeprefix("y_predicted"))
+        assert found.prediction == pytest.approx(written.to_dict(), abs=1e-4)
         assert next(iter(found.properties)) == "cause"
         assert found.properties["cause"] == pytest.approx(people.cause[key], rel=0.5)
         assert people.star[found.neighbours[0].key]
@@ -40,19 +41,19 @@ def test_removing_the_top_neighbours_moves_it_more_than_random_ones(planted):
     people, ties, _, result = planted
     rng, moved = np.random.default_rng(0), []
     for key in range(1, 9):
-        found = explain(result.model, result.problem.graph, "Person", key)
+        found = explain(result.model, result.dataset.graph, "Person", key)
         keys = [neighbour.key for neighbour in found.neighbours]
         for gone in (keys[:1], rng.permutation(keys)[:1]):
             cut = ties[~((ties.source == key) & ties.target.isin(gone) | (ties.target == key) & ties.source.isin(gone))]
-            after = stages.predict(result.model, posed((people, cut), "y").graph).frames["Person"].y_predicted[key]
-            moved.append(found.prediction["y_predicted"] - after)
+            after = pipeline.predict(result.model, prepared((people, cut), "y").graph).frames["Person"].y_predicted[key]
+            moved.append(found.prediction[""] - after)
         assert moved[-2] == pytest.approx(found.neighbours[0].effect, abs=1e-3)
     assert np.abs(moved[::2]).mean() > np.abs(moved[1::2]).mean()
 
 
 def test_a_hub_is_searched_in_parts(planted):
     people, _, _, result = planted
-    found = explain(result.model, result.problem.graph, "Person", 0)
+    found = explain(result.model, result.dataset.graph, "Person", 0)
     assert found.degree > 120 > 32 >= len(found.neighbours)
     assert people.star[found.neighbours[0].key]
 
@@ -83,7 +84,7 @@ def test_of_100_samples_with_ten_groups_and_no_gap_at_most_10_are_flagged(output
     for _ in range(100):
         residual = rng.standard_t(5, 600)
         error = np.abs(residual) if outputs == 1 else (residual > 1).astype(float)
-        held = HeldOut(None, None, np.zeros((600, outputs)), None, error, residual, residual, np.abs(residual) < 2)
+        held = Errors(error, residual, error, residual, np.abs(residual) < 2)
         groups = compare(rng.choice(list("ABCDEFGHIJ"), 600, p=np.arange(3, 13) / 75), held)
         flagged += any(group.error.flagged or group.bias.flagged or group.coverage.flagged for group in groups)
     assert flagged <= 10

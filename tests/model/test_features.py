@@ -9,7 +9,7 @@ import pytest
 import kithgraph
 from kithgraph import KithError
 from kithgraph_core.graph import Point
-from tests.model.graphs import headline, posed, quick, reasons, teams
+from tests.model.graphs import headline, prepared, quick, reasons, teams
 
 START = dt.datetime(2015, 1, 1, tzinfo=dt.timezone(dt.timedelta(hours=5)))
 FILLER = [f"word{letter}{other}" for letter in "abcdefghijklmno" for other in "abcdefghijklmno"]
@@ -82,19 +82,19 @@ def test_gaps_infinities_and_constants_give_finite_varied_predictions():
 def test_a_vector_may_be_absent_but_not_of_another_length():
     people, ties, _ = teams(60)
     people["style"] = [None, [], *np.random.default_rng(0).normal(size=(58, 4)).tolist()]
-    assert posed((people, ties), "salary").columns["style"].present.sum() == 58
+    assert prepared((people, ties), "salary").columns["style"].present.sum() == 58
     people.at[41, "style"] = [0.1, 0.2, 0.3]
     with pytest.raises(KithError, match=r"'style'.*length 4.*key 41.*length 3") as caught:
-        posed((people, ties), "salary")
+        prepared((people, ties), "salary")
     assert "41" not in caught.value.message
 
 
 def test_an_unclear_property_is_named_with_its_cause():
     people, ties, _ = teams(60)
     people["hired"] = [f"0{1 + row % 9}/0{1 + row % 7}/2024" for row in range(60)]
-    assert "whether the day or the month" in reasons(posed((people, ties), "salary").selection)["hired"]
+    assert "whether the day or the month" in reasons(prepared((people, ties), "salary").selection)["hired"]
     with pytest.raises(KithError, match="'hired' holds dates"):
-        posed((people, ties), "salary", include=["hired"])
+        prepared((people, ties), "salary", include=["hired"])
 
 
 def test_integer_codes_are_classes_and_recoding_changes_nothing():
@@ -107,7 +107,7 @@ def test_integer_codes_are_classes_and_recoding_changes_nothing():
         assert (model.evaluation.task, predicted.dtype) == ("classification", np.int64)
         results.append([codes.index(code) for code in predicted])
     assert results[0] == results[1]
-    assert posed((coded, ties), "unit_of", task="regression").task == "regression"
+    assert prepared((coded, ties), "unit_of", task="regression").examples.task.name == "regression"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_integer_codes_are_classes_and_recoding_changes_nothing():
     ],
 )
 def test_the_task_is_inferred(name, values, task):
-    assert posed((pd.DataFrame({"id": range(len(values)), name: values}), None), name).task == task
+    assert prepared((pd.DataFrame({"id": range(len(values)), name: values}), None), name).examples.task.name == task
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import kithgraph
-from kithgraph_gcn import stages
-from tests.model.graphs import QUICK, fitted, headline, posed, quick, teams
+from kithgraph_gcn import pipeline
+from kithgraph_gcn.analysis.compare import why_worse
+from tests.model.graphs import QUICK, fitted, headline, prepared, quick, teams
 
 
 def test_it_beats_its_baselines_and_says_that_the_graph_helped(salary_model, team_model):
@@ -127,9 +128,21 @@ def test_it_says_when_the_unlabelled_are_unlike_the_labelled(company, salary_mod
 def test_only_a_clearly_worse_model_is_called_worse():
     frames = teams()[:2]
     good, again, poor = (
-        fitted(posed(frames, "salary", model=QUICK | more)) for more in ({}, {"hidden": 17}, {"learning_rate": 1e-5})
+        fitted(prepared(frames, "salary", model=QUICK | more))
+        for more in ({}, {"learning_rate": 0.0098}, {"learning_rate": 1e-5})
     )
-    assert "out-of-fold error" in stages.why_worse(poor, good.model, good.problem.graph)
-    assert stages.why_worse(good, poor.model, poor.problem.graph) is None
-    assert stages.why_worse(good, good.model, good.problem.graph) is None
-    assert stages.why_worse(again, poor.model, poor.problem.graph) is None
+    assert "out-of-fold error" in pipeline.why_worse(poor, good.model, good.dataset.graph)
+    assert pipeline.why_worse(good, poor.model, poor.dataset.graph) is None
+    assert pipeline.why_worse(good, good.model, good.dataset.graph) is None
+    worse, better = sorted((good, again), key=lambda each: headline(each.model))
+    assert headline(worse.model) < headline(better.model)
+    assert pipeline.why_worse(worse, better.model, better.dataset.graph) is None
+
+
+@pytest.mark.parametrize(
+    ("excess", "noise", "refused"), [(0.025, 0, False), (0.035, 0, True), (0.1, 2, False), (0.5, 2, True)]
+)
+def test_a_new_model_may_be_three_percent_worse_or_worse_by_chance(excess, noise, refused):
+    current = np.random.default_rng(0).exponential(size=400)
+    new = current * (1 + excess) + noise * np.resize([1, -1], 400)
+    assert bool(why_worse(new, current)) == refused

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import kithgraph
-from kithgraph_gcn.training import budget
+from kithgraph_gcn.data import budget
 from tests.model.graphs import teams
 
 PINNED = Path(__file__).parents[1] / "stored" / "pinned.json"

@@ -11,7 +11,7 @@ from kithgraph.frames import graph_of
 from kithgraph_core.graph import Edges
 from kithgraph_core.name_screens import property_reason
 from kithgraph_core.selection import Relation
-from tests.model.graphs import posed, reasons, teams
+from tests.model.graphs import prepared, reasons, teams
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_identifiers_are_known_by_their_values(staff):
     people["who"] = [f"Given{n} Family{n}" for n in people.id]
     people["serial"] = rng.permutation(300) + 7000
     people["steps"] = rng.permutation(300) * 37
-    assert reasons(posed((people, ties), "salary").selection) == dict.fromkeys(
+    assert reasons(prepared((people, ties), "salary").selection) == dict.fromkeys(
         ["contact", "serial", "who"], "an identifier"
     )
 
@@ -55,12 +55,12 @@ def test_what_gives_an_amount_away_goes_and_a_strong_predictor_stays(staff):
     people["salary_band"] = pd.qcut(truth.salary, 5, labels=list("ABCDE")).astype(str)
     people["level"] = pd.qcut(truth.salary, 10, labels=False)
     people["bonus"] = pd.Series(rng.random(300)).where(people.salary.notna())
-    selection = posed((people, ties), "salary", exclude=["team"]).selection
+    selection = prepared((people, ties), "salary", exclude=["team"]).selection
     found = reasons(selection)
     assert all(found[name].startswith("gives the target away") for name in ("monthly", "take_home", "salary_band"))
     assert found["bonus"] == "100% of labelled people have it, but only 0% of the others"
     assert selection.features == ("level", "skill")
-    assert "monthly" in posed((people, ties), "salary", include=["monthly"]).selection.features
+    assert "monthly" in prepared((people, ties), "salary", include=["monthly"]).selection.features
 
 
 def test_what_gives_a_class_away_goes(staff):
@@ -69,8 +69,8 @@ def test_what_gives_a_class_away_goes(staff):
     people["exit_date"] = pd.Series(dt.date(2025, 3, 1), people.index).where(people.churned)
     people["status"] = np.where(people.churned, np.where(people.id % 2, "resigned", "dismissed"), "active")
     people["budget"] = truth.team.map({f"team {n}": 100 + 7 * n for n in range(4)})
-    assert reasons(posed((people, ties), "churned").selection).keys() == {"exit_date", "status"}
-    assert reasons(posed((people, ties), "team").selection).keys() == {"budget"}
+    assert reasons(prepared((people, ties), "churned").selection).keys() == {"exit_date", "status"}
+    assert reasons(prepared((people, ties), "team").selection).keys() == {"budget"}
 
 
 def test_context_passes_the_same_screens(staff):
@@ -82,7 +82,7 @@ def test_context_passes_the_same_screens(staff):
         graph.edges[Relation("Person", "IN", label)] = Edges(np.arange(300, dtype=np.int32), nodes.astype(np.int32))
 
     def kept(**wanted):
-        return {tie.target for tie in posed(graph, "team", **wanted).selection.relations}
+        return {tie.target for tie in prepared(graph, "team", **wanted).selection.relations}
 
     assert kept() == {"Person", "Club"}
     assert kept(include=["Religion", "Unit"]) == {"Person", "Club", "Religion", "Unit"}
@@ -95,8 +95,8 @@ def test_leavers_without_ties_are_no_forecast(staff):
     people["left"] = truth.skill < -1
     gone = people.id[people.left]
     remaining = ties[~ties.source.isin(gone) & ~ties.target.isin(gone)]
-    assert any("not a forecast" in note for note in posed((people, remaining), "left").notes)
-    assert not any("forecast" in note for note in posed((people, ties), "left").notes)
+    assert any("not a forecast" in note for note in prepared((people, remaining), "left").notes)
+    assert not any("forecast" in note for note in prepared((people, ties), "left").notes)
 
 
 @pytest.mark.parametrize(
@@ -104,4 +104,4 @@ def test_leavers_without_ties_are_no_forecast(staff):
 )
 def test_some_things_are_never_features(staff, wanted):
     with pytest.raises(KithError, match="cannot be a feature"):
-        posed(staff[:2], "salary", **wanted)
+        prepared(staff[:2], "salary", **wanted)

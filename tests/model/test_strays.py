@@ -8,7 +8,7 @@ import pytest
 
 from kithgraph_core.spelling import dates
 from kithgraph_gcn.features.columns import read_column
-from tests.model.graphs import posed, quick, teams
+from tests.model.graphs import prepared, quick, teams
 
 DAYS = [dt.date(2020, 1, 1) + dt.timedelta(days=9 * row) for row in range(100)]
 
@@ -60,7 +60,7 @@ def test_a_stray_costs_no_one_else_anything_and_is_reported(name, target):
 
 def test_a_word_that_several_people_have_is_a_class_if_the_config_says_classes():
     people = pd.DataFrame({"id": range(100), "grade": ["see HR", *["Exec"] * 9, *[1, 2, 3] * 30]})
-    assert posed((people, None), "grade", task="classification").target.values == ("Exec", "1", "2", "3")
+    assert prepared((people, None), "grade", task="classification").examples.task.classes == ("Exec", "1", "2", "3")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ import kithgraph
 from kithgraph import KithError
 from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.selection import Relation
-from kithgraph_gcn import stages
-from tests.model.graphs import fitted, headline, posed, quick, teams
+from tests.model.graphs import fitted, headline, prepared, quick, teams, tensors_of
 
 SIZE = 500
 GCN = {"epochs": 60, "hidden": 32, "blend": False}
@@ -59,23 +58,23 @@ def employed(size, companies, order=None):
 
 
 def test_people_are_linked_through_context_nodes_in_any_order():
-    linked = fitted(posed(employed(SIZE, 25), "y"))
+    linked = fitted(prepared(employed(SIZE, 25), "y"))
     assert headline(linked.model) > 0.8
-    assert headline(fitted(posed(employed(SIZE, 25), "y", exclude=["Company"])).model) < 0.05
-    reordered = fitted(posed(employed(SIZE, 25, np.arange(25)[::-1]), "y"))
+    assert headline(fitted(prepared(employed(SIZE, 25), "y", exclude=["Company"])).model) < 0.05
+    reordered = fitted(prepared(employed(SIZE, 25, np.arange(25)[::-1]), "y"))
     pd.testing.assert_frame_equal(
         reordered.predictions.frames["Person"], linked.predictions.frames["Person"], check_exact=True
     )
 
 
 def test_a_company_of_fifty_thousand_costs_fifty_thousand_ties():
-    assert stages.build_tensors(posed(employed(50_000, 1), "y")).together.nnz == 2 * 50_000
+    assert tensors_of(prepared(employed(50_000, 1), "y")).adjacency.together.nnz == 2 * 50_000
 
 
 def test_employee_7_and_contractor_7_are_two_people():
     noise = np.random.default_rng(0).normal(size=(2, 60))
     nodes = {"Contractor": pd.DataFrame({"y": 100 + noise[0]}), "Employee": pd.DataFrame({"y": 20 + noise[1]})}
-    frames = fitted(posed(GraphData("id", tuple(nodes), nodes, {}), "y")).predictions.frames
+    frames = fitted(prepared(GraphData("id", tuple(nodes), nodes, {}), "y")).predictions.frames
     assert frames["Contractor"].y_predicted[7] > 80 > 40 > frames["Employee"].y_predicted[7]
 
 
@@ -91,7 +90,7 @@ def test_loops_repeats_reversals_and_strays_change_nothing():
     people, ties, _ = teams(120)
     extra = pd.DataFrame({"source": [3, ties.target[0], 5], "target": [3, ties.source[0], 9999]})
     messy = pd.concat([ties, ties[:1], ties[:1], extra])
-    assert posed((people, messy), "salary").counts["stray_ties"] == 1
+    assert prepared((people, messy), "salary").counts["stray_ties"] == 1
     pd.testing.assert_frame_equal(
         *(quick(people, each).predict(people, each) for each in (ties, messy)), check_exact=True
     )

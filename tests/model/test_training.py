@@ -14,27 +14,35 @@ from torch.testing import assert_close
 
 from kithgraph import KithError
 from kithgraph_core.config import ModelConfig
-from kithgraph_gcn.arrays import Space
-from kithgraph_gcn.graph.kernel import Sparse
-from kithgraph_gcn.model.scenes import scene_for_training
-from kithgraph_gcn.nn import fused
-from kithgraph_gcn.nn.dropout import Masks
-from kithgraph_gcn.nn.network import Network
-from kithgraph_gcn.stages import build_tensors, encode
-from kithgraph_gcn.training import batches, device, forest
+from kithgraph_gcn import forest
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.splits import key_hashes
+from kithgraph_gcn.estimators.base import Job
+from kithgraph_gcn.estimators.blend import Blend
+from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.graph.kernel import Masked, Sparse
+from kithgraph_gcn.graph.sampling import sampled
+from kithgraph_gcn.nn.dropout import Dropout, Masks
+from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.training import batches, device
 from kithgraph_gcn.training.adam import Adam
-from kithgraph_gcn.training.budget import Budget
-from kithgraph_gcn.training.folds import key_hashes
-from kithgraph_gcn.training.race import Job
-from kithgraph_gcn.training.recipes import AUTO, PAPER, recipes_for
-from tests.model.graphs import fitted, headline, posed, quick, teams
-
-SMALL = Budget(large=False, folds=5, race_folds=1, winners=1, batched=False, space=Space())
+from kithgraph_gcn.training.batches import Loader
+from kithgraph_gcn.training.presets import AUTO, PAPER, recipes_for
+from tests.model.graphs import fitted, headline, prepared, quick, teams, tensors_of
 
 
-def scene_of(people, ties, target="salary", **options):
-    problem = posed((people, ties), target, **options)
-    return scene_for_training(problem, encode(problem), build_tensors(problem))
+def inputs_of(people, ties, target="salary", **options):
+    dataset = prepared((people, ties), target, **options)
+    tensors = tensors_of(dataset)
+    return tensors, VisibleLabels.of(dataset.examples, tensors)
+
+
+def with_truth(labels, rows, truth):
+    changed = labels.examples.truth.copy()
+    changed[rows] = truth
+    return replace(labels, examples=replace(labels.examples, truth=changed))
 
 
 def test_adam_steps_as_torchs_does():
@@ -55,8 +63,8 @@ def test_adam_steps_as_torchs_does():
 
 
 def test_dropout_keeps_the_mean_and_changes_each_time():
-    masks = Masks(0)
-    one, other = (masks.drop(torch.ones(300, 64), 0.25) for _ in range(2))
+    dropout = Dropout(0.25, Masks(0))
+    one, other = (dropout(torch.ones(300, 64)) for _ in range(2))
     assert (one == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert one.mean() == pytest.approx(1, abs=0.02)
     assert ((one == 0) & (other == 0)).float().mean() == pytest.approx(0.0625, abs=0.01)
@@ -67,7 +75,7 @@ def test_dropout_on_a_sparse_input_has_the_right_gradient():
     mask, weight = torch.rand(matrix.nnz), torch.randn(5, 3, requires_grad=True)
     masked = matrix.copy()
     masked.data *= mask.numpy()
-    results = Sparse(matrix).masked_product(weight, mask), torch.tensor(masked.toarray()) @ weight
+    results = Masked(Sparse(matrix), mask) @ weight, torch.tensor(masked.toarray()) @ weight
     assert_close(*results)
     assert_close(*(torch.autograd.grad(result.square().sum(), weight) for result in results))
 
@@ -84,7 +92,8 @@ def test_trees_as_arrays_predict_as_scikit_learns(style, outputs, monkeypatch):
         monkeypatch.setattr(cls, "fit", lambda self, *data, fit=cls.fit: grown.append(self) or fit(self, *data))
     x = np.random.default_rng(0).normal(size=(600, 5)).astype(np.float32).round(1)
     values = x[:, :1] * x[:, 1:2] if outputs == 1 else np.eye(outputs, dtype=np.float32)[x[:, :outputs].argmax(1)]
-    ours = forest.boosted(x, values, 0, 10, 0.2) if style == "boosted" else forest.bagged(x, values, 0, count=10)
+    y, classes = (values[:, 0], None) if outputs == 1 else (values.argmax(1), outputs)
+    ours = forest.boosted(x, y, 0, 10, 0.2, classes) if style == "boosted" else forest.bagged(x, values, 0, count=10)
     theirs = getattr(grown[0], "predict_proba", grown[0].predict)(x)
     np.testing.assert_allclose(ours(x), theirs.reshape(len(x), -1), atol=1e-5)
 
@@ -92,56 +101,35 @@ def test_trees_as_arrays_predict_as_scikit_learns(style, outputs, monkeypatch):
 def test_the_paper_preset_is_kipf_and_wellings_model():
     people, ties, _ = teams(60)
     people["words"] = [[f"w{i % 7}", f"w{i % 3}", f"v{i % 2}"] for i in range(60)]
-    scene = scene_of(people, ties, "team", model={"preset": "paper"}, features=["words"])
-    network = Network(PAPER, scene.shape(PAPER)).eval()
+    loader = Loader(*inputs_of(people, ties, "team", model={"preset": "paper"}, features=["words"]), PAPER)
+    network = loader.network().eval()
+    assert (type(network.gcn), len(network.heads)) == (GCN, 0)
     first, second = (parameter[0] for parameter in network.parameters())
     a = torch.eye(60)
     a[ties.source.tolist(), ties.target.tolist()] = 1
     a = torch.maximum(a, a.T)
     a = a / (a.sum(0) * a.sum(1, keepdim=True)).sqrt()
-    vocabulary = scene.layout.features[0].encoder.vocabulary
+    vocabulary = loader.tensors.preprocessor.features[0].encoder.vocabulary
     x = torch.tensor([[float(word in words) for word in vocabulary] for words in people.words])
     x /= x.sum(1, keepdim=True)
     assert first.shape == (9, 16)
-    assert_close(network(batches.make_batch(scene, PAPER, None, np.arange(60))), a @ (a @ x @ first).relu() @ second)
+    assert_close(network(loader.batch(None, np.arange(60))), a @ (a @ x @ first).relu() @ second)
 
 
 @pytest.mark.parametrize("recipe", [*AUTO, replace(AUTO[0], self_weight="learned")], ids=lambda recipe: recipe.name)
 def test_cut_blocks_and_layer_by_layer_equal_the_whole_graph(recipe, monkeypatch):
-    scene = scene_of(*teams(500, ties_each=1)[:2])
-    network, rows = Network(recipe, scene.shape(recipe)).eval(), np.array([3, 41, 499])
-    whole = network.states(batches.make_batch(scene, recipe, 0, np.arange(500)))[rows]
-    assert_close(network.states(batches.make_batch(scene, recipe, 0, rows)), whole)
+    loader = Loader(*inputs_of(*teams(500, ties_each=1)[:2]), recipe)
+    gcn, rows = loader.network().gcn.eval(), np.array([3, 41, 499])
+    whole = gcn(*loader.batch(0, np.arange(500))[:2])[rows]
+    assert_close(gcn(*loader.batch(0, rows)[:2]), whole)
     monkeypatch.setattr(batches, "CHUNK", 64)
-    assert_close(torch.from_numpy(batches.last_states(scene, network, rows)[rows]), whole)
-
-
-def test_the_fused_layers_equal_the_plain_ones(monkeypatch):
-    scene = scene_of(*teams(200)[:2], "team")
-    recipe = replace(PAPER, input_dropout=0, dropout=0, bias=True)
-    network, batch = Network(recipe, scene.shape(recipe)), batches.make_batch(scene, recipe, 0, np.arange(200))
-    results = [network(batch)]
-    monkeypatch.setattr("kithgraph_gcn.nn.network.PIECE", 7)
-    monkeypatch.setattr(fused, "PIECE", 7)
-    assert network._fuses(batch.inputs, batch.hops)
-    results.append(network(batch))
-    assert_close(*results)
-    assert_close(*(torch.autograd.grad(each.square().mean(), list(network.parameters())) for each in results))
-
-
-def test_the_fused_gradient_follows_its_dropout():
-    x, mask = torch.randn(50, 4), 2.0 * (torch.rand(50, 6) < 0.5)
-    first, bias, second = parameters = [torch.randn(shape, requires_grad=True) for shape in ((4, 6), 6, (6, 3))]
-    ours = fused.Fused.apply(x, *parameters, torch.empty(50, 6), lambda h: h.mul_(mask), 2.0)
-    twin = ((x @ first + bias).relu() * mask) @ second
-    assert_close(ours, twin)
-    assert_close(*(torch.autograd.grad(each.square().mean(), parameters) for each in (ours, twin)))
+    assert_close(torch.from_numpy(loader.states(gcn, rows)[rows]), whole)
 
 
 def test_sampled_ties_are_right_on_average():
     matrix = random_array((4, 60), density=0.6, format="csr", dtype=np.float32, rng=0)
     random = np.random.default_rng(0)
-    samples = [batches._sampled(matrix, random) for _ in range(3000)]
+    samples = [sampled(matrix, random) for _ in range(3000)]
     assert samples[0].nnz < matrix.nnz / 3
     np.testing.assert_allclose(sum(samples).toarray() / len(samples), matrix.toarray(), rtol=0.2)
 
@@ -153,27 +141,49 @@ def test_a_fold_depends_on_seed_and_key_alone():
 
 
 @pytest.mark.parametrize(
-    "what", [*(replace(recipe, epochs=20) for recipe in AUTO), "own", "boosted", "bagged"], ids=str
+    "estimator",
+    [
+        *(GCNEstimator(recipe=replace(recipe, epochs=20)) for recipe in AUTO),
+        *(Trees(style=style) for style in ("own", "boosted", "bagged")),
+        Propagation(),
+    ],
+    ids=lambda estimator: estimator.name,
 )
-def test_a_member_never_sees_its_fold(what):
-    scene = scene_of(*teams(200)[:2], exclude=["team"])
-    held = np.flatnonzero(scene.folds.fitted & (scene.folds.fold == 2))
-    values = scene.values.copy()
-    values[held] = -values[held]
+def test_a_member_never_sees_its_fold(estimator):
+    tensors, labels = inputs_of(*teams(200)[:2], exclude=["team"])
+    split = labels.examples.split
+    held = np.flatnonzero(split.train & (split.fold == 2))
     one, other = (
-        Job(what, 2, 0, SMALL)(each).predict(each, [(2, held)])[0] for each in (scene, replace(scene, values=values))
+        estimator.predict_member(Job(estimator, 2)(tensors, each), tensors, each, [(2, held)])[0]
+        for each in (labels, with_truth(labels, held, 1e6))
     )
     np.testing.assert_array_equal(one, other)
 
 
 def test_no_one_in_training_reads_their_own_value():
-    scene = scene_of(*teams(200)[:2])
-    person = np.flatnonzero(scene.folds.seen_by(0))[:1]
-    values = scene.values.copy()
-    values[person] += 5
-    changed, everyone = replace(scene, values=values), np.arange(200)
-    np.testing.assert_allclose(changed.known(0, person), scene.known(0, person), atol=1e-5)
-    assert np.abs(changed.known(0, everyone) - scene.known(0, everyone)).max() > 0.1
+    _, labels = inputs_of(*teams(200)[:2])
+    person, everyone = np.flatnonzero(labels.examples.split.visible_to(0))[:1], np.arange(200)
+    changed = with_truth(labels, person, 1e6)
+    np.testing.assert_allclose(changed.around(0, person), labels.around(0, person), atol=1e-5)
+    assert np.abs(changed.around(0, everyone) - labels.around(0, everyone)).max() > 0.1
+
+
+def test_the_blend_weighs_by_error_drops_the_useless_and_never_sees_the_fold_that_it_scores():
+    _, labels = inputs_of(*teams(1500, ties_each=1)[:2])
+    examples, noise = labels.examples, np.random.default_rng(0).normal(size=(3, 1500, 1)).astype(np.float32)
+    outputs = [examples.values + size * each for size, each in zip((0.3, 0.6, 5), noise, strict=True)]
+    blend = Blend.fit(outputs, examples)
+    assert blend.weights.mean(axis=0) == pytest.approx([0.8, 0.2, 0], abs=0.03), "as the inverses of their variances"
+    assert not blend.weights[:, 2].any()
+    rows = np.flatnonzero(examples.split.train)
+    parts = [each[rows] for each in outputs]
+    ours, best = ((each - examples.values[rows]).std() for each in (blend(parts, examples, rows), parts[0]))
+    assert ours < 0.93 * best
+    held = np.flatnonzero(examples.split.train & (examples.split.fold == 2))
+    outputs[0][held] += 1
+    moved = Blend.fit(outputs, examples).weights
+    assert moved[2] == pytest.approx(blend.weights[2])
+    assert moved[0, 0] < 0.7
 
 
 def test_what_the_config_sets_is_not_searched():
@@ -192,12 +202,17 @@ def test_what_the_config_sets_is_not_searched():
     ids=str,
 )
 def test_every_form_of_the_operator_learns(settings):
-    assert headline(quick(*teams(200)[:2], **settings)) > 0.25
+    """The value is the sum of what the neighbours hold, so only a network that reads the ties can learn it."""
+    people, ties, _ = teams(300, ties_each=2)
+    reader, read = ("target", "source") if settings["direction"] == "in" else ("source", "target")
+    people["y"] = people.skill[ties[read]].groupby(ties[reader].to_numpy()).sum()
+    model = quick(people, ties, "y", features=["skill"], **{"epochs": 60} | settings)
+    assert headline(model) > 0.3 > 0.05 > headline(model, "trees")
 
 
 def test_past_the_memory_budget_it_trains_in_batches_from_files(home):
     frames, settings = teams(600)[:2], {"epochs": 60, "hidden": 16, "blend": False}
-    whole, capped = (posed(frames, "team", model=settings | more, features=[]) for more in ({}, {"memory_gb": 1e-4}))
+    whole, capped = (prepared(frames, "team", model=settings | more, features=[]) for more in ({}, {"memory_gb": 1e-4}))
     assert (whole.budget.batched, capped.budget.batched, capped.budget.space.mapped) == (False, True, True)
     assert headline(fitted(capped).model) == pytest.approx(headline(fitted(whole).model), abs=0.01)
     assert list((home / "scratch").iterdir()) == []
@@ -212,8 +227,8 @@ def test_a_gpu_agrees_with_the_cpu():
 
 def test_every_recipe_has_weights_for_each_direction_when_both_are_asked_for():
     config = {"direction": "both"}
-    scene = scene_of(*teams(60)[:2], model=config)
-    assert [scene.shape(recipe).relations for recipe in recipes_for(ModelConfig(**config))] == [2] * len(AUTO)
+    inputs = inputs_of(*teams(60)[:2], model=config)
+    assert [len(Loader(*inputs, recipe).operators) for recipe in recipes_for(ModelConfig(**config))] == [2] * len(AUTO)
 
 
 @pytest.fixture
@@ -239,6 +254,7 @@ def test_a_card_that_pytorch_has_no_kernels_for_is_not_used(card_without_kernels
 def test_the_device_is_chosen_where_the_member_is_trained(monkeypatch):
     with monkeypatch.context() as on_the_client:
         on_the_client.setattr(device, "_cuda_works", lambda: True)
-        sent = pickle.dumps(scene_of(*teams(60)[:2]))
+        sent = pickle.dumps((GCNEstimator(recipe=PAPER), *inputs_of(*teams(60)[:2])))
     monkeypatch.setattr(device, "_cuda_works", lambda: False)
-    assert pickle.loads(sent).device == "cpu"
+    estimator, *inputs = pickle.loads(sent)
+    assert estimator.loader(*inputs).device == "cpu"

@@ -1,5 +1,6 @@
 """Reading people: by label, or by the user's own query."""
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -24,25 +25,31 @@ def read_people(db: Database, selection: Selection) -> dict[str, tuple[pd.DataFr
 
 def _labelled(db: Database, selection: Selection, label: str, properties: tuple[str, ...]) -> tuple[pd.DataFrame, Ids]:
     ids = node_ids(db, label, unless=selection.labels[: selection.labels.index(label)])
+    columns, found = read_columns(db, label, ids, properties, selection.key)
+    return as_frame(selection.key, columns), found
+
+
+def read_columns(
+    db: Database, label: str, ids: Ids, properties: Sequence[str], key: str
+) -> tuple[dict[str, list[Any]], Ids]:
+    """The properties and keys of those of the nodes `ids` that are still there, and their ids."""
     text = query("extract/people", label=label)
     # The key comes last: someone who is deleted while being read then has none.
-    names = [*properties, selection.key]
+    names = [*properties, key]
 
     def page(rows: slice) -> tuple[Ids, list[list[Any]]]:
         ((found, columns),) = db.read(text, page=ids[rows].tolist(), names=names)
         found, columns = np.array(found, np.int64), list(map(plain_values, names, columns))
         if None not in columns[-1]:
             return found, columns
-        keyless = np.array([key is None for key in columns[-1]])
+        keyless = np.array([value is None for value in columns[-1]])
         ((still_there, _),) = db.read(text, page=found[keyless].tolist(), names=[])
         kept = np.flatnonzero(~keyless | np.isin(found, still_there))
         return found[kept], [[column[row] for row in kept] for column in columns]
 
     pages = in_pages(page, len(ids))
-    found = joined([found for found, _ in pages])
     columns = {name: list(chain.from_iterable(page[at] for _, page in pages)) for at, name in enumerate(names)}
-    del pages
-    return as_frame(selection.key, columns), found
+    return columns, joined([found for found, _ in pages])
 
 
 def _queried(db: Database, selection: Selection, text: str) -> dict[str, tuple[pd.DataFrame, Ids]]:

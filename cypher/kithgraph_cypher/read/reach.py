@@ -17,8 +17,9 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.people import read_columns
 from kithgraph_cypher.read.schema import rivals
-from kithgraph_cypher.read.values import as_frame, as_weights, plain_values
+from kithgraph_cypher.read.values import as_frame, as_weights
 
 UNREAD = "\uffffunread "
 """How the stand-in key of a person just beyond the reach begins."""
@@ -176,18 +177,12 @@ class _Walk:
 
     def _people(self, label: str) -> tuple[pd.DataFrame, pd.Index]:
         """The frame of the inner people and then the rim's blank rows, and their node ids. Audits are not read."""
-        selection, ids, rim = self.selection, self.inner[label], self.rim[label]
-        names = [*(name for name in selection.properties if name not in selection.audit), selection.key]
-        text = query("extract/people", label=label)
-        pages = in_pages(lambda rows: self.db.read(text, page=ids[rows].tolist(), names=names)[0], len(ids))
-        columns = {
-            name: [value for page in pages for value in plain_values(name, page["columns"][place])]
-            for place, name in enumerate(names)
-        }
+        selection, rim = self.selection, self.rim[label]
+        names = [name for name in selection.properties if name not in selection.audit]
+        columns, ids = read_columns(self.db, label, self.inner[label], names, selection.key)
         for name, column in columns.items():
             column += [f"{UNREAD}{row}" for row in range(len(rim))] if name == selection.key else [None] * len(rim)
-        found = joined([*(np.array(page["ids"], np.int64) for page in pages), rim])
-        return as_frame(selection.key, columns), pd.Index(found)
+        return as_frame(selection.key, columns), pd.Index(joined([ids, rim]))
 
 
 def _where(ties: _Ties, kept: Any) -> _Ties:

@@ -16,7 +16,7 @@ USUAL_KEY = "id"
 
 def select(db: Database, config: Config, target: str) -> Selection:
     """What `target` reads, judged by names alone."""
-    graph, wanted = config.graph, config.targets.get(target, TargetConfig())
+    graph, target_config = config.graph, config.targets.get(target, TargetConfig())
     labels = people_labels(db, graph, target)
     if graph.people_query:
         properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
@@ -31,7 +31,7 @@ def select(db: Database, config: Config, target: str) -> Selection:
         relations = set(own_cypher.tie_rows(db, graph.relationships_query, labels)[1])
     else:
         relations = schema.relations(db, labels)
-    return choose(labels, key, target, properties, relations, graph, wanted)
+    return choose(labels, key, target, properties, relations, graph, target_config)
 
 
 def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[str, ...]:

@@ -17,6 +17,8 @@ from kithgraph_cypher.read.outputs import claims
 from kithgraph_cypher.write.lock import Lock
 
 PAGE = 5_000
+_SHAPES = {"numbers": {"value", "low", "high"}, "classes": {"value", "confidence", "set", "probability"}}
+"""The columns that have a query of their own."""
 
 
 def write_predictions(lock: Lock, graph: GraphData, predictions: Predictions, run_id: str) -> int:
@@ -25,6 +27,8 @@ def write_predictions(lock: Lock, graph: GraphData, predictions: Predictions, ru
     names = {suffix[1:] or "value": output_name(target, suffix) for suffix in OUTPUT_SUFFIXES}
     frames = {label: frame for label, frame in predictions.frames.items() if len(frame)}
     for label, frame in frames.items():
+        if unlisted := {*frame} - {*names.values()}:
+            raise DataError(f"'{min(unlisted)}' could never be cleared, since OUTPUT_SUFFIXES lacks its suffix.")
         if _unwritable(frame[names["value"]]).any() or not frame.index.equals(graph.nodes[label].index):
             raise DataError(f"The model did not give every {label} a finite '{target}', so nothing was written.")
     _claim(lock, target, {names["run"], *(name for frame in frames.values() for name in frame)})
@@ -46,21 +50,25 @@ def _claim(lock: Lock, target: str, names: set[str]) -> None:
 
 
 def _write(lock: Lock, graph: GraphData, label: str, frame: pd.DataFrame, names: dict[str, str], run_id: str) -> int:
-    numeric = names["low"] in frame
-    parts = ("value", "low", "high") if numeric else ("value", "confidence", "set", "probability")
-    text = query("predictions/numbers" if numeric else "predictions/classes", label=label, key=graph.key, **names)
+    present = {part for part, name in names.items() if name in frame}
+    file, parts = next(((file, parts) for file, parts in _SHAPES.items() if present <= parts), ("any", present))
+    text = query(f"predictions/{file}", label=label, key=graph.key, **names)
     # In the order of ids, so that two targets that are written at once take the nodes' locks in the same order.
     ids = np.asarray(graph.element_ids[label], np.int64)
     order = np.argsort(ids)
     ids, frame = ids[order], frame.iloc[order]
-    columns = {part: _writable(frame[names[part]]) for part in parts if names[part] in frame}
+    columns = {part: _writable(frame[names[part]]) for part in present}
     columns |= {"ids": ids, "keys": frame.index.to_numpy()}
     # What an earlier model of the other kind wrote goes in the same transaction.
     outdated = {*claims(lock.db)[lock.target]} - {names[part] for part in (*parts, "run")}
     remove = query("predictions/remove", run=names["run"])
 
     def page(rows: slice) -> int:
-        given = dict.fromkeys(parts) | {part: column[rows].tolist() for part, column in columns.items()}
+        given: dict[str, Any] = dict.fromkeys(parts) | {part: each[rows].tolist() for part, each in columns.items()}
+        if file == "any":
+            given["rows"] = pd.DataFrame({names[part]: given.pop(part) for part in parts}, dtype=object).to_dict(
+                "records"
+            )
 
         def work(tx: Any) -> int:
             written = tx.run(text, given, run=run_id).single()["written"]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
-from kithgraph_core.evaluation import METRIC_NAMES, Evaluation, format_metric
+from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report.numbers import amount, percent, signed
 
@@ -31,20 +31,17 @@ def publishable(record: RunRecord) -> Evaluation | None:
     return evaluation if evaluation and evaluation.held_out >= SMALLEST_BIN else None
 
 
-def metric_names(evaluation: Evaluation) -> list[str]:
-    """The headline first."""
-    names = [name for name in METRIC_NAMES if name in evaluation.scores["model"].metrics]
-    return sorted(names, key=lambda name: name != evaluation.headline)
-
-
 def how_good(evaluation: Evaluation) -> str:
     ours, trees, constant = (evaluation.scores[name].metrics for name in ("model", "trees", "constant"))
-    if evaluation.task == "regression":
+    if "mae" in ours:
         lead = f"was off by {amount(ours['mae'])} on average"
         rivals = f"were off by {amount(trees['mae'])}, and a constant guess by {amount(constant['mae'])}"
-    else:
+    elif "accuracy" in ours:
         lead = f"was right for {ours['accuracy']:.1%}"
         rivals = f"were right for {trees['accuracy']:.1%}, and a constant guess for {constant['accuracy']:.1%}"
+    else:
+        name = evaluation.headline
+        lead, rivals = f"scored {ours[name]:.2f} for {metric_name(name)}", f"scored {trees[name]:.2f}"
     return (
         f"Tested on {evaluation.held_out:,} people whose values it had not seen, the model {lead}. "
         f"Decision trees without the graph {rivals}."
@@ -70,10 +67,10 @@ def change(record: RunRecord, previous: RunRecord) -> Change:
     now, before = publishable(record), publishable(previous)
     if now and before:
         new, old = now.scores["model"].metrics, before.scores["model"].metrics
-        for name in filter(old.__contains__, metric_names(now)):
+        for name in filter(old.__contains__, now.metrics):
             gap = new[name] - old[name]
             texts = format_metric(name, old[name]), format_metric(name, new[name])
-            rows.append((METRIC_NAMES[name], *texts, signed(amount(gap) if name == "mae" else f"{gap:.3f}")))
+            rows.append((metric_name(name), *texts, signed(amount(gap) if name == "mae" else f"{gap:.3f}")))
         points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
         rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))
     for name, title in _COUNTS.items():

@@ -1,12 +1,13 @@
 """From a run's record to HTML and to Markdown."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from kithgraph_core.evaluation import METRIC_NAMES, PREDICTOR_NAMES, format_metric
+from kithgraph_core.evaluation import PREDICTOR_NAMES, format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, numbers, plot
 from kithgraph_flows.report.charts import charts
@@ -23,6 +24,11 @@ def as_html(record: RunRecord, previous: RunRecord | None = None) -> str:
 def as_markdown(record: RunRecord, previous: RunRecord | None = None, place: str = "") -> str:
     """`place` is where the HTML was saved."""
     return _render("summary.md", record, previous, place=place)
+
+
+def as_svg(plots: Sequence[plot.Plot]) -> str:
+    """Charts side by side, as a file of their own."""
+    return _environment().get_template("charts.svg").render(plots=plots)
 
 
 def _render(template: str, record: RunRecord, previous: RunRecord | None, **more: Any) -> str:
@@ -56,7 +62,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         MARK=MARK,
-        METRICS=METRIC_NAMES,
+        metric_name=metric_name,
         PREDICTORS=PREDICTOR_NAMES,
         format_metric=format_metric,
         facts=facts,

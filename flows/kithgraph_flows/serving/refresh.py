@@ -13,12 +13,14 @@ from kithgraph_core.connection import find_connection
 from kithgraph_core.errors import KithError, LockError, ServerError
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.runs import standing_run
 from kithgraph_cypher.write.lock import wait_until_free
-from kithgraph_flows import pipeline
-from kithgraph_flows.caller import public
-from kithgraph_flows.engine import call
-from kithgraph_flows.job import Job, each_job, each_target, plan
+from kithgraph_flows import flows
+from kithgraph_flows.runtime.caller import Caller, Reading, public
+from kithgraph_flows.runtime.engine import call
 from kithgraph_flows.serving.rule import Cause, assess
+from kithgraph_flows.spec import Job, each_job, each_target, plan
 
 Log = Callable[[str], None]
 
@@ -27,28 +29,18 @@ Log = Callable[[str], None]
 def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "demand") -> State[Any]:
     """Score or retrain each target, as the retraining rule says. On demand, it always retrains."""
     outcome = _Outcome(get_run_logger().info)
-    trainings: list[tuple[Job, str]] = []
     with outcome.of(""), Database(find_connection()) as db:
+        trainings: list[tuple[Job, Caller, str]] = []
         # Every target is scored before any is trained, so that a newcomer waits for no training.
         for one in each_target(db, config, targets, recall=True):
             (target,) = one.targets
             with outcome.of(target):
                 wait_until_free(db, target, outcome.log)
                 job = plan(db, one)
-                if reason := _score(db, job, cause, outcome):
-                    trainings.append((job, reason))
-
-    def retrain(job: Job) -> None:
-        reason = next(reason for each, reason in trainings if each is job)
-        with outcome.of(job.target):
-            outcome.log(f"{job.target}: retraining, because {reason}")
-            record = call(pipeline.train, job, outcome.log, unattended=True)
-            if record.status == "refused":
-                outcome.add("Refused", f"{job.target}: the new model was refused. {record.reason}")
-            else:
-                outcome.add("Completed", f"{job.target}: retrained, because {reason}.{_strays(record)}")
-
-    list(each_job(retrain, [job for job, _ in trainings]))
+                reading = None if cause == "demand" else _read(db, job)
+                if reason := _score(Caller(db, outcome.log, reading), job, cause, outcome):
+                    trainings.append((job, Caller(db, outcome.log, reading), reason))
+        list(each_job(lambda training: _retrain(*training, outcome), trainings, config))
     return outcome.state()
 
 
@@ -77,20 +69,38 @@ class _Outcome:
         return Failed(message=message) if name == "Failed" else Completed(name=name, message=message)
 
 
-def _score(db: Database, job: Job, cause: Cause, outcome: _Outcome) -> str | None:
+def _read(db: Database, job: Job) -> Reading:
+    """All that checking, scoring and training the target need."""
+    current = standing_run(db, job.target, job.selection.labels)
+    same = current and current.settings == job.settings
+    selection = job.selection.including(current.selection) if current and same else job.selection
+    return Reading(selection, extract(db, selection), current.id if current else None)
+
+
+def _score(caller: Caller, job: Job, cause: Cause, outcome: _Outcome) -> str | None:
     """Score the target if it needs it, and say why it needs training, if it does."""
-    need = assess(db, job, cause)
+    need = assess(caller.db, job, cause, graph=caller.reading.graph if caller.reading else None)
     if not need:
         outcome.add("Unchanged", f"{job.target}: nothing has changed.")
     if need.score:
         try:
-            record = call(pipeline.predict, job, outcome.log)
+            record = call(flows.predict, caller, job)
         except (ServerError, LockError):
             raise
         except KithError:
             return "the current model cannot score this graph"
         outcome.add("Completed", f"{job.target}: scored with the current model, because {need.score}.{_strays(record)}")
     return need.train
+
+
+def _retrain(job: Job, caller: Caller, reason: str, outcome: _Outcome) -> None:
+    with outcome.of(job.target):
+        outcome.log(f"{job.target}: retraining, because {reason}")
+        record = call(flows.train, caller, job, unattended=True)
+        if record.status == "refused":
+            outcome.add("Refused", f"{job.target}: the new model was refused. {record.reason}")
+        else:
+            outcome.add("Completed", f"{job.target}: retrained, because {reason}.{_strays(record)}")
 
 
 def _strays(record: RunRecord) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from kithgraph_core.graph import GraphData
 from kithgraph_core.run import Baseline, Digest
 from kithgraph_core.serve_config import ServeConfig
 from kithgraph_cypher.database import Database
@@ -11,8 +12,8 @@ from kithgraph_cypher.read.change import changed_share, digest
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.outputs import unpredicted
 from kithgraph_cypher.read.runs import runs_elsewhere, standing_run
-from kithgraph_flows.job import Job
-from kithgraph_flows.store.publish import GRACE
+from kithgraph_flows.publish import GRACE
+from kithgraph_flows.spec import Job
 
 Cause = Literal["demand", "schedule", "change"]
 
@@ -32,14 +33,15 @@ class Need:
         return bool(self.score or self.train)
 
 
-def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None) -> Need:
-    """It reads all that the target does, and writes nothing."""
+def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, graph: GraphData | None = None) -> Need:
+    """It writes nothing. Without `graph`, it reads all that the target watches."""
     if cause == "demand":
         return Need(train="it was asked for")
     now, labels, serve = now or datetime.now(UTC), job.selection.labels, job.config.serve
     current = standing_run(db, job.target, labels)
     baseline = current.baseline if current else None
-    graph = extract(db, watched := job.watched(baseline))
+    watched = job.watched(baseline)
+    graph = graph or extract(db, watched)
     found = digest(graph, watched)
     if not current or not baseline or baseline.settings != job.settings:
         reason = "the settings changed" if current else "there is no model yet"

@@ -7,17 +7,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, chdir, suppress
+from contextvars import copy_context
 
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.runner import Runner
 
 from kithgraph_core.config import Config
-from kithgraph_core.connection import find_connection
 from kithgraph_core.errors import KithError, LockError
 from kithgraph_core.home import home, private_folder
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.faults import LoginError
-from kithgraph_flows.caller import public
+from kithgraph_flows.runtime.caller import public
 from kithgraph_flows.serving.claim import Claim, Scope
 from kithgraph_flows.serving.deployment import Deployment
 from kithgraph_flows.serving.watcher import Watcher
@@ -25,11 +25,12 @@ from kithgraph_flows.serving.watcher import Watcher
 Log = Callable[[str], None]
 
 
-def serve(read_config: Callable[[], Config], targets: Sequence[str], work_pool: str | None, log: Log) -> None:
+def serve(
+    db: Database, read_config: Callable[[], Config], targets: Sequence[str], work_pool: str | None, log: Log
+) -> None:
     """Until it is interrupted or terminated. `read_config` is called at each poll, so an edit needs no restart."""
     service = None
     with ExitStack() as stack:
-        db = stack.enter_context(Database(find_connection()))
         client = stack.enter_context(get_client(sync_client=True))
         stack.enter_context(suppress(KeyboardInterrupt))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -39,11 +40,12 @@ def serve(read_config: Callable[[], Config], targets: Sequence[str], work_pool: 
         if work_pool:
             service.watch()
         else:
+            # A run is a process of its own, and a password may not be a parameter, so it finds the servers here.
+            os.environ.update(db.connection.environment(), KITHGRAPH_HOME=str(home()))
             # Prefect puts a run's working folder first on `sys.path`, where the user's own packages would be found.
-            os.environ["KITHGRAPH_HOME"] = str(home())
             stack.enter_context(chdir(private_folder(home() / "empty")))
             service.runner.add_deployment(service.deployment.definition)
-            threading.Thread(target=service.watch, daemon=True).start()
+            threading.Thread(target=copy_context().run, args=[service.watch], daemon=True).start()
             asyncio.run(service.runner.start())
     if service and service.failure:
         raise service.failure
@@ -128,7 +130,7 @@ class _Service:
 
     def _deploy(self, config: Config, identity: str) -> None:
         # The runner knows the deployment by its name, so a new name waits for a restart.
-        named = config.model_copy(update={"serve": config.serve.model_copy(update={"name": self._name})})
+        named = config.changed(serve=config.serve.changed(name=self._name))
         deployment = Deployment(self._client, identity, named, self._targets)
         targets = self._targets or [*config.targets]
         self._claim.take(Scope.of(targets, config.graph.label, self._name, str(self._client.api_url)))

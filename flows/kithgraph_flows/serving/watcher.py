@@ -10,11 +10,11 @@ from kithgraph_core.config import Config
 from kithgraph_core.errors import KithError, UnreachableError
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.lock import is_locked
-from kithgraph_flows.job import each_target, plan
 from kithgraph_flows.serving.rule import Need, assess
+from kithgraph_flows.spec import each_target, plan
 
-FIRST_RETRY_SECONDS = 60
-LAST_RETRY_SECONDS = 24 * 3600
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 60, 24 * 3600
+"""A passing fault is soon over, and a lasting one should cost no more than a run a day."""
 REST = 4
 """After a check, the watcher rests at least this many times as long as the check took."""
 

@@ -1,1 +1,1 @@
-"""What is kept between runs: models, which one is current, and its predictions."""
+"""Model and report files."""

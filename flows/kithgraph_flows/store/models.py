@@ -26,7 +26,7 @@ def store_files(config: StoreConfig) -> Files:
 
 def database_folder(config: StoreConfig, db: Database) -> str:
     """The database's identity and a hash of its address, which is all that tells a file copy from its original."""
-    address = urlsplit(db.uri)
+    address = urlsplit(db.connection.uri)
     host = address.hostname
     if host in ("localhost", "127.0.0.1", "::1"):
         host = socket.gethostname() if config.url else ""  # Only a store that is named can be another machine's too.

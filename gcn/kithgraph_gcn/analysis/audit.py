@@ -7,28 +7,29 @@ from scipy import stats
 
 from kithgraph_core.diagnostics import SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
-from kithgraph_gcn.analysis.held_out import HeldOut
 from kithgraph_gcn.analysis.shift import told_apart
+from kithgraph_gcn.arrays import Doubles
+from kithgraph_gcn.data.splits import Split
+from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.features.columns import as_text, folded, read_column
 from kithgraph_gcn.features.kinds import SCALAR
-from kithgraph_gcn.features.target import Doubles
 from kithgraph_gcn.graph.kernel import times
-from kithgraph_gcn.training.scene import Scene
+from kithgraph_gcn.tasks.base import Errors
 
-SMALLEST_GROUP = 20
+SMALLEST_GROUP = 20  # a smaller one's interval is too wide to show a gap
 _FALSE_ALARMS = 0.04
 """The chance that an audit with no true gap flags anything, shared among all its comparisons."""
-_MOST_GROUPS, _ROWS = 20, 4000
+_MOST_GROUPS, _ROWS = 20, 4000  # that fit a page; and that give an AUC to two places
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
-def audit(values: pd.Series, name: str, scene: Scene, held: HeldOut) -> Audit:
+def audit(values: pd.Series, name: str, tensors: GraphTensors, split: Split, held: Errors) -> Audit:
     groups = groups_of(values, name)
-    counts = groups.iloc[held.rows].value_counts()
+    counts = groups.iloc[split.held_out_rows].value_counts()
     large = counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]
     groups = groups.where(groups.isin(large), "all others")
-    compared = compare(groups.iloc[held.rows].to_numpy(), held)
-    return Audit(property=name, groups=compared, recovery=_recovery(groups, scene) if compared else None)
+    compared = compare(groups.iloc[split.held_out_rows].to_numpy(), held)
+    return Audit(property=name, groups=compared, recovery=_recovery(groups, tensors, split) if compared else None)
 
 
 def groups_of(values: pd.Series, name: str) -> pd.Series:
@@ -46,20 +47,19 @@ def groups_of(values: pd.Series, name: str) -> pd.Series:
     return groups.astype(object).reindex(values.index).fillna("not recorded")
 
 
-def compare(groups: NDArray[np.object_], held: HeldOut) -> tuple[AuditGroup, ...]:
+def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]:
     """Each group against the rest, on the model's own scale, so that better-paid groups do not seem worse served."""
     names = [name for name, size in sorted(pd.Series(groups).value_counts().items()) if size >= SMALLEST_BIN]
     if len(names) < 2:
         return ()
     level = _FALSE_ALARMS / (3 * (len(names) if len(names) > 2 else 1))
-    error = held.error if held.outputs.shape[1] > 1 else np.abs(held.residual)
     covered = held.covered.astype(np.float64)
     return tuple(
         AuditGroup(
             name=name,
             people=int(inside.sum()),
-            error=_estimate(held.error[inside], _chance(error, inside) < level),
-            bias=_estimate(held.bias[inside], _chance(held.residual, inside) < level),
+            error=_estimate(held.error[inside], _chance(held.scaled_error, inside) < level),
+            bias=_estimate(held.bias[inside], _chance(held.scaled_bias, inside) < level),
             coverage=_estimate(covered[inside], _chance(covered, inside) < level),
         )
         for name in names
@@ -91,17 +91,17 @@ def _estimate(values: Doubles, flagged: bool) -> Estimate:
     return Estimate(value=values.mean(), low=low, high=high, flagged=flagged)
 
 
-def _recovery(groups: pd.Series, scene: Scene) -> float | None:
+def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float | None:
     """From a sample's inputs, and from the groups of their neighbours outside the sample."""
     codes = pd.factorize(groups.mask(groups == "not recorded"))[0]
     recorded = np.flatnonzero(codes >= 0)
-    rows = scene.folds.sample(recorded, min(_ROWS, len(recorded) // 2))
+    rows = split.sample(recorded, min(_ROWS, len(recorded) // 2))
     rows = rows[np.bincount(codes[rows])[codes[rows]] >= 4]
     if len(np.unique(codes[rows])) < 2:
         return None
-    told = np.zeros((scene.ties.size, codes.max() + 1), np.float32)
+    told = np.zeros((tensors.adjacency.size, codes.max() + 1), np.float32)
     told[recorded, codes[recorded]] = 1
     told[rows] = 0
-    counts = times(scene.ties.together[rows], told)
+    counts = times(tensors.adjacency.together[rows], told)
     shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
-    return told_apart(np.hstack([scene.x[rows], scene.around(rows), *[shares] * 4]), codes[rows])
+    return told_apart(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])

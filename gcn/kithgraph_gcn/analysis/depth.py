@@ -8,23 +8,18 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import eigsh
 
 from kithgraph_core.errors import DataError
-from kithgraph_core.evaluation import headline_of
 from kithgraph_core.progress import Progress
-from kithgraph_gcn.analysis.evaluation import held_out_rows
-from kithgraph_gcn.analysis.metrics import score_amount, score_classes
-from kithgraph_gcn.arrays import Floats
-from kithgraph_gcn.features.target import Amount
+from kithgraph_gcn.data.dataset import Dataset
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.graph.adjacency import oriented
 from kithgraph_gcn.graph.operator import Operator
-from kithgraph_gcn.model.problem import Problem
-from kithgraph_gcn.model.scenes import scene_for_training
-from kithgraph_gcn.stages import build_tensors, encode
-from kithgraph_gcn.training.batches import make_batch
-from kithgraph_gcn.training.loop import TrainedNetwork, train_network
-from kithgraph_gcn.training.recipes import PAPER
-from kithgraph_gcn.training.scene import Scene
+from kithgraph_gcn.training.batches import Loader
+from kithgraph_gcn.training.loop import TrainedNetwork
+from kithgraph_gcn.training.presets import PAPER
 
-_RECIPE = replace(PAPER, epochs=400, patience=100, averaged=True)
+_RECIPE = replace(PAPER, epochs=400, patience=100, averaged=True, by_direction=True)  # deep ones are slow to start
 _MEMBERS = 3
 
 
@@ -46,17 +41,17 @@ class DepthStudy:
     """The largest eigenvalue of I − Â. One layer multiplies a signal of frequency μ by 1 − μ."""
 
 
-def study_depth(problem: Problem, deepest: int, progress: Progress) -> DepthStudy:
+def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress: Progress) -> DepthStudy:
     """Train the paper's model at each depth, on up to three folds, or with three seeds on a split."""
-    scene = scene_for_training(problem, encode(problem), build_tensors(problem))
-    if not scene.ties.together.nnz:
+    if not tensors.adjacency.together.nnz:
         raise DataError("The depth study needs ties between people, and the selection has none.")
-    undirected = oriented(scene.ties.together, "undirected")[0]
-    laplacian = eye_array(scene.ties.size) - Operator.of(undirected, "symmetric", 1.0, undirected=True).matrix
-    held, folds = held_out_rows(problem), scene.folds
-    members = [attempt % folds.count for attempt in range(1 if problem.budget.large else _MEMBERS)]
-    scored = [held[~folds.fitted[held] | (folds.fold[held] == member)] for member in members]
-    truth = problem.truth[np.concatenate(scored)]
+    undirected = oriented(tensors.adjacency.together, "undirected")[0]
+    laplacian = eye_array(len(tensors.x)) - Operator.of(undirected, "symmetric", 1.0, undirected=True).matrix
+    examples, config, labels = dataset.examples, dataset.config.model, VisibleLabels.of(dataset.examples, tensors)
+    split, held = examples.split, examples.split.held_out_rows
+    folds = [attempt % split.folds for attempt in range(1 if dataset.budget.large else _MEMBERS)]
+    views = [(fold, held[~split.train[held] | (split.fold[held] == fold)]) for fold in folds]
+    rows = np.concatenate([rows for _, rows in views])
     trials: list[Trial] = []
     for layers in range(1, deepest + 1):
         for residual in (False, True):
@@ -64,32 +59,25 @@ def study_depth(problem: Problem, deepest: int, progress: Progress) -> DepthStud
                 trials.append(replace(trials[-1], residual=True))
                 continue
             progress(f"Training {layers} {'residual ' * residual}layer{'s' * (layers > 1)}")
-            recipe, seed = replace(_RECIPE, layers=layers, residual=residual), problem.wanted.model.seed
-            trained = [train_network(scene, recipe, k, seed + n, problem.budget.batched) for n, k in enumerate(members)]
-            views = zip(trained, members, scored, strict=True)
-            metrics = _metrics(
-                problem, truth, np.vstack([net.predict(scene, [(k, rows)])[0] for net, k, rows in views])
-            )
-            energy = float(np.mean([_energy(scene, network, laplacian) for network in trained]))
-            trials.append(Trial(layers, residual, metrics[headline_of(metrics)], energy))
-    start = np.random.default_rng(0).random(scene.ties.size)
+            recipe = replace(_RECIPE, layers=layers, residual=residual)
+            gcn = GCNEstimator(recipe=recipe, device=config.device, batched=dataset.budget.batched)
+            members = [gcn.fit_member(tensors, labels, fold, config.seed + n) for n, fold in enumerate(folds)]
+            outputs = [
+                gcn.predict_member(each, tensors, labels, [view])[0] for each, view in zip(members, views, strict=True)
+            ]
+            score = examples.task.score(examples.truth[rows], np.vstack(outputs), calibrated=False)
+            energy = float(np.mean([_energy(gcn.loader(tensors, labels), each, laplacian) for each in members]))
+            trials.append(Trial(layers, residual, score.metrics[metric := examples.task.headline(score)], energy))
+    start = np.random.default_rng(0).random(len(tensors.x))
     highest = float(eigsh(laplacian, 1, v0=start, tol=1e-3, return_eigenvectors=False)[0])
-    return DepthStudy(headline_of(metrics), len(np.unique(np.concatenate(scored))), trials, highest)
-
-
-def _metrics(problem: Problem, truth: np.ndarray, outputs: Floats) -> dict[str, float]:
-    if isinstance(problem.target, Amount):
-        return score_amount(problem.target, truth, outputs).metrics
-    return score_classes(problem.target, truth.astype(np.intp), outputs.argmax(axis=1), outputs).metrics
+    return DepthStudy(metric, len(np.unique(rows)), trials, highest)
 
 
 @torch.no_grad()
-def _energy(scene: Scene, trained: TrainedNetwork, laplacian: csr_array) -> float:
-    network, recipe = trained.network(scene), trained.recipe
-    batch = make_batch(scene, recipe, None, np.arange(scene.ties.size))
-    h = (
-        scene.inputs(recipe)
-        if recipe.layers == 1
-        else network.states(replace(batch, hops=batch.hops[:-1])).cpu().numpy()
-    )
+def _energy(loader: Loader, member: TrainedNetwork, laplacian: csr_array) -> float:
+    gcn, batch = member.network(loader).gcn, loader.batch(None, np.arange(laplacian.shape[0]))
+    state = batch.x
+    for depth, a_hat in enumerate(batch.a_hat[:-1]):
+        state = gcn.layer(depth, state, a_hat)
+    h = state.cpu().numpy() if isinstance(state, torch.Tensor) else state.matrix
     return float((h * (laplacian @ h)).sum() / max((h * h).sum(), 1e-30))

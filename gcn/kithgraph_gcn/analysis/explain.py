@@ -5,20 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 
-from kithgraph_core.graph import GraphData
-from kithgraph_core.model import Model
 from kithgraph_gcn.arrays import Rows
-from kithgraph_gcn.features.target import Amount
-from kithgraph_gcn.graph.ties import Ties
-from kithgraph_gcn.model.ensemble import Ensemble
-from kithgraph_gcn.model.problem import people_of
-from kithgraph_gcn.model.scenes import scene_for_scoring
-from kithgraph_gcn.model.uncertainty import ClassSets
-from kithgraph_gcn.training.loop import TrainedNetwork
-from kithgraph_gcn.training.scene import Scene
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.graph.edge_types import Adjacency
 
-_ONE_BY_ONE, _PARTS = 32, 12
+_ONE_BY_ONE, _PARTS = 32, 12  # each try runs the whole blend, so a hub's neighbours are tried in parts
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Explanation:
     """An effect is the prediction less what it would be without: in the target's units, or in probability."""
 
     prediction: dict[str, Any]
-    """The properties that `predict` would write."""
+    """What `predict` would write, by suffix."""
     properties: dict[str, float]
     """For each property that the person has, strongest first: the effect of knowing it."""
     neighbours: tuple[Neighbour, ...]
@@ -46,54 +42,40 @@ class Explanation:
     all_ties: float
 
 
-def reach(model: Model) -> int:
-    """How many hops away a node's properties can matter. One hop further, only its being there does."""
-    ensemble = Ensemble.of(model)
-    networks = [part.members[0] for part in ensemble.parts if isinstance(part.members[0], TrainedNetwork)]
-    spreads = len(networks) < len(ensemble.parts) or any(each.recipe.known_values for each in networks)
-    return max([ensemble.layout.steps if spreads else 1, *(each.recipe.layers for each in networks)])
+def explain(
+    ensemble: Ensemble, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index
+) -> Explanation:
+    rows, adjacency, everyone = np.array([person]), tensors.adjacency, np.arange(tensors.people)
+    outputs = ensemble.predict(tensors, labels, rows)
 
-
-def explain(model: Model, graph: GraphData, label: str, key: Any) -> Explanation:
-    """`graph` must hold everyone within `reach(model)` hops of the person, and all their ties."""
-    ensemble = Ensemble.of(model)
-    scene = scene_for_scoring(ensemble, model.selection, graph)
-    person = graph.first_row(label) + int(graph.nodes[label].index.get_loc(key))
-    rows, target = np.array([person]), ensemble.target
-    outputs = ensemble.outputs(scene, rows)
-    column = ensemble.uncertainty.choose(outputs)[0][0] if isinstance(ensemble.uncertainty, ClassSets) else 0
-
-    def effect(changed: Scene) -> float:
-        both = np.array([outputs[0, column], ensemble.outputs(changed, rows)[0, column]])
-        return float(np.subtract(*(target.decode(both) if isinstance(target, Amount) else both)))
+    def effect(changed: GraphTensors) -> float:
+        return ensemble.task.effect(outputs[0], ensemble.predict(changed, labels.over(changed), rows)[0])
 
     def effect_of_ties(nodes: Rows) -> float:
-        return effect(scene.with_ties(_without(scene.ties, person, nodes)))
+        return effect(tensors.with_ties(_without(adjacency, person, nodes)))
 
-    blanked = np.where(np.arange(scene.people) == person, -1, np.arange(scene.people))
     properties = {
-        name: effect(scene.with_features(scene.features.changed(name, blanked)))
-        for name, values in scene.features.columns.items()
-        if values.present[person]
+        name: effect(tensors.with_property(name, np.where(everyone == person, -1, everyone)))
+        for name, column in tensors.columns.items()
+        if column.present[person]
     }
-    tied = scene.ties.together[rows].indices.astype(np.intp)
-    keys = people_of(graph, ()).index
+    tied = adjacency.together[rows].indices.astype(np.intp)
     neighbours = [
         Neighbour(
-            keys[node : node + 1].tolist()[0] if node < scene.people else None,
-            scene.ties.label_of(node),
+            keys[node : node + 1].tolist()[0] if node < tensors.people else None,
+            adjacency.label_of(node),
             tuple(
-                kind.name
-                for kind, ties in zip(scene.ties.kinds, scene.ties.undirected, strict=True)
+                each.name
+                for each, ties in zip(adjacency.types, adjacency.undirected, strict=True)
                 if ties[person, node]
             ),
-            len({other for ties in scene.ties.undirected for other in ties[[node]].indices}),
+            len({other for ties in adjacency.undirected for other in ties[[node]].indices}),
             moved,
         )
         for node, moved in _search(tied, effect_of_ties).items()
     ]
     return Explanation(
-        prediction=ensemble.frame(scene, rows, outputs, model.selection.target).to_dict("records")[0],
+        prediction=pd.DataFrame(ensemble.columns(tensors, labels, rows, outputs)).to_dict("records")[0],
         properties=dict(sorted(properties.items(), key=lambda item: -abs(item[1]))),
         neighbours=tuple(sorted(neighbours, key=lambda each: -abs(each.effect))),
         degree=len(tied),
@@ -109,7 +91,7 @@ def _search(nodes: Rows, effect: Callable[[Rows], float]) -> dict[int, float]:
     return {int(node): effect(np.array([node])) for node in nodes}
 
 
-def _without(ties: Ties, person: int, nodes: Rows) -> Ties:
+def _without(ties: Adjacency, person: int, nodes: Rows) -> dict[int, csr_array]:
     matrices = {}
     for position, stored in enumerate(ties.stored):
         if not np.isin(ties.undirected[position][[person]].indices, nodes).any():
@@ -120,4 +102,4 @@ def _without(ties: Ties, person: int, nodes: Rows) -> Ties:
             cells.data[own[np.isin(theirs[own], nodes)]] = 0
         cells.eliminate_zeros()
         matrices[position] = cells.tocsr()
-    return ties.changed(matrices)
+    return matrices

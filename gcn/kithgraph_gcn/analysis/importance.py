@@ -1,6 +1,6 @@
-"""What matters most: how far the whole blend's held-out error grows when one input is shuffled."""
+"""What matters most: how far the whole blend's held-out error grows when one input is shuffled, or gone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -8,66 +8,59 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kithgraph_core.diagnostics import SMALLEST_BIN, Importance
-from kithgraph_gcn.analysis.held_out import HeldOut
-from kithgraph_gcn.analysis.metrics import losses
+from kithgraph_core.health import InputKind
+from kithgraph_gcn.analysis.health import Gains
 from kithgraph_gcn.arrays import Floats, Rows
-from kithgraph_gcn.model.ensemble import Ensemble
-from kithgraph_gcn.training.scene import Scene
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.base import Estimator
 
-_PEOPLE, _MOST_PROPERTIES = 300, 30
+_PEOPLE, _MOST_PROPERTIES = 300, 30  # each fold and each property costs a pass over the graph
 
 
-def importance(ensemble: Ensemble, scene: Scene, held: HeldOut) -> tuple[Importance, ...]:
-    rows, gain = _measure(ensemble, scene, held)
-    if len(rows) < SMALLEST_BIN:
-        return ()
-    shuffles = _shuffles(scene, rows, held.outputs[np.searchsorted(held.rows, rows)])
+def importance(
+    model: Estimator, tensors: GraphTensors, labels: VisibleLabels, outputs: Floats, target: str
+) -> tuple[tuple[Importance, ...], Gains]:
+    """The inputs by what shuffling them costs; and that cost or, if it is more, that of lacking them.
+
+    Having no ties, or no known values, is unlike any shuffle. `outputs` has a row for everyone.
+    """
+    task, split, truth = labels.examples.task, labels.examples.split, labels.examples.truth
+    fold = split.fold[split.held_out_rows]
+    rows = split.sample(split.held_out_rows[fold <= np.sort(fold)[:_PEOPLE][-1]], 5 * _PEOPLE)
+
+    def error(found: Floats) -> float:
+        return float(task.squared_errors(truth[rows], found).mean()) + 1e-6
+
+    def gain(changed: GraphTensors, seen: VisibleLabels = labels) -> float:
+        return error(model.predict(changed, seen.over(changed), rows)) / error(outputs[rows]) - 1
+
+    shuffles = _shuffles(tensors, labels, rows, outputs[rows]) if len(rows) >= SMALLEST_BIN else ()
     found = [Importance(kind=kind, name=name, gain=gain(shuffled)) for kind, name, shuffled in shuffles]
-    return tuple(sorted(found, key=lambda item: -item.gain))
-
-
-def reliance(
-    ensemble: Ensemble, scene: Scene, held: HeldOut, target: str, shuffled: tuple[Importance, ...]
-) -> dict[tuple[str, str], float]:
-    """Each input's gain, by kind and name. Having no ties or no known values at all is unlike any shuffle."""
-    gains: dict[tuple[str, str], float] = {(each.kind, each.name): each.gain for each in shuffled}
-    if kinds := scene.ties.kinds:
-        _, gain = _measure(ensemble, scene, held)
-        gains["known", target] = gain(replace(scene.with_ties(scene.ties), hides_values=True))
-        none = csr_array((scene.ties.size,) * 2, dtype=np.float32)
-        share = gain(scene.with_ties(scene.ties.changed(dict.fromkeys(range(len(kinds)), none)))) / len(kinds)
-        for kind in kinds:
-            gains["relationship", kind.name] = max(share, gains.get(("relationship", kind.name), 0))
-    return gains
-
-
-def _measure(ensemble: Ensemble, scene: Scene, held: HeldOut) -> tuple[Rows, Callable[[Scene], float]]:
-    """The fewest folds that hold `_PEOPLE` people, since each costs a pass; and how their error grows in a scene."""
-    fold = scene.folds.fold[held.rows]
-    last = np.sort(fold)[:_PEOPLE][-1]
-    rows = scene.folds.sample(held.rows[fold <= last], 5 * _PEOPLE)
-    places = np.searchsorted(held.rows, rows)
-
-    def error(outputs: Floats) -> float:
-        return float(losses(ensemble.target, held.truth[places], outputs).mean()) + 1e-6
-
-    return rows, lambda changed: error(ensemble.outputs(changed, rows)) / error(held.outputs[places]) - 1
+    gains: dict[tuple[InputKind, str], float] = {(each.kind, each.name): each.gain for each in found}
+    if types := tensors.adjacency.types:
+        none = csr_array((len(tensors.x),) * 2, dtype=np.float32)
+        share = gain(tensors.with_ties(dict.fromkeys(range(len(types)), none))) / len(types)
+        for each in types:
+            gains["relationship", each.name] = max(share, gains.get(("relationship", each.name), 0))
+        gains["known", target] = gain(tensors, replace(labels, hidden=True))
+    return tuple(sorted(found, key=lambda item: -item.gain)), gains
 
 
 def _shuffles(
-    scene: Scene, rows: Rows, outputs: Floats
-) -> Iterator[tuple[Literal["property", "relationship"], str, Scene]]:
-    order = np.random.default_rng(0).permutation(scene.people)
-    features, centred = scene.features, outputs - outputs.mean(axis=0)
-    names = [feature.name for feature in features.features]
+    tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats
+) -> Iterator[tuple[Literal["property", "relationship"], str, GraphTensors]]:
+    order, names = np.random.default_rng(0).permutation(tensors.people), list(tensors.spans)
     if len(names) > _MOST_PROPERTIES:
-        related = [np.abs(block[rows].T @ centred).max(initial=0) for block in features.blocks]
+        centred = outputs - outputs.mean(axis=0)
+        related = [np.abs(tensors.x[rows, span].T @ centred).max(initial=0) for span in tensors.spans.values()]
         names = [names[place] for place in np.argsort(related)[-_MOST_PROPERTIES:]]
     for name in names:
-        yield "property", name, scene.with_features(features.changed(name, order))
-    scene.release()
-    moved = np.concatenate([order, np.arange(scene.people, scene.ties.size)]).astype(np.int32)
-    for position, kind in enumerate(scene.ties.kinds):
-        ties = scene.ties.stored[position].tocoo()
+        yield "property", name, tensors.with_property(name, order)
+    tensors.release()
+    labels.release()
+    moved = np.concatenate([order, np.arange(tensors.people, len(tensors.x))]).astype(np.int32)
+    for position, each in enumerate(tensors.adjacency.types):
+        ties = tensors.adjacency.stored[position].tocoo()
         matrix = csr_array((ties.data, (moved[ties.row], moved[ties.col])), shape=ties.shape)
-        yield "relationship", kind.name, scene.with_ties(scene.ties.changed({position: matrix}))
+        yield "relationship", each.name, tensors.with_ties({position: matrix})

@@ -3,19 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kithgraph_gcn.training.forest import bagged
-from kithgraph_gcn.training.scene import Scene
+from kithgraph_gcn.data.examples import Examples
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.forest import bagged
 
-_ROWS, _LEAST, _UNLIKE = 1500, 20, 0.8
+_ROWS, _LEAST = 1500, 20  # of each group: enough for an AUC, and too few for one
+_UNLIKE = 0.8  # the AUC at which the two overlap too little for one to speak for the other
 
 
-def shift_note(scene: Scene, unlabelled: NDArray[np.bool_]) -> str | None:
+def shift_note(tensors: GraphTensors, examples: Examples) -> str | None:
     """A warning, if trees can tell the two groups apart by their features and ties."""
-    groups = [scene.folds.sample(np.flatnonzero(group), _ROWS) for group in (scene.folds.fitted, unlabelled)]
+    split, unlabelled = examples.split, ~examples.labelled
+    groups = [split.sample(np.flatnonzero(group), _ROWS) for group in (split.train, unlabelled)]
     if min(map(len, groups)) < _LEAST:
         return None
     rows = np.concatenate(groups)
-    auc = told_apart(np.hstack([scene.x[rows], scene.around(rows)]), unlabelled[rows])
+    auc = told_apart(np.hstack([tensors.x[rows], tensors.around(rows)]), unlabelled[rows])
     if auc < _UNLIKE:
         return None
     return (

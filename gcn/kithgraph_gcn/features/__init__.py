@@ -1,1 +1,1 @@
-"""From properties to numbers: reading, screening and encoding."""
+"""From properties to numbers: reading and encoding."""

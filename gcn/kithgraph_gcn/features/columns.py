@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
 from kithgraph_core.name_screens import words_of
+from kithgraph_core.spelling.columns import MOSTLY
 from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 
 MAX_VECTOR = 8192
 _DAY = 86_400
+_PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average: a job title has fewer
+_FEW_TEXTS = 20  # different ones, which are categories however long they are
 
 
 class VectorError(DataError):
@@ -123,8 +126,10 @@ def is_named_as_code(name: str) -> bool:
 
 def _is_prose(texts: pd.Series) -> bool:
     sample = texts.iloc[:: max(1, len(texts) // 5000)]
-    long = sample.str.count(" ").mean() >= 3 or sample.str.count("[\u3040-\u9fff]").mean() >= 8
-    return bool(long and sample.nunique() > max(20, len(sample) / 4))
+    long = (
+        sample.str.count(" ").mean() >= _PROSE_SPACES or sample.str.count("[\u3040-\u9fff]").mean() >= _PROSE_IDEOGRAPHS
+    )
+    return bool(long and sample.nunique() > max(_FEW_TEXTS, len(sample) / 4))
 
 
 def _are_vectors(lists: pd.Series) -> bool:
@@ -134,7 +139,7 @@ def _are_vectors(lists: pd.Series) -> bool:
     held = pd.api.types.infer_dtype(sample.explode())
     if held == "integer":
         lengths = sample.map(len).value_counts(normalize=True)
-        return bool(lengths.iloc[0] >= 0.8 and lengths.index[0] > 1)
+        return bool(lengths.iloc[0] >= MOSTLY and lengths.index[0] > 1)
     return held in ("floating", "mixed-integer-float", "boolean")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,16 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from kithgraph_core.errors import DataError
-from kithgraph_gcn.arrays import Array, Floats
+from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.columns import Column
 
 MAX_WORDS = 20_000
-_SAMPLE = 50_000
-_CLIP = 4
-_FEW_VALUES = 12
+_SAMPLE = 50_000  # people: more would not move a quantile or a component
+_CLIP = 4  # standard deviations, so that a typing error does not swamp a layer
+_FEW_VALUES = 12  # as levels and ratings have, whose steps are seldom even
+_TAME = (0.02, 0.98)  # quantiles between which a centre and a spread are taken
+_KNOTS = 128  # of the rank curve
+_MOSTLY_FLAGGED = 0.8  # of people: if the commonest titles cover fewer, their words say more
 
 
 def _sample(array: NDArray[Any]) -> NDArray[Any]:
@@ -35,20 +38,19 @@ class NumberEncoder:
 
     centre: float
     spread: float
-    knots: Array
-    ranks: Array
-    levels: Array
+    knots: NDArray[Any]
+    ranks: NDArray[Any]
+    levels: NDArray[Any]
     period: float | None
-    type: Literal["number"] = "number"
 
     @classmethod
     def fit(cls, column: Column, plain: bool) -> NumberEncoder:
         assert column.numbers is not None
         values = _sample(column.numbers[column.present])
-        tame = np.clip(values, *np.quantile(values, [0.02, 0.98], method="nearest"))
+        tame = np.clip(values, *np.quantile(values, _TAME, method="nearest"))
         tame = tame if np.ptp(tame) else values
         levels = np.unique(values)
-        shares = (np.arange(128) + 0.5) / 128
+        shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
         knots, which = np.unique(np.quantile(values, shares), return_inverse=True)
         ranks = ndtri(np.bincount(which, shares) / np.bincount(which))
         rich = not plain and len(levels) > 2
@@ -75,10 +77,9 @@ class NumberEncoder:
 class VectorEncoder:
     """Standard scores; for a vector too long for the graph's size, their principal components."""
 
-    centre: Array
-    spread: Array
-    basis: Array | None
-    type: Literal["vector"] = "vector"
+    centre: NDArray[Any]
+    spread: NDArray[Any]
+    basis: NDArray[Any] | None
 
     @classmethod
     def fit(cls, column: Column, width: int) -> VectorEncoder:
@@ -114,10 +115,9 @@ class BagEncoder:
 
     vocabulary: tuple[str, ...]
     in_words: bool
-    rarity: Array
-    basis: Array | None
-    centre: Array | None
-    type: Literal["bag"] = "bag"
+    rarity: NDArray[Any]
+    basis: NDArray[Any] | None
+    centre: NDArray[Any] | None
 
     @classmethod
     def fit(cls, column: Column, width: int, plain: bool) -> BagEncoder:
@@ -162,7 +162,9 @@ class BagEncoder:
 def _is_phrases(texts: pd.Series, flags: int) -> bool:
     """Job titles in their thousands are better known by their words than one by one."""
     counts = texts.value_counts()
-    return bool(counts[counts >= 2].iloc[:flags].sum() < 0.8 * len(texts) and texts.str.contains(" ").mean() > 0.5)
+    return bool(
+        counts[counts >= 2].iloc[:flags].sum() < _MOSTLY_FLAGGED * len(texts) and texts.str.contains(" ").mean() > 0.5
+    )
 
 
 def _tokens(column: Column, in_words: bool) -> pd.Series:

@@ -1,33 +1,31 @@
-"""The feature matrix X, from people's columns."""
+"""From people's columns to the columns of X."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from kithgraph_gcn.arrays import Floats, Rows, Space
+from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 
-_NARROW = 64
-_LARGE = 50_000
-_VECTOR_CELLS = 30_000_000
+_NARROW = 64  # columns, up to which a dense product is quicker than a sparse one
+_LARGE = 50_000  # people, past which each bag gets fewer columns so that X stays small
+_VECTOR_CELLS = 30_000_000  # people times columns for one vector: 120 MB
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
     kind: Kind
-    encoder: Annotated[NumberEncoder | VectorEncoder | BagEncoder, Field(discriminator="type")]
+    encoder: NumberEncoder | VectorEncoder | BagEncoder
     gaps: bool
     """Whether a flag says who lacks the value."""
-    spelling: Spelling = field(default_factory=Spelling)
+    spelling: Spelling
 
     @classmethod
     def fit(cls, column: Column, plain: bool) -> Feature:
@@ -52,48 +50,20 @@ class Feature:
         return np.column_stack([encoded, ~column.present]) if self.gaps else encoded
 
 
-@dataclass(frozen=True)
-class Features:
-    """X in its two forms, each made when first used."""
-
-    features: tuple[Feature, ...]
-    columns: dict[str, Column]
-    size: int
-    space: Space
-
-    @cached_property
-    def blocks(self) -> list[Floats]:
-        """The dense form: a block of columns for each feature."""
-        return [self.space.keep(feature.dense(self.columns[feature.name])) for feature in self.features]
-
-    def copy(self) -> Features:
-        copy = replace(self, columns=dict(self.columns))
-        copy.__dict__["blocks"] = list(self.blocks)
-        return copy
-
-    def changed(self, name: str, rows: Rows) -> Features:
-        """These features, with each person's value of `name` taken from the person at `rows`, or blank for -1."""
-        changed, place = self.copy(), [feature.name for feature in self.features].index(name)
-        changed.columns[name] = self.columns[name].taken(rows)
-        changed.blocks[place] = self.features[place].dense(changed.columns[name])
-        return changed
-
-    @cached_property
-    def words(self) -> csr_array | Floats:
-        """The form with a column for each word, tag and category, a person's words adding up to 1."""
-        blocks: list[csr_array | Floats] = []
-        for feature in self.features:
-            column = self.columns[feature.name]
-            if isinstance(feature.encoder, BagEncoder):
-                flags = feature.encoder.flags(column)
-                counts = np.diff(flags.indptr)
-                flags.data /= np.repeat(counts, counts)
-                blocks.append(flags)
-            else:
-                blocks.append(feature.dense(column))
-        width = sum(block.shape[1] for block in blocks)
-        if not width:
-            return np.ones((self.size, 1), np.float32)
-        if width <= _NARROW or all(isinstance(block, np.ndarray) for block in blocks):
-            return self.space.keep(np.hstack([b if isinstance(b, np.ndarray) else b.toarray() for b in blocks]))
-        return hstack([csr_array(block) for block in blocks], format="csr")
+def bag_of_words(features: Sequence[Feature], columns: dict[str, Column], size: int) -> csr_array | Floats:
+    """X in its other form: a column for each word, tag and category, a person's words adding up to 1."""
+    blocks: list[csr_array | Floats] = []
+    for feature in features:
+        if isinstance(feature.encoder, BagEncoder):
+            flags = feature.encoder.flags(columns[feature.name])
+            counts = np.diff(flags.indptr)
+            flags.data /= np.repeat(counts, counts)
+            blocks.append(flags)
+        else:
+            blocks.append(feature.dense(columns[feature.name]))
+    width = sum(block.shape[1] for block in blocks)
+    if not width:
+        return np.ones((size, 1), np.float32)
+    if width <= _NARROW or all(isinstance(block, np.ndarray) for block in blocks):
+        return np.hstack([block if isinstance(block, np.ndarray) else block.toarray() for block in blocks])
+    return hstack([csr_array(block) for block in blocks], format="csr")

@@ -1,7 +1,7 @@
 """Sorting a property's values by kind. Text that spells a number, a boolean or a date is one, and a stray is a gap."""
 
 import datetime as dt
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Literal, NamedTuple
@@ -16,6 +16,7 @@ from kithgraph_core.spelling.booleans import booleans_among
 from kithgraph_core.spelling.columns import MOSTLY, without_placeholders
 from kithgraph_core.spelling.dates import dates_among, last_year, usual_day_order
 from kithgraph_core.spelling.numbers import numbers_among, usual_decimal_mark
+from kithgraph_gcn.records import record
 
 Kind = Literal["number", "boolean", "date", "time", "duration", "point", "vector", "category", "tags", "text"]
 SCALAR: tuple[Kind, ...] = ("number", "boolean", "date", "time", "duration")
@@ -40,12 +41,15 @@ class Spelling:
 
     decimal: str | None = None
     day_first: bool | None = None
-    last_year: int = 2036
-    """The latest year that two digits stand for. Models of format 1 do not say, and are from 2026."""
+    last_year: int = field(default_factory=last_year)
+    """The latest year that two digits stand for."""
 
     def completed(self, texts: pd.Series) -> "Spelling":
         day_first = usual_day_order(texts) if self.day_first is None else self.day_first
         return replace(self, decimal=self.decimal or usual_decimal_mark(texts), day_first=day_first)
+
+
+SPELLING = record(Spelling, decimal="decimal", day_first="day_first", last_year="last_year")
 
 
 class Sorted(NamedTuple):
@@ -60,7 +64,7 @@ def by_kind(present: pd.Series, name: str, spelling: Spelling | None = None) -> 
     """For training: the values decide which kinds there are."""
     parts = _by_type(present, name)
     texts = parts.get("category", present.iloc[:0]).astype("str")
-    spelling = (spelling or Spelling(last_year=last_year())).completed(texts)
+    spelling = (spelling or Spelling()).completed(texts)
     likely: list[Kind] = [kind for kind in parts if kind not in ("category", "tags")]
     try:
         if len(texts) and (read := _read_whole(texts, name, spelling, "boolean" in parts)):

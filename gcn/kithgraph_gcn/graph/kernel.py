@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -39,11 +39,7 @@ class Sparse:
         return Sparse(flipped, self.values.device), order
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return self.masked_product(dense, None)
-
-    def masked_product(self, dense: Tensor, mask: Tensor | None) -> Tensor:
-        """`self @ dense`, with each stored value first multiplied by its entry in `mask`."""
-        product: Tensor = _Product.apply(dense, self, mask)
+        product: Tensor = _Product.apply(dense, self, None)
         return product
 
     def _times(self, dense: Tensor, mask: Tensor | None) -> Tensor:
@@ -64,6 +60,20 @@ class Sparse:
             return self._times(dense, None)
         transpose, order = self._transposed
         return transpose._times(dense, None if mask is None else mask[order])
+
+
+class Masked(NamedTuple):
+    """A `Sparse` under dropout: each stored value is multiplied by its entry in `mask`."""
+
+    sparse: Sparse
+    mask: Tensor
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        product: Tensor = _Product.apply(dense, self.sparse, self.mask)
+        return product
+
+
+Matrix = Tensor | Sparse | Masked
 
 
 class _Product(torch.autograd.Function):

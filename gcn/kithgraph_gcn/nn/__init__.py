@@ -1,1 +1,1 @@
-"""The layer and the network."""
+"""The layer, the networks and their heads."""

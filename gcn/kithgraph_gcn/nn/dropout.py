@@ -1,19 +1,15 @@
-"""Dropout masks that cost almost nothing to draw."""
+"""Dropout whose masks cost almost nothing to draw."""
 
 import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from kithgraph_gcn.graph.kernel import Masked, Matrix, Sparse
 
 _PLACES = 1 << 16
-_STRIDE = 40_503
-"""`_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place."""
-
-
-def kept_scale(rate: float) -> float:
-    """1 / (1 − rate), with the rate rounded to a multiple of 1/256."""
-    return 256 / (256 - round(rate * 256))
+_STRIDE = 40_503  # `_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place
 
 
 class Masks:
@@ -24,16 +20,26 @@ class Masks:
         self.turn = 0
         self._pools: dict[float, Tensor] = {}
 
-    def draw(self, rate: float, shape: tuple[int, ...], device: torch.device) -> Tensor:
-        """0 with probability `rate`, else `kept_scale(rate)`."""
-        count, cut = math.prod(shape), round(rate * 256)
+    def draw(self, rate: float, like: Tensor) -> Tensor:
+        """0 with probability `rate`, which is rounded to a multiple of 1/256, else 1 / (1 − rate)."""
+        count, cut = math.prod(like.shape), round(rate * 256)
         pool = self._pools.get(rate)
         if pool is None or len(pool) < count + _PLACES:
             noise = np.frombuffer(np.random.default_rng([self.seed, cut]).bytes(count + 2 * _PLACES), np.uint8)
-            pool = self._pools[rate] = torch.from_numpy((noise >= cut) * np.float32(kept_scale(rate))).to(device)
+            pool = self._pools[rate] = torch.from_numpy((noise >= cut) * np.float32(256 / (256 - cut))).to(like.device)
         self.turn += 1
         start = self.turn * _STRIDE % _PLACES
-        return pool[start : start + count].view(shape)
+        return pool[start : start + count].view(like.shape)
 
-    def drop(self, h: Tensor, rate: float) -> Tensor:
-        return h * self.draw(rate, h.shape, h.device) if rate else h
+
+class Dropout(nn.Module):
+    def __init__(self, rate: float, masks: Masks) -> None:
+        super().__init__()
+        self.rate, self.masks = rate, masks
+
+    def forward(self, h: Tensor | Sparse) -> Matrix:
+        if not (self.training and self.rate):
+            return h
+        if isinstance(h, Sparse):
+            return Masked(h, self.masks.draw(self.rate, h.values))
+        return h * self.masks.draw(self.rate, h)

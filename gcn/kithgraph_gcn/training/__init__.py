@@ -1,1 +1,1 @@
-"""Folds, recipes, the training loop and the race."""
+"""Training one network, and searching among recipes."""

@@ -1,0 +1,98 @@
+"""The flows: train a model and write its predictions; write those of the current model; go back to an earlier one."""
+
+from kithgraph_core.graph import GraphData
+from kithgraph_core.model import Model
+from kithgraph_core.predictions import Predictions
+from kithgraph_core.run import RunRecord
+from kithgraph_flows import baselines, holding, promotion, tasks
+from kithgraph_flows.context import Run
+from kithgraph_flows.runtime.engine import job_flow
+from kithgraph_flows.spec import Job
+
+
+@job_flow
+def train(job: Job, unattended: bool = False) -> RunRecord:
+    """Train a model for one target, and write its predictions unless the current model is better.
+
+    An `unattended` run writes none if the data looks damaged.
+    """
+    with Run(job, "train") as run:
+        graph = tasks.extract(run, job.selection)
+        dataset = tasks.screen(run, graph)
+        fingerprint, baseline = tasks.fingerprint(run, graph, job.selection.without_lasting(dataset.selection.left_out))
+        run.note(selection=dataset.selection, counts=dataset.counts, fingerprint=fingerprint, baseline=baseline)
+        tensors = tasks.build_tensors(run, dataset, tasks.encode(run, dataset))
+        run.begin()
+        new = tasks.evaluate(run, tasks.train(run, dataset, tensors))
+        del tensors  # The current model needs room for its own.
+        run.note(evaluation=new.model.evaluation, counts={"stray_values": new.predictions.health.strays})
+        warning = tasks.check(run, new.model, unattended=unattended)
+        better, reason = tasks.compare(run, new, graph)
+        if better:
+            return _refuse(run, reason, better, graph)
+        tasks.save(run, new.model)
+        run.note(model_id=run.record.id, reason=reason or warning)
+        record = _publish(run, graph, new.predictions)
+        promotion.prune(run)
+        return record
+
+
+@job_flow
+def predict(job: Job) -> RunRecord:
+    """Score today's graph with the current model."""
+    with Run(job, "predict") as run:
+        return _score(run, promotion.current_run(run))
+
+
+@job_flow
+def rollback(job: Job, to: str) -> RunRecord:
+    """Make the model of run `to` current again, and write its predictions."""
+    with Run(job, "rollback") as run:
+        return _score(run, promotion.earlier_run(run.db, run.store, promotion.current_run(run), to))
+
+
+def _score(run: Run, source: RunRecord) -> RunRecord:
+    _adopt(run, source)
+    model = tasks.load(run, source)
+    watched = baselines.watched(run)
+    both = watched.including(model.selection)
+    graph = tasks.extract(run, both)
+    fingerprint, baseline = tasks.fingerprint(run, graph, watched)
+    if not both.covers(model.selection):  # The people themselves are read otherwise now, as by another key.
+        graph = tasks.extract(run, model.selection)
+    run.note(fingerprint=fingerprint, baseline=baseline)
+    predictions = _predict(run, model, graph)
+    if run.record.kind == "predict" and (cause := holding.misfit(model, predictions.health)):
+        raise holding.held_back(run.job, cause)
+    run.begin()
+    return _publish(run, graph, predictions)
+
+
+def _refuse(run: Run, reason: str | None, current: Model, graph: GraphData) -> RunRecord:
+    """End the training as refused, and let the current model score the graph that it read."""
+    run.note(reason=reason)
+    refused = run.finish("refused")
+    run.caller.summaries[f"kithgraph-{refused.id}"] = tasks.report(run)
+    run.follow("predict")
+    _adopt(run, promotion.current_run(run))
+    _publish(run, graph, _predict(run, current, graph))
+    return refused
+
+
+def _adopt(run: Run, source: RunRecord) -> None:
+    run.note(
+        model_id=source.model_id, evaluation=source.evaluation, selection=source.selection, settings=source.settings
+    )
+
+
+def _predict(run: Run, model: Model, graph: GraphData) -> Predictions:
+    predictions, counts = tasks.predict(run, model, graph)
+    run.note(counts=counts, reason=predictions.health.stray_note())
+    return predictions
+
+
+def _publish(run: Run, graph: GraphData, predictions: Predictions) -> RunRecord:
+    run.note(**tasks.write(run, graph, predictions)._asdict())
+    record = run.finish("complete")
+    run.caller.summaries[f"kithgraph-{record.id}"] = tasks.report(run)
+    return record

@@ -1,0 +1,1 @@
+"""Prefect and Dask, and what they may see."""

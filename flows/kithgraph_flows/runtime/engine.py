@@ -1,0 +1,147 @@
+"""How Prefect runs our flows and tasks: it sees names, states and public errors, and never the data."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import httpx
+from prefect import Flow, flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.exceptions import Abort
+from prefect.states import Completed, Failed
+
+from kithgraph_core.errors import KithError, ServerError, UnreachableError
+from kithgraph_core.run import RunRecord
+from kithgraph_flows.runtime import contact
+from kithgraph_flows.runtime.caller import CALLER, Caller, OvertakenError, Sealed, public, redacted
+
+_RETRY_SECONDS = 5  # on top of the half minute that the database has already been waited for
+
+
+class Timed(Protocol):
+    seconds: dict[str, float]
+
+    def tell(self, doing: str) -> None: ...
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R", bound=Timed)
+Step = Callable[Concatenate[R, P], T]
+
+
+def step(doing: str, *, retries: int = 0) -> Callable[[Step[R, P, T]], Step[R, P, T]]:
+    """Make a function a Prefect task, shown as `doing`, and timed. Only I/O is retried.
+
+    Prefect neither sees its arguments nor stores its result.
+    """
+
+    def decorate(function: Step[R, P, T]) -> Step[R, P, T]:
+        name = function.__name__
+
+        @task(
+            name=name,
+            description=function.__doc__,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=retries,
+            retry_delay_seconds=_RETRY_SECONDS,
+            retry_condition_fn=lambda _, __, state: isinstance(state.data, UnreachableError),
+        )
+        def as_task(work: Sealed) -> Any:
+            return redacted(work.content)
+
+        @wraps(function)
+        def timed(run: R, /, *arguments: P.args, **options: P.kwargs) -> T:
+            def work() -> T:
+                started = time.perf_counter()
+                result = function(run, *arguments, **options)
+                run.seconds[name] = round(run.seconds.get(name, 0) + time.perf_counter() - started, 3)
+                return result
+
+            run.tell(doing)
+            result: T = as_task(Sealed(work))
+            return result
+
+        return timed
+
+    return decorate
+
+
+def job_flow(function: Callable[P, RunRecord]) -> Flow[P, State[Any]]:
+    """Make a function of a `Job` a Prefect flow, whose last state tells how it went. An overtaken run starts again."""
+
+    @wraps(function)
+    def to_state(*arguments: P.args, **options: P.kwargs) -> State[Any]:
+        return _to_state(lambda: function(*arguments, **options))
+
+    return flow(
+        name=f"kithgraph-{function.__name__}",
+        flow_run_name="{job.target}",
+        persist_result=False,
+        log_prints=False,
+        retries=0,
+    )(to_state)
+
+
+def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
+    caller = CALLER.get()
+    try:
+        while not caller.record:
+            with suppress(OvertakenError):
+                caller.record = work()
+    except Exception as error:
+        state: State[Any] = Failed(message=public(error).message)
+    else:
+        record = caller.record
+        name = "Refused" if record.status == "refused" else "Completed"
+        state = Completed(name=name, message=f"Run {record.id}. {record.reason or ''}".strip(), data=record)
+    if not contact.answers():
+        raise Abort("Prefect does not answer.")  # The one way out on which its engine asks the server nothing.
+    for key, summary in caller.summaries.items():
+        with suppress(Exception):  # The run is over, and its report is in the store.
+            create_markdown_artifact(summary, key=key)
+    return state
+
+
+def call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, **options: Any) -> RunRecord:
+    """Run a flow in this process. An error comes back whole, with its `private` part.
+
+    If Prefect goes away meanwhile, the run's own outcome stands.
+    """
+    if not contact.answers():
+        raise UnreachableError(
+            f"Prefect does not answer, so no predictions of '{job.target}' were written. "
+            "Check that it runs, and PREFECT_API_URL."
+        )
+    contact.lost.clear()
+    token = CALLER.set(caller)
+    try:
+        with contact.impatient():
+            state: State[Any] = job_flow(job, **options, return_state=True)
+    except (Exception, Abort) as error:
+        return _without_prefect(caller, error)
+    finally:
+        CALLER.reset(token)
+    if not (state.is_completed() and caller.record):
+        raise caller.error or KithError(f"Prefect ended the run as {state.name}.")
+    return caller.record
+
+
+def _without_prefect(caller: Caller, error: BaseException) -> RunRecord:
+    if isinstance(error, Abort | httpx.TransportError):
+        contact.lost.set()
+    if record := caller.record:
+        note = "Prefect stopped answering, and does not show the end of this run. The predictions were written."
+        return record.model_copy(update={"reason": f"{record.reason or ''} {note}".strip()})
+    if caller.error:
+        raise caller.error from None
+    raise ServerError(
+        f"Prefect could not run the flow ({type(error).__name__}), so no predictions were written. "
+        "Check PREFECT_API_URL and its credentials.",
+        private=str(error).partition("\n")[0],
+    ) from None

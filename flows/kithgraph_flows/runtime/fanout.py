@@ -1,0 +1,75 @@
+"""Training a model's members on a Dask cluster, through Prefect's Dask task runner."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from kithgraph_core.errors import ConfigError, ServerError
+from kithgraph_core.progress import Progress
+from kithgraph_flows.runtime.caller import Sealed, redacted
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.base import Job, Runner, in_turn
+
+CONNECT_SECONDS = 10  # a scheduler that is up answers at once
+WORKER_SECONDS = 120  # a cluster that scales from nothing takes a minute to start a worker
+ATTEMPTS = 3  # one worker's death is bad luck; three are a lack of memory
+
+
+@task(name="train_member", task_run_name="{doing}", cache_policy=NO_CACHE, persist_result=False)
+def train_member(doing: str, job: Sealed, inputs: Sealed) -> Sealed:
+    """Train one estimator on one fold, with this worker's own device and threads."""
+    return Sealed(redacted(lambda: job.content(*inputs.content)), travels=True)
+
+
+@contextmanager
+def runner(scheduler: str | None, progress: Progress) -> Iterator[Callable[[GraphTensors, VisibleLabels], Runner]]:
+    """Where members are trained: on the workers of `scheduler`, or else in this process."""
+    if scheduler is None:
+        yield lambda tensors, labels: in_turn(tensors, labels, progress)
+        return
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ModuleNotFoundError:
+        raise ConfigError("A scheduler needs prefect-dask. Install Kithgraph with its `dask` extra.") from None
+    with DaskTaskRunner(address=scheduler, client_kwargs={"timeout": CONNECT_SECONDS}) as dask:
+        try:
+            dask.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except (OSError, ValueError):
+            raise ServerError(f"No Dask scheduler with a worker answers at {scheduler}. Check [compute].") from None
+        yield lambda *inputs: _OnWorkers(dask, Sealed(inputs, travels=True), progress)
+
+
+@dataclass
+class _OnWorkers:
+    """The graph is sent once. Dask may drop spare copies, so it is sent again if the last one dies with its worker."""
+
+    dask: Any
+    inputs: Sealed
+    progress: Progress
+    _shipped: Any = None
+
+    def __call__(self, jobs: Sequence[Job]) -> list[Any]:
+        members: list[Any] = []
+        for _ in range(ATTEMPTS):
+            if self._shipped is None:
+                self.progress("Sending the graph to the workers")
+                self._shipped = self.dask.client.scatter(self.inputs, broadcast=True, hash=False)
+            try:
+                waiting = [
+                    {"doing": str(job), "job": Sealed(job, travels=True), "inputs": self._shipped}
+                    for job in jobs[len(members) :]
+                ]
+                for future in [self.dask.submit(train_member, parameters) for parameters in waiting]:
+                    self.progress(f"Training on the workers: {len(members)} of {len(jobs)} done")
+                    members.append(future.result().content)
+            except CancelledError:
+                self._shipped = None
+            else:
+                return members
+        raise ServerError(f"Dask's workers lost the graph {ATTEMPTS} times. See their logs: they may lack memory.")

@@ -1,0 +1,1 @@
+"""What is learnt from: examples and their folds, screened inputs, and the tensors."""

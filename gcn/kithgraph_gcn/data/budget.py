@@ -1,0 +1,75 @@
+"""How much work and memory a fit may take. The rules count people and ties, never seconds."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.selection import Selection
+from kithgraph_gcn.arrays import Space
+from kithgraph_gcn.features.columns import Column
+
+LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take minutes on two cores
+_FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by
+_GB = 1e9
+
+
+@dataclass(frozen=True)
+class Budget:
+    large: bool
+    folds: int
+    search_folds: int
+    winners: int
+    batched: bool
+    """Train on sampled mini-batches."""
+    space: Space
+
+
+def plan(
+    graph: GraphData, selection: Selection, columns: dict[str, Column], labelled: int, outputs: int, config: ModelConfig
+) -> Budget:
+    """Refuses a graph that would not fit the machine even with its large arrays on disk."""
+    nodes = sum(len(frame) for frame in graph.nodes.values())
+    ties = sum(len(graph.edges[tie].source) for tie in selection.relations if tie in graph.edges)
+    kinds = max(1, len({tie.type for tie in selection.relations}))
+    width = 1 + sum(_width(column) for column in columns.values())
+    states = 5 * (config.layers or 2) * (config.hidden or 64)
+    full_batch = 4 * nodes * ((kinds + 2) * width + 3 * (2 * kinds + 1) * (outputs + 1) + states) + 100 * ties
+    least = nodes * (200 + 40 * outputs) + 60 * ties
+    machine = _memory()
+    if least > machine:
+        raise DataError(
+            f"{nodes:,} nodes, {ties:,} ties and {outputs:,} outputs need about {least / _GB:.0f} GB of memory, "
+            f"and this process may use {machine / _GB:.0f} GB. Select fewer people or ties, or group the classes."
+        )
+    mapped = full_batch > (config.memory_gb * _GB if config.memory_gb else machine / 2)
+    large = nodes > LARGE_PEOPLE or ties > LARGE_TIES
+    few = labelled < _FEW_LABELLED
+    return Budget(
+        large=large,
+        folds=3 if large and labelled > 10 * _FEW_LABELLED else 5,
+        search_folds=2 if few and not large else 1,
+        winners=1 if large else 3 if few else 2,
+        batched=mapped or (large and config.preset == "auto" and config.epochs is None),
+        space=Space(mapped),
+    )
+
+
+def _memory() -> int:
+    """The machine's memory, or less under a container's limit or the process's own."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if hasattr(psutil, "RLIMIT_DATA"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_DATA)[0])
+    return int(min(limit for limit in limits if limit > 0))
+
+
+def _width(column: Column) -> int:
+    if column.numbers is None:
+        return 32
+    return 3 if column.numbers.ndim == 1 else min(column.numbers.shape[1], 64)

@@ -1,0 +1,91 @@
+"""Who is trained on, who calibrates, who is only scored, and whose values each fold's member may see."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_core.errors import DataError
+from kithgraph_gcn.arrays import Mask, Rows
+from kithgraph_gcn.features.columns import folded
+
+GROUPS = 15  # so that both three folds and five are made of whole groups
+_STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, to stop it by: more would not steady the error
+_ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ("validation", "valid", "val"), "validation"
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    """What a splitter gives. The three masks hold only people with a known value."""
+
+    folds: int
+    """With 1, there is one member, and it sees every value that may be trained on."""
+    group: Rows
+    """Each person's, below `GROUPS`. No one's inputs hold a value from their own group."""
+    order: NDArray[np.uint64]
+    """A rank for each person, by which samples are drawn."""
+    train: Mask
+    validation: Mask
+    test: Mask
+
+    @cached_property
+    def fold(self) -> Rows:
+        return self.group % self.folds
+
+    @cached_property
+    def calibration_rows(self) -> Rows:
+        """The people on whom the blend is chosen and calibrated."""
+        return np.flatnonzero(self.validation if self.validation.any() else self.train)
+
+    @property
+    def held_out_rows(self) -> Rows:
+        """The people on whom the model is scored."""
+        return np.flatnonzero(self.test) if self.test.any() else self.calibration_rows
+
+    def visible_to(self, fold: int | None) -> Mask:
+        """Whose values are the loss and inputs of that fold's member; with None, of any member."""
+        return self.train if fold is None or self.folds == 1 else self.train & (self.fold != fold)
+
+    def train_and_stop(self, fold: int) -> tuple[Rows, Rows]:
+        """The people in the member's loss, and those who tell it when to stop. Neither are of its fold."""
+        rows = np.flatnonzero(self.visible_to(fold))
+        if self.validation.any():
+            return rows, self.sample(np.flatnonzero(self.validation), _MAX_STOP)
+        ring = np.roll(rows[np.argsort(self.order[rows], kind="stable")], fold * len(rows) // self.folds)
+        cut = min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP)
+        return np.sort(ring[cut:]), np.sort(ring[:cut])
+
+    def sample(self, rows: Rows, most: int) -> Rows:
+        """At most `most` of `rows`, always the same ones."""
+        return rows if len(rows) <= most else np.sort(rows[np.argpartition(self.order[rows], most)[:most]])
+
+
+def random_folds(keys: pd.Index, roles: dict[str, Mask], folds: int, seed: int) -> Split:
+    """The splitter that groups people by a hash of seed and key, so that no one moves when others come or go."""
+    hashes = key_hashes(keys, seed)
+    return Split(folds, (hashes % np.uint64(GROUPS)).astype(np.intp), hashes, **roles)
+
+
+def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
+    """7, 7.0 and '7' hash alike, so a key's type does not move anyone."""
+    if keys.dtype.kind in "iu":
+        texts = np.array(list(map(str, keys.tolist())), object)
+    else:
+        texts = np.array([str(int(k) if isinstance(k, float) and k.is_integer() else k) for k in keys.tolist()], object)
+    return np.asarray(pd.util.hash_array(texts, hash_key=f"{seed:016d}", categorize=False))
+
+
+def roles_of(people: pd.DataFrame, split: str | None) -> dict[str, Mask]:
+    """Who is `train`, `validation` and `test`. With no split, everyone is `train`."""
+    roles = pd.Series("train", range(len(people)))
+    if split:
+        roles = folded(people[split].reset_index(drop=True).dropna()).map(_ROLES)
+        if odd := int(roles.isna().sum()):
+            raise DataError(
+                f"The split '{split}' holds train, validation or test, but {odd:,} people have another value."
+            )
+    return {role: np.bincount(roles.index[roles == role], minlength=len(people)) > 0 for role in {*_ROLES.values()}}

@@ -1,0 +1,135 @@
+"""X, A and D: what a graph is to every estimator, and what training settled about making them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from kithgraph_core.config import Aggregation
+from kithgraph_gcn.arrays import Floats, Rows, Space
+from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.features.encoding import Feature, bag_of_words
+from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
+from kithgraph_gcn.graph.kernel import times
+from kithgraph_gcn.graph.operator import Operator, SelfWeight
+
+_LEAST_SPREAD = 0.2  # of log degrees, so that where all have as many ties, one more is no outlier
+_CLIP = 5  # standard deviations of a log degree: past it, a hub is a hub
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """People's properties as numbers: a block of columns for each feature."""
+
+    features: tuple[Feature, ...]
+    columns: dict[str, Column]
+    blocks: list[Floats]
+
+    @classmethod
+    def of(cls, features: tuple[Feature, ...], columns: dict[str, Column], space: Space) -> Encoded:
+        return cls(features, columns, [space.keep(feature.dense(columns[feature.name])) for feature in features])
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    """All that training settled, so that another day's graph gives tensors that mean the same."""
+
+    features: tuple[Feature, ...]
+    edge_types: tuple[EdgeType, ...]
+    steps: int
+    """How many hops known values are diffused."""
+    degree_centre: Floats
+    degree_spread: Floats
+
+    @classmethod
+    def fit(cls, encoded: Encoded, adjacency: Adjacency, people: int, steps: int) -> Preprocessor:
+        logs = np.log1p(adjacency.degrees()[:people])
+        return cls(
+            encoded.features, adjacency.types, steps, logs.mean(axis=0), np.maximum(logs.std(axis=0), _LEAST_SPREAD)
+        )
+
+    def transform(self, encoded: Encoded, adjacency: Adjacency, people: int, space: Space) -> GraphTensors:
+        ends = list(accumulate((block.shape[1] for block in encoded.blocks), initial=0))
+        spans = {each.name: slice(*span) for each, span in zip(self.features, pairwise(ends), strict=True)}
+        x = space.zeros((adjacency.size, ends[-1] + len(self.degree_centre) + 1))
+        for span, block in zip(spans.values(), encoded.blocks, strict=True):
+            x[:people, span] = block
+        x[:, ends[-1] : -1] = self.degree_scores(adjacency)
+        x[:people, -1] = 1
+        return GraphTensors(self, x, adjacency, people, encoded.columns, spans, space)
+
+    def degree_scores(self, adjacency: Adjacency) -> Floats:
+        scores: Floats = (np.log1p(adjacency.degrees()) - self.degree_centre) / self.degree_spread
+        return scores.clip(-_CLIP, _CLIP)
+
+
+@dataclass(frozen=True)
+class GraphTensors:
+    preprocessor: Preprocessor
+    x: Floats
+    """[nodes, columns]: properties, then degrees, then whether the node is a person. People come first."""
+    adjacency: Adjacency
+    people: int
+    columns: dict[str, Column]
+    spans: dict[str, slice]
+    """Each property's columns in `x`."""
+    space: Space
+    _operators: dict[Any, list[Operator]] = field(default_factory=dict, repr=False)
+    """Only the last that were asked for, since each set is as large as A."""
+
+    @property
+    def property_width(self) -> int:
+        return max((span.stop for span in self.spans.values()), default=0)
+
+    @cached_property
+    def words(self) -> csr_array | Floats:
+        """X as a bag of words, with no degrees."""
+        words, context = bag_of_words(self.preprocessor.features, self.columns, self.people), len(self.x) - self.people
+        if isinstance(words, np.ndarray):
+            return self.space.keep(np.pad(words, ((0, context), (0, 0))) if context else words)
+        return vstack([words, csr_array((context, words.shape[1]), dtype=np.float32)], format="csr")
+
+    def operators(self, aggregation: Aggregation, self_weight: SelfWeight, *, apart: bool) -> list[Operator]:
+        """Â, normalised by D: one for all ties, or `apart`, one for each type and direction."""
+        key, adjacency = (aggregation, self_weight, apart), self.adjacency
+        if (found := self._operators.get(key)) is None:
+            self.release()
+            views = [(view, kind.direction == "undirected") for kind, view in adjacency.apart] if apart else []
+            found = self._operators[key] = [
+                Operator.of(view, aggregation, self_weight, undirected=undirected)
+                for view, undirected in views or [(adjacency.together, not adjacency.one_way)]
+            ]
+            for operator in found:
+                self.space.keep_sparse(operator.matrix)
+        return found
+
+    def around(self, rows: Rows) -> Floats:
+        """The mean of `x` over everyone whom each of `rows` reads."""
+        ties = self.adjacency.together[rows]
+        return np.asarray(times(ties, self.x) * inverse_power(degrees(ties), 1)[:, None])
+
+    def with_property(self, name: str, rows: Rows) -> GraphTensors:
+        """A copy in which each person has the value of `name` of the person at `rows`, or none for -1."""
+        feature = next(each for each in self.preprocessor.features if each.name == name)
+        column, x = self.columns[name].taken(rows), self._copy_of_x()
+        x[: self.people, self.spans[name]] = feature.dense(column)
+        return replace(self, x=x, columns=self.columns | {name: column})
+
+    def with_ties(self, matrices: dict[int, csr_array]) -> GraphTensors:
+        """A copy with another A for the edge types at some positions."""
+        adjacency, x = self.adjacency.changed(matrices), self._copy_of_x()
+        x[:, self.property_width : -1] = self.preprocessor.degree_scores(adjacency)
+        return replace(self, x=x, adjacency=adjacency, _operators={})
+
+    def release(self) -> None:
+        """Let go of the operators, which can be made again."""
+        self._operators.clear()
+
+    def _copy_of_x(self) -> Floats:
+        return self.space.keep(self.x) if self.space.mapped else self.x.copy()

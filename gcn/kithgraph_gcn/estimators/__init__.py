@@ -1,0 +1,1 @@
+"""Whatever has `fit` and `predict`: the GCN, trees, label propagation, and their ensemble."""

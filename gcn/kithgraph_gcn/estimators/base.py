@@ -1,0 +1,103 @@
+"""The `Estimator`, and cross-fitting: a member for each fold, which never sees the values of those whom it scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from kithgraph_core.progress import Progress, silent
+from kithgraph_gcn.arrays import Floats, Rows
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+
+View = tuple[int | None, Rows]
+"""Some people, and the fold whose values are hidden while they are scored."""
+
+
+class Estimator(Protocol):
+    def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
+        """A fitted copy."""
+
+    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+        """[rows, width]. No one's own value has had a part in their row."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossFitted(ABC):
+    members: tuple[Any, ...] = ()
+    """Of the first folds, or once it is fitted of all."""
+    averaged: bool = True
+    """Whether people outside the folds get the mean of all members, rather than the member of their hash."""
+    seed: int = 0
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def fit_member(self, tensors: GraphTensors, labels: VisibleLabels, fold: int, seed: int) -> Any: ...
+
+    @abstractmethod
+    def predict_member(
+        self, member: Any, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+    ) -> list[Floats]: ...
+
+    def reach(self, steps: int) -> int:
+        """How many hops away a node's properties can matter, where known values are diffused for `steps`."""
+        return steps
+
+    def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
+        return fit_all([self], labels.examples.split.folds, in_turn(tensors, labels))[0]
+
+    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+        """People who were trained on are scored by the member that never saw them; the others see every value."""
+        split = labels.examples.split
+        fold, inside = split.fold[rows], split.train[rows]
+        outputs = np.zeros((len(rows), len(labels.examples.task.prior)), np.float32)
+        for k, member in enumerate(self.members):
+            held, others = np.flatnonzero(inside & (fold == k)), np.flatnonzero(~inside & (self.averaged | (fold == k)))
+            if views := [(hidden, places) for hidden, places in ((k, held), (None, others)) if len(places)]:
+                results = self.predict_member(member, tensors, labels, [(hidden, rows[at]) for hidden, at in views])
+                for (hidden, places), result in zip(views, results, strict=True):
+                    outputs[places] += result / (split.folds if hidden is None and self.averaged else 1)
+        return outputs
+
+
+class Job(NamedTuple):
+    """One member to fit. It depends on nothing but the tensors and the labels, so it may run anywhere."""
+
+    estimator: CrossFitted
+    fold: int
+
+    def __call__(self, tensors: GraphTensors, labels: VisibleLabels) -> Any:
+        seed = int(np.random.SeedSequence([self.estimator.seed, self.fold]).generate_state(1)[0])
+        return self.estimator.fit_member(tensors, labels, self.fold, seed)
+
+    def __str__(self) -> str:
+        return f"Training {self.estimator.name}, fold {self.fold + 1}"
+
+
+Runner = Callable[[Sequence[Job]], list[Any]]
+E = TypeVar("E", bound=CrossFitted)
+
+
+def in_turn(tensors: GraphTensors, labels: VisibleLabels, progress: Progress = silent) -> Runner:
+    """The `Runner` that stays in this process."""
+
+    def run(job: Job) -> Any:
+        progress(str(job))
+        return job(tensors, labels)
+
+    return lambda jobs: list(map(run, jobs))
+
+
+def fit_all(estimators: Sequence[E], folds: int, run: Runner) -> list[E]:
+    """Each estimator, with the members that it lacks of the first `folds`. They are handed to `run` all at once."""
+    jobs = [[Job(replace(each, members=()), k) for k in range(len(each.members), folds)] for each in estimators]
+    members = iter(run([job for its in jobs for job in its]))
+    return [
+        replace(each, members=(*each.members, *(next(members) for _ in its)))
+        for each, its in zip(estimators, jobs, strict=True)
+    ]

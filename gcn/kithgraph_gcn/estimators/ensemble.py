@@ -1,0 +1,104 @@
+"""The estimators of a preset, blended and calibrated."""
+
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.arrays import Floats, Rows
+from kithgraph_gcn.data.budget import Budget
+from kithgraph_gcn.data.examples import Examples
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn
+from kithgraph_gcn.estimators.blend import Blend, calibration_sample
+from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
+from kithgraph_gcn.tasks.base import Columns, Scored, Task
+from kithgraph_gcn.training.presets import Recipe
+from kithgraph_gcn.training.search import search
+
+_BAGGED_BELOW = 5000  # labelled people: with more, boosted trees do all that bagged ones would
+
+
+class Candidate(NamedTuple):
+    """A fitted estimator, whether or not the blend kept it, and its outputs for everyone."""
+
+    estimator: CrossFitted
+    outputs: Floats
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    task: Task
+    estimators: tuple[CrossFitted, ...]
+    blend: Blend | None = None
+    baselines: tuple[CrossFitted, ...] = ()
+    """Fitted alongside, to compare with."""
+    plain: bool = False
+    """Whether the likeliest class is always the chosen one, as in the paper."""
+
+    @classmethod
+    def of_preset(cls, config: ModelConfig, budget: Budget, examples: Examples, run: Runner) -> Self:
+        """With the recipes that do best in a search. What the search has trained is kept."""
+        shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
+        tried: dict[Recipe, GCNEstimator] = {}
+
+        def gcn(recipe: Recipe) -> GCNEstimator:
+            return tried.get(recipe) or GCNEstimator(
+                recipe=recipe, device=config.device, batched=budget.batched, **shared
+            )
+
+        def errors_of(recipes: list[Recipe]) -> list[float]:
+            tried.update(zip(recipes, fit_all(list(map(gcn, recipes)), budget.search_folds, run), strict=True))
+            return [fmean(member.error for member in tried[recipe].members) for recipe in recipes]
+
+        gcns = tuple(map(gcn, search(config, budget, errors_of)))
+        own = Trees(style="own", large=budget.large, **shared)
+        if not config.blend or config.preset == "paper":
+            return cls(examples.task, gcns, baselines=(own,), plain=config.preset == "paper")
+        trees = [own, replace(own, style="boosted")]
+        if examples.split.train.sum() < _BAGGED_BELOW and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
+            trees.append(replace(own, style="bagged"))
+        return cls(examples.task, (*gcns, *trees, Propagation(members=(None,) * examples.split.folds, **shared)))
+
+    def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
+        return self.fit_predict(tensors, labels, in_turn(tensors, labels))[0]
+
+    def fit_predict(
+        self, tensors: GraphTensors, labels: VisibleLabels, run: Runner
+    ) -> tuple[Self, Floats, list[Candidate]]:
+        """The fitted ensemble, its outputs for everyone, and those of each candidate."""
+        examples, everyone = labels.examples, np.arange(tensors.people)
+        fitted = fit_all([*self.estimators, *self.baselines], examples.split.folds, run)
+        labels.release()
+        candidates = [Candidate(each, tensors.space.keep(each.predict(tensors, labels, everyone))) for each in fitted]
+        blend = Blend.fit([each.outputs for each in candidates[: len(self.estimators)]], examples)
+        kept = np.flatnonzero(blend.weights.any(axis=0)).tolist()
+        blend = blend.only(kept)
+        outputs = self.task.bounded(blend([candidates[at].outputs for at in kept], examples, everyone))
+        rows = calibration_sample(examples)
+        task = self.task.calibrated(
+            _scored(tensors, examples, rows, outputs[rows]), examples.truth[rows], plain=self.plain
+        )
+        return type(self)(task, tuple(fitted[at] for at in kept), blend), outputs, candidates
+
+    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+        assert self.blend
+        outputs = [each.predict(tensors, labels, rows) for each in self.estimators]
+        return self.task.bounded(self.blend(outputs, labels.examples, rows))
+
+    def columns(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats) -> Columns:
+        """What is written for `rows`, whose `outputs` these are."""
+        return self.task.columns(_scored(tensors, labels.examples, rows, outputs))
+
+
+def _scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:
+    def describe(places: Rows) -> Floats:
+        return np.hstack([tensors.x[rows[places]], outputs[places], tensors.around(rows[places])])
+
+    return Scored(outputs, examples.split.group[rows], describe)

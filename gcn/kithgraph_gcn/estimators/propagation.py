@@ -1,0 +1,18 @@
+"""Label propagation: known values diffused over all ties."""
+
+from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.base import CrossFitted, View
+
+
+class Propagation(CrossFitted):
+    name = "label propagation"
+
+    def fit_member(self, tensors: GraphTensors, labels: VisibleLabels, fold: int, seed: int) -> None:
+        """There is nothing to fit."""
+
+    def predict_member(
+        self, member: None, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+    ) -> list[Floats]:
+        return [labels.around(fold, rows)[:, -1, :-1] for fold, rows in views]

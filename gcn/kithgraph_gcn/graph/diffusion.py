@@ -1,0 +1,86 @@
+"""Neighbours' known values, as inputs.
+
+Each known value is sent along the ties, with a 1 beside it that counts it. What arrives by one route is a
+channel: one hop or two by each kind of tie, and a diffusion over all ties. All of it is linear, so the values
+of any group of people can be left out exactly.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.edge_types import Adjacency
+from kithgraph_gcn.graph.kernel import times
+
+MAX_STEPS = 12
+_DECAY = 0.8  # at each step, so that near values count for more
+_PRIOR_MASS = 0.25  # of one neighbour
+_NEARLY_ALL, _MOST = 0.99, 0.9  # of the nodes, past which to stop looking; of those reached, to be reached
+
+
+def steps_needed(ties: Adjacency, known: NDArray[np.bool_]) -> int:
+    """How far values must spread to reach most people: 2 hops where many are known, more where few are."""
+    reached = np.zeros((ties.size, 1), np.float32)
+    reached[: len(known), 0] = known
+    counts = []
+    for _ in range(MAX_STEPS // 2):
+        reached = np.minimum(reached + (times(ties.together, reached) > 0), 1)
+        counts.append(int(reached.sum()))
+        if counts[-1] >= _NEARLY_ALL * ties.size:
+            break
+    return 2 * (1 + int(np.argmax(np.array(counts) >= _MOST * counts[-1])))
+
+
+@dataclass(frozen=True)
+class Channels:
+    ties: Adjacency
+    steps: int
+
+    def __len__(self) -> int:
+        return sum(not kind.context for kind, _ in self.ties.apart) + len(self._paths) + 1
+
+    @cached_property
+    def _paths(self) -> list[tuple[csr_array, Floats]]:
+        """For two hops by each kind: its matrix, and the share that each go-between passes on."""
+        ties = self.ties
+        views = (
+            [view for _, view in ties.apart]
+            if ties.one_way
+            else [ties.undirected[position] for position in range(len(ties.types))]
+        )
+        return [(view, inverse_power(degrees(view), 1)[:, None]) for view in views]
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return np.asarray((degrees(self.ties.together)[:, None] + 1) ** -0.5)
+
+    def send(self, messages: Floats) -> Iterator[Floats]:
+        """What arrives at every node by each channel. The diffusion comes last."""
+        arrived = {id(view): times(view, messages) for view, _ in self._paths}
+        for kind, view in self.ties.apart:
+            if not kind.context:
+                yield arrived[id(view)] if id(view) in arrived else times(view, messages)
+        for view, share in self._paths:
+            yield times(view, arrived.pop(id(view)) * share)
+        wave, total = messages * self._scale, np.zeros_like(messages)
+        for _ in range(self.steps):
+            wave = times(self.ties.together, wave)
+            total += wave
+            wave *= _DECAY * self._scale**2
+        yield total * np.float32(3)
+
+
+def shares(sums: Floats, prior: Floats) -> Floats:
+    """From sums [people, channels, outputs + 1] to averages, drawn towards `prior`, with log(1 + count) last.
+
+    The prior keeps an average of one neighbour from being a copy of that neighbour's value.
+    """
+    mass = np.maximum(sums[..., -1:], 0)
+    average = (sums[..., :-1] + _PRIOR_MASS * prior) / (mass + _PRIOR_MASS)
+    return np.concatenate([average, np.log1p(mass)], axis=-1, dtype=np.float32)

@@ -1,1 +1,0 @@
-"""The ensemble: blending, calibration and saving."""

@@ -1,0 +1,40 @@
+"""How the stored format is spelled out: a stored name stays when the attribute that it stands for is renamed."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Codec(NamedTuple):
+    """To and from a tree of dicts and lists, whose leaves are arrays and JSON's own values."""
+
+    dump: Callable[[Any], Any]
+    load: Callable[[Any], Any]
+
+
+Field = str | tuple[str, Codec]
+"""An attribute's name, with its codec unless it is a leaf."""
+
+LEAF = Codec(lambda value: value, lambda value: value)
+
+
+def record(cls: Callable[..., Any], /, **stored: Field) -> Codec:
+    """`record(Forest, leaves="value")` stores a `Forest`'s attribute `value` under the name `leaves`."""
+    fields = {name: (field, LEAF) if isinstance(field, str) else field for name, field in stored.items()}
+    return Codec(
+        lambda it: {name: codec.dump(getattr(it, attribute)) for name, (attribute, codec) in fields.items()},
+        lambda tree: cls(**{attribute: codec.load(tree[name]) for name, (attribute, codec) in fields.items()}),
+    )
+
+
+def many(codec: Codec = LEAF) -> Codec:
+    """A tuple, as a list."""
+    return Codec(lambda items: list(map(codec.dump, items)), lambda items: tuple(map(codec.load, items)))
+
+
+def one_of(types: dict[str, tuple[type, Codec]]) -> Codec:
+    """An object of one of several classes, which the stored `type` tells apart."""
+    names = {cls: name for name, (cls, _) in types.items()}
+    return Codec(
+        lambda it: {"type": names[type(it)], **types[names[type(it)]][1].dump(it)},
+        lambda tree: types[tree["type"]][1].load(tree),
+    )

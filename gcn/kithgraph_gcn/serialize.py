@@ -1,0 +1,164 @@
+"""The stored format of a model, spelled out, and the migration to it. Each task spells out its own, in `stored`.
+
+A name on the left of `=` is in users' files: it never changes without a new format and a migration. The config, the
+selection and the evaluation are stored under the names that the manual gives them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.model import Model
+from kithgraph_core.selection import Relation, Selection
+from kithgraph_gcn import tasks
+from kithgraph_gcn.data.tensors import Preprocessor
+from kithgraph_gcn.estimators.blend import Blend
+from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
+from kithgraph_gcn.features.encoding import Feature
+from kithgraph_gcn.features.kinds import SPELLING
+from kithgraph_gcn.forest import FOREST
+from kithgraph_gcn.graph.edge_types import EdgeType
+from kithgraph_gcn.records import Codec, many, one_of, record
+from kithgraph_gcn.training.loop import TrainedNetwork
+from kithgraph_gcn.training.presets import Recipe
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that scoring needs."""
+
+    config: TargetConfig
+    preprocessor: Preprocessor
+    ensemble: Ensemble
+
+
+_MODULES = {"convolutions": "gcn", "norms": "gcn", "readout": "heads", "vote": "heads"}
+"""For a weight's stored name, such as `norms.0.bias`, the part of the network that holds it."""
+
+# fmt: off
+_NUMBER = record(NumberEncoder, centre="centre", spread="spread", knots="knots", ranks="ranks", levels="levels",
+                 period="period")
+_VECTOR = record(VectorEncoder, centre="centre", spread="spread", basis="basis")
+_BAG = record(BagEncoder, vocabulary=("vocabulary", many()), in_words="in_words", rarity="rarity", basis="basis",
+              centre="centre")
+_ENCODER = one_of({"number": (NumberEncoder, _NUMBER), "vector": (VectorEncoder, _VECTOR), "bag": (BagEncoder, _BAG)})
+_FEATURE = record(Feature, name="name", kind="kind", encoder=("encoder", _ENCODER), gaps="gaps",
+                  spelling=("spelling", SPELLING))
+_EDGE_TYPE = record(EdgeType, name="name", relations=("relations", many(Codec(list, Relation._make))),
+                    context="context", direction="direction", typical_weight="typical_weight")
+_PREPROCESSOR = record(Preprocessor, features=("features", many(_FEATURE)), edge_types=("edge_types", many(_EDGE_TYPE)),
+                       steps="steps", degree_centre="degree_centre", degree_spread="degree_spread")
+
+_RECIPE = record(Recipe, name="name", layers="layers", hidden="hidden", aggregation="aggregation",
+                 self_weight="self_weight", residual="residual", relational="relational", by_direction="by_direction",
+                 known_values="known_values", words="words", bias="bias", input_dropout="input_dropout")
+_WEIGHTS = Codec(
+    lambda member: {name.partition(".")[2]: array for name, array in member.weights.items()},
+    lambda stored: TrainedNetwork({f"{_MODULES[name.split('.')[0]]}.{name}": array for name, array in stored.items()}),
+)
+_GCN = record(GCNEstimator, recipe=("recipe", _RECIPE), device="device", members=("members", many(_WEIGHTS)),
+              averaged="averaged")
+_TREES = record(Trees, style="style", members=("members", many(FOREST)), averaged="averaged")
+_PROPAGATION = record(Propagation, members=("members", many()), averaged="averaged")
+_ESTIMATOR = one_of({"gcn": (GCNEstimator, _GCN), "trees": (Trees, _TREES), "propagation": (Propagation, _PROPAGATION)})
+_BLEND = record(Blend, weights="weights", part_temperatures="part_temperatures", temperature="temperature")
+_CONFIG = Codec(lambda config: config.model_dump(mode="json"), TargetConfig.model_validate)
+# fmt: on
+
+
+def _format() -> Codec:
+    task = one_of({cls.name: (cls, record(cls, spelling=("spelling", SPELLING), **cls.stored)) for cls in tasks.TASKS})
+    ensemble = record(
+        Ensemble, task=("task", task), estimators=("estimators", many(_ESTIMATOR)), blend=("blend", _BLEND)
+    )
+    return record(
+        Fitted,
+        config=("config", _CONFIG),
+        preprocessor=("preprocessor", _PREPROCESSOR),
+        ensemble=("ensemble", ensemble),
+    )
+
+
+def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Model:
+    """An array stands in the JSON as `{"array": name}`."""
+    arrays: dict[str, Any] = {}
+
+    def put(leaf: Any) -> Any:
+        if not isinstance(leaf, np.ndarray):
+            return leaf
+        arrays[name := str(len(arrays))] = np.array(leaf, order="C")
+        return {"array": name}
+
+    return Model(selection, evaluation, _mapped(_format().dump(fitted), put), arrays)
+
+
+def from_model(model: Model) -> Fitted:
+    try:
+        state = _from_format_1(model.state) if model.format == 1 else model.state
+        tree = _mapped(state, lambda leaf: model.arrays[leaf["array"]].copy() if isinstance(leaf, dict) else leaf)
+        fitted: Fitted = _format().load(tree)
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise DataError("The model's file is damaged. Train the model again.") from None
+    return fitted
+
+
+def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(tree, list):
+        return [_mapped(item, change) for item in tree]
+    if isinstance(tree, dict) and tree.keys() != {"array"}:
+        return {name: _mapped(item, change) for name, item in tree.items()}
+    return change(tree)
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 was a dump of its release's dataclasses, with an array's bare name in the place of each."""
+    spelling = {"decimal": None, "day_first": None, "last_year": 2036}  # as it was in 2026, when they were trained
+    layout, target, calibration, blend = old["layout"], old["target"], old["uncertainty"], old["blend"]
+
+    def arrays(table: dict[str, Any], *names: str) -> dict[str, Any]:
+        return table | {name: {"array": table[name]} for name in names if isinstance(table.get(name), str)}
+
+    def forest(table: dict[str, Any]) -> dict[str, Any]:
+        return arrays(table, "roots", "feature", "threshold", "children", "value", "base")
+
+    def feature(table: dict[str, Any]) -> dict[str, Any]:
+        encoder = arrays(table["encoder"], "centre", "spread", "knots", "ranks", "levels", "basis", "rarity")
+        return table | {"encoder": encoder, "spelling": spelling}
+
+    def estimator(members: list[dict[str, Any]]) -> dict[str, Any]:
+        if "forest" in members[0]:
+            return {"type": "trees", "style": members[0]["style"], "members": [forest(m["forest"]) for m in members]}
+        if "recipe" not in members[0]:
+            return {"type": "propagation", "members": [None] * len(members)}
+        recipe = members[0]["recipe"]
+        return {
+            "type": "gcn",
+            "recipe": recipe | {"relational": recipe["own"], "by_direction": recipe["name"] == "paper"},
+            "device": old["wanted"]["model"]["device"],
+            "members": [arrays(member["weights"], *member["weights"]) for member in members],
+        }
+
+    if target["task"] == "regression":
+        task = target | {"intervals": calibration | {"forests": list(map(forest, calibration["forests"]))}}
+    else:
+        task = target | {"classes": target["values"], "shares": target["prior"]} | arrays(calibration, "favour")
+    blend = blend | {"part_temperatures": blend["part_sharpness"], "temperature": blend["sharpness"]}
+    return {
+        "config": old["wanted"],
+        "preprocessor": arrays(layout, "degree_centre", "degree_spread")
+        | {"features": list(map(feature, layout["features"])), "edge_types": layout["kinds"]},
+        "ensemble": {
+            "task": task | {"type": target["task"], "spelling": spelling},
+            "estimators": [estimator(part["members"]) | {"averaged": old["averaged"]} for part in old["parts"]],
+            "blend": arrays(blend, "weights", "part_temperatures"),
+        },
+    }

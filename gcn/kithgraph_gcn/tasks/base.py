@@ -1,0 +1,179 @@
+"""What a kind of target owns. Nothing else in the package asks which kind it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from torch import Tensor
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.diagnostics import Diagnostics
+from kithgraph_core.evaluation import Score
+from kithgraph_core.health import Fit
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.features.kinds import Spelling
+from kithgraph_gcn.forest import Forest, bagged
+from kithgraph_gcn.records import Field
+from kithgraph_gcn.tasks.scalars import Known, guess_task, read_target
+
+Truth = NDArray[Any]
+"""A row a person, in whatever form their task keeps it."""
+Columns = dict[str, Any]
+"""What is written, by the suffix that follows `<target>_predicted`."""
+
+
+class Scored(NamedTuple):
+    """Some people's outputs, with what calibration may know of them."""
+
+    outputs: Floats
+    groups: Rows
+    describe: Callable[[Rows], Floats]
+    """For some of them, by position: their features, their outputs and their neighbours' features."""
+
+
+class Errors(NamedTuple):
+    """What happened to each held-out person. The scaled figures are on the model's own scale."""
+
+    error: Doubles
+    bias: Doubles
+    scaled_error: NDArray[np.floating]
+    scaled_bias: NDArray[np.floating]
+    covered: Mask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    """Known values become `truth`, which `encode` makes into `values`. Those and `outputs` are [people, width]."""
+
+    name: ClassVar[str]
+    headlines: ClassVar[tuple[str, ...]]
+    """The metrics by which predictors are compared: the first that a score has."""
+    categorical: ClassVar[bool]
+    """Whether outputs are probabilities, and `outcome` gives codes rather than amounts."""
+    stored: ClassVar[Mapping[str, Field]] = {}
+    """Its fields in a model's file, beside `spelling`: the stored name, and then the attribute."""
+    spelling: Spelling
+
+    @classmethod
+    def read(cls, values: pd.Series, name: str, config: TargetConfig, fitted: Self | None = None) -> Known | None:
+        """The known ones among `values`; or, while the task is yet to be chosen, None if they are not of its kind."""
+        return read_target(values, name, config, *((fitted.name, fitted.spelling) if fitted else ()))
+
+    @classmethod
+    def suits(cls, known: pd.Series, name: str) -> str | None:
+        """Why this is the task for `known`, if it is."""
+        task, reason = guess_task(known, name)
+        return reason if task == cls.name else None
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
+        """`stored` has the known values as they stand in the graph."""
+
+    @property
+    @abstractmethod
+    def prior(self) -> Floats:
+        """The constant guess. Its length is the width."""
+
+    @property
+    @abstractmethod
+    def suffixes(self) -> tuple[str, ...]:
+        """The keys of `columns`."""
+
+    @abstractmethod
+    def truth(self, known: pd.Series) -> Truth: ...
+
+    @abstractmethod
+    def encode(self, truth: Truth) -> Floats: ...
+
+    @abstractmethod
+    def loss(self, logits: Tensor, values: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def activate(self, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def columns(self, scored: Scored) -> Columns: ...
+
+    @abstractmethod
+    def score(self, truth: Truth, outputs: Floats, *, calibrated: bool) -> Score:
+        """Baselines are not `calibrated`."""
+
+    @abstractmethod
+    def errors(self, truth: Truth, outputs: Floats, written: Columns) -> Errors: ...
+
+    # What follows has a default.
+
+    def outcome(self, truth: Truth) -> Doubles:
+        """One number a person, against which inputs are screened."""
+        return truth if truth.ndim == 1 else np.unique(truth, axis=0, return_inverse=True)[1].astype(np.float64)
+
+    def first_logits(self) -> Tensor | None:
+        """Where a network's last bias starts, if not at 0."""
+        return None
+
+    def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
+        """The loss that is left once calibration has done what it can."""
+        return self.loss(logits, values)
+
+    def boosted_trees(self, x: Floats, values: Floats, seed: int, rounds: int, rate: float) -> Forest:
+        return self.bagged_trees(x, values, seed)
+
+    def bagged_trees(self, x: Floats, values: Floats, seed: int) -> Forest:
+        return bagged(x, values, seed)
+
+    def fit_temperature(self, outputs: Floats, values: Floats) -> float:
+        """The inverse temperature for `tempered`."""
+        return 1.0
+
+    def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
+        return outputs
+
+    def bounded(self, outputs: Floats) -> Floats:
+        """The blend's outputs, held within what the target can be."""
+        return outputs
+
+    def calibrated(self, scored: Scored, truth: Truth, *, plain: bool) -> Self:
+        """This task, with what `columns` needs of out-of-fold errors. `plain` is the paper's way."""
+        return self
+
+    def translated(self, outputs: Floats, source: Self) -> Floats | None:
+        """The `outputs` of a model with the task `source`, as this task's; None if they cannot be compared."""
+        return None
+
+    def effect(self, outputs: Floats, without: Floats) -> float:
+        """How far one person's prediction moves, for `explain`."""
+        return float((outputs - without)[outputs.argmax()])
+
+    def goodness(self, values: Floats, outputs: Floats) -> Fit:
+        """By default, the share of the constant guess's squared error that is explained."""
+        # Values that have all left the model's range are held at one end of it, and so have no variance.
+        errors = ((outputs - values) ** 2).sum(axis=1) / max(values.var(axis=0).sum(), 0.01)
+        score = 1 - float(errors.mean())
+        return Fit(metric="R²", score=score, skill=score, margin=margin(errors))
+
+    def diagnose(self, truth: Truth, outputs: Floats, errors: Errors) -> Diagnostics:
+        return Diagnostics()
+
+    def positive_class(self, truth: Truth) -> str | None:
+        """What `_probability` is the probability of."""
+        return None
+
+    def notes(self) -> list[str]:
+        return []
+
+    def headline(self, score: Score) -> str:
+        return next(name for name in self.headlines if name in score.metrics)
+
+    def squared_errors(self, truth: Truth, outputs: Floats) -> Floats:
+        """Each person's, on the model's scale: for classes, the Brier score."""
+        return np.asarray(((outputs - self.encode(truth)) ** 2).sum(axis=1))
+
+
+def margin(terms: NDArray[np.floating]) -> float:
+    """Two standard errors of the mean."""
+    return float(2 * terms.std() / np.sqrt(len(terms)))

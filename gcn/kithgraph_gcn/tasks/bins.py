@@ -1,0 +1,26 @@
+"""Groups of held-out people for the report's charts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kithgraph_core.diagnostics import SMALLEST_BIN, Bin
+from kithgraph_gcn.arrays import Mask, Rows
+
+
+def groups_by(values: NDArray[np.number], most: int) -> list[Rows]:
+    """Runs of about equal size, none too small, that never part equal values."""
+    order = np.argsort(values, kind="stable")
+    ordered, size, ends = values[order], max(2 * SMALLEST_BIN, len(values) // most), [0]
+    while len(values) - (end := ends[-1] + size) >= SMALLEST_BIN:
+        end = int(np.searchsorted(ordered, ordered[end - 1], side="right"))
+        if len(values) - end < size / 2:
+            break
+        ends.append(end)
+    return np.split(order, ends[1:]) if len(values) >= SMALLEST_BIN else []
+
+
+def binned(x: NDArray[np.number], y: NDArray[np.number], covered: Mask, most: int) -> tuple[Bin, ...]:
+    return tuple(
+        Bin(people=len(rows), x=x[rows].mean(), y=y[rows].mean(), coverage=covered[rows].mean())
+        for rows in groups_by(x, most)
+    )

@@ -1,0 +1,62 @@
+"""Conformal intervals, from out-of-fold errors."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kithgraph_gcn.arrays import Doubles, Floats, chunks
+from kithgraph_gcn.forest import FOREST, Forest, bagged
+from kithgraph_gcn.records import many, record
+from kithgraph_gcn.tasks.base import Scored
+
+COVERAGE = 0.9
+_ROWS = 5000  # for each forest: more do not sharpen so noisy a thing as an error
+_TAME = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
+_FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
+_POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)
+
+
+def conformal_bound(scores: NDArray[np.floating]) -> float:
+    """A new person's score stays within it with probability `COVERAGE`. It needs ten scores."""
+    return float(np.sort(scores)[-int((1 - COVERAGE) * (len(scores) + 1))])
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """A half-width is `factor` times the error that trees expect, to the `power` that fits the errors best.
+
+    Each third of the people has a forest that never saw their errors.
+    """
+
+    forests: tuple[Forest, ...]
+    floor: float
+    power: float
+    factor: float
+
+    @classmethod
+    def fit(cls, scored: Scored, truth: Doubles) -> Self:
+        errors = np.abs(truth - scored.outputs[:, 0])
+        tame = np.minimum(errors, np.quantile(errors, _TAME, method="lower")).astype(np.float32) + 1e-6
+        x, third = scored.describe(np.arange(len(truth))), scored.groups % 3
+        leaf, forests = max(12, len(truth) // 150), []
+        for k in range(3):
+            use = np.flatnonzero(third != k if (third != k).any() else third == k)[:_ROWS]
+            forests.append(bagged(x[use], tame[use, None], 0, count=30, leaf=leaf, share=0.7))
+        unit = cls(tuple(forests), _FLOOR * float(tame.mean()), 1.0, 1.0)
+        expected = unit.half_widths(scored)
+        # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.
+        power = min(_POWERS, key=lambda p: np.log((tame / expected**p).mean()) + p * np.log(expected).mean())
+        return replace(unit, power=power, factor=conformal_bound(errors / expected**power))
+
+    def half_widths(self, scored: Scored) -> Floats:
+        expected = np.empty(len(scored.outputs), np.float32)
+        for k, forest in enumerate(self.forests):
+            places = np.flatnonzero(scored.groups % 3 == k)
+            for chunk in chunks(len(places)):
+                expected[places[chunk]] = forest(scored.describe(places[chunk]))[:, 0]
+        return np.asarray(self.factor * (expected + self.floor) ** self.power)
+
+
+INTERVALS = record(Intervals, forests=("forests", many(FOREST)), floor="floor", power="power", factor="factor")

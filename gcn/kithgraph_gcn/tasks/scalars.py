@@ -1,0 +1,96 @@
+"""Reading a target that holds one number, boolean or text a person, and guessing whether those are classes."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.name_screens import words_of
+from kithgraph_gcn.features.columns import as_text, folded, is_named_as_code
+from kithgraph_gcn.features.kinds import Kind, Sorted, Spelling, as_kind, by_kind
+
+FEW_CLASSES = 20  # whole numbers: no one rates or grades on a longer scale
+_SHARED = 5  # people: among numbered classes, a word that so many have is a class, such as `Exec`, and no slip
+_MOST_CODES, _PEOPLE_A_CODE = 200, 8  # amounts have more different values, and fewer people to each
+_IRREGULAR = 2  # times what chance, or the smallest step, gives neighbouring amounts
+_AMOUNT = re.compile(
+    r"\b(salary|pay|wages?|income|bonus|compensation|amount|price|cost|revenue|age|tenure|years?|months|days|hours"
+    r"|count|total|views|size)$|^(num|n|number of|years|days) "
+)
+_CLASS = re.compile(r"\b(department|dept|team|unit|division|class|category|type|group|community|region|office|site)$")
+
+
+class Known(NamedTuple):
+    values: pd.Series
+    """All numbers, all booleans, or else as they are stored."""
+    spelling: Spelling
+    strays: int
+
+
+def read_target(
+    values: pd.Series, name: str, config: TargetConfig, task: str | None = None, spelling: Spelling | None = None
+) -> Known:
+    """The known ones among `values`. `task` and `spelling` are those that training has settled."""
+    absent = config.absent
+    present = (values if absent is None else values.astype(object).where(values.notna(), absent)).dropna()
+    try:
+        if task == "regression" and spelling:
+            found = as_kind(present, name, "number", spelling)
+        else:
+            found = by_kind(present, name, spelling)
+    except DataError:
+        if (task or config.task) != "classification":
+            raise
+        found = Sorted({"category": present}, Spelling(), present.iloc[:0])
+    parts, strays = found.parts, found.strays
+    if config.task == "classification" and len(strays):
+        words = as_text(strays)
+        if (shared := words.map(words.value_counts()) >= _SHARED).any():
+            (read,), strays = parts.values(), strays[~shared]
+            present = present.loc[read.index.union(words.index[shared])]
+            parts = {"category": present}
+    return Known(_plain_values(parts, present, name, config.task), found.spelling, len(strays))
+
+
+def _plain_values(parts: dict[Kind, pd.Series], present: pd.Series, name: str, task: str | None) -> pd.Series:
+    if odd := parts.keys() - {"number", "boolean", "category"}:
+        raise DataError(f"A target holds numbers, booleans or text, but '{name}' holds another kind ({min(odd)}).")
+    if task == "regression" and parts.keys() - {"number"}:
+        raise DataError(f"Regression needs numbers, but '{name}' holds other values. Correct them, or change `task`.")
+    if parts.keys() == {"number"}:
+        numbers = parts["number"][np.isfinite(parts["number"].astype(np.float64))]
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**63)).all()
+        return numbers.astype(np.int64 if whole else np.float64)
+    if parts.keys() == {"boolean"}:
+        return parts["boolean"].astype(bool)
+    return present[folded(as_text(present)).index].astype(object)
+
+
+def guess_task(known: pd.Series, name: str) -> tuple[str, str]:
+    """The task, and why."""
+    if known.dtype.kind not in "if":
+        return "classification", "the values are not numbers"
+    if known.dtype.kind == "f":
+        return "regression", "the values are fractional numbers"
+    levels, counts = np.unique(known, return_counts=True)
+    if len(levels) > 2 and _AMOUNT.search(words_of(name)):
+        return "regression", "the values are numbers, named as an amount"
+    if _CLASS.search(words_of(name)) or is_named_as_code(name):
+        return "classification", "the values are whole numbers, named as codes"
+    if len(levels) <= min(FEW_CLASSES, len(known) / 2):
+        return "classification", f"there are only {len(levels)} different whole numbers"
+    uneven = np.median(np.diff(counts) ** 2 / (counts[1:] + counts[:-1])) > _IRREGULAR
+    scattered = np.median(np.diff(levels)) > _IRREGULAR * np.gcd.reduce(np.diff(levels))
+    if np.median(counts) >= _PEOPLE_A_CODE and len(levels) <= _MOST_CODES and (uneven or scattered):
+        return "classification", "the whole numbers repeat as codes do"
+    return "regression", "the values are many different numbers"
+
+
+def one_value(name: str) -> DataError:
+    return DataError(
+        f"Everyone with a known '{name}' has the same value, so there is one class and nothing to learn. "
+        f"If having no value means false, set `absent = false` under [targets.{name}] in kithgraph.toml."
+    )
