@@ -15,6 +15,16 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import quote
 from tests import servers
 
+SLOW_FIXTURES = {
+    "neo4j_server",
+    "prefect_server",
+    "own_neo4j",
+    "strict",
+    "local",
+    "chromium",
+    "salary_model",
+    "team_model",
+}
 _PREFECT = pytest.StashKey[PrefectServer]()
 
 settings.register_profile(
@@ -29,10 +39,18 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     for name in [name for name in os.environ if name.upper().startswith(("NEO4J_", "PREFECT_"))]:
         del os.environ[name]
+    # These servers live for minutes, in which Java's second compiler costs more than it saves.
+    os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
     prefect = config.stash[_PREFECT] = PrefectServer(folder / "shared")
     prefect.choose_ports()
     prefect.make_password()
     os.environ.update(prefect.client_environment(), KITHGRAPH_HOME=str(folder / "home"))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_report_header():

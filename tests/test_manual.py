@@ -95,7 +95,7 @@ def test_configs_commands_and_links_are_valid(page):
 
 def test_the_references_name_every_command_and_setting():
     commands = (DOCS / "cli.md").read_text(encoding="utf-8")
-    assert [name for name in COMMAND.commands if not re.search(rf"^\| `{name}[ `]", commands, re.M)] == []
+    assert [name for name in COMMAND.commands if not re.search(rf"^\|[^|]*`{name}[ `]", commands, re.M)] == []
     settings = (DOCS / "config.md").read_text(encoding="utf-8") + (DOCS / "operations.md").read_text(encoding="utf-8")
     sections = [each for module in (config, serve_config) for each in vars(module).values() if isinstance(each, type)]
     names = {name for each in sections if issubclass(each, Section) for name in each.model_fields}

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-SMALLEST_BIN = 10
+SMALLEST_BIN = 10  # people: a figure on fewer would describe them
 
 
 class Bin(BaseModel, frozen=True):

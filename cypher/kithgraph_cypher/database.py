@@ -17,8 +17,8 @@ from kithgraph_cypher.faults import LoginError, explained, is_too_big, may_fit_l
 from kithgraph_cypher.query import query
 
 T = TypeVar("T")
-CONNECT_SECONDS = 5
-RETRY_SECONDS = 30
+CONNECT_SECONDS = 5  # a server that is up answers sooner, even across an ocean
+RETRY_SECONDS = 30  # for a restart or a new leader; the driver's own default
 CAN_SHRINK = ContextVar("can_shrink", default=False)
 """Whether the caller answers a lack of memory with a smaller transaction, which is quicker than waiting."""
 

@@ -14,9 +14,9 @@ from kithgraph_cypher.query import query
 T = TypeVar("T")
 Ids = NDArray[np.int64]
 
-PAGE = 10_000
-IDS_AT_ONCE = 200_000
-THREADS = 2
+PAGE = 10_000  # rows a query: round trips no longer count, and a small heap holds it
+IDS_AT_ONCE = 200_000  # bare ids are far lighter than rows
+THREADS = 2  # one page is decoded while the server makes the next
 
 
 def in_pages(work: Callable[[slice], T], length: int, size: int = PAGE) -> list[T]:

@@ -17,7 +17,7 @@ from kithgraph.cli import files, history, insight, jobs, servers, serving, start
 from kithgraph.cli.console import complain
 from kithgraph_core.errors import ConfigError, KithError
 
-_EXIT_SECONDS = 1
+_EXIT_SECONDS = 1  # for the other exit handlers to finish
 
 
 class _Command(TyperCommand):

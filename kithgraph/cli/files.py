@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _READING = "When a file is ambiguous"
-_ABSENT_SHOWN = 20
+_ABSENT_SHOWN = 20  # keys, which fit a line or two
 
 
 class Decimal(StrEnum):

@@ -16,8 +16,8 @@ import xlsxwriter
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
 
-EXCEL_ROWS = 1_048_575
-EXCEL_CHARACTERS = 32_767
+EXCEL_ROWS = 1_048_575  # Excel's limit, less the header
+EXCEL_CHARACTERS = 32_767  # Excel's limit for a cell
 _EXCEL_DIGITS = 10**15
 _FORMULA_START = r"""(?=[\t\r]|[\s"]*(?:[=@＝＋－＠]|[-+](?![0-9.]+(?:;|\Z))))"""
 """What a spreadsheet would take for one. A signed number is no formula."""

@@ -15,8 +15,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 
-MAX_BYTES = 2 * 10**9
-MAX_COLUMNS = 2_000
+MAX_BYTES = 2 * 10**9  # a file is read whole, into several times its size
+MAX_COLUMNS = 2_000  # more is a matrix, or rows that have run together
 HEADER_WITHIN = 50
 """The header is among a file's first rows: this many."""
 

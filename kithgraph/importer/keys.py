@@ -12,7 +12,7 @@ from kithgraph_core.errors import DataError
 
 _WHOLE = "(?:0|-?[1-9][0-9]{0,17})"
 _ROUNDED = r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+"
-_SPREADSHEET_DIGITS = 1e15
+_SPREADSHEET_DIGITS = 1e15  # from here on, a spreadsheet has rounded the number
 
 
 def key_texts(cells: pd.Series, name: str, file: str) -> pd.Series:

@@ -20,7 +20,7 @@ _ERROR = r"\s*(?:#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_]+[!?]|#N/[ABD]|#NV|#{3
 _CUT_SHORT = "is cut short. Get the whole file, or give that row all its cells."
 _UNENDED = "ends the file with no line break, and may have been cut off. If it is whole, add one."
 _TOTAL = re.compile(r"(grand |sub-?)?totals?\b.*|summe|gesamt|sum", re.IGNORECASE)
-_FOOTER_WITHIN = 10
+_FOOTER_WITHIN = 10  # rows of the end: a report's totals and notes take no more
 
 
 @dataclass

@@ -17,10 +17,10 @@ from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.name_screens import words_of
 from kithgraph_cypher.write.load_doubts import Doubt
 
-MAX_TYPES = 100
+MAX_TYPES = 100  # a column with more holds free text, not types
 _SOURCES = ("source", "source id", "from", "from id", "start id", "src")
 _TARGETS = ("target", "target id", "to", "to id", "end id", "dst")
-_TOO_MANY_TO_BE_CHANCE = 10
+_TOO_MANY_TO_BE_CHANCE = 10  # links that all name no one: fewer could be a few managers who have left
 _NOT_PEOPLE = re.compile(
     r"(team|project|department|dept|division|unit|group|company|employer|organi[sz]ation|org|office|site|location"
     r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper)"

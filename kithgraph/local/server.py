@@ -18,8 +18,8 @@ from kithgraph_core.errors import ServerError
 from kithgraph_core.home import private_folder, write_private
 from kithgraph_core.progress import Progress, silent
 
-_START_SECONDS = 300
-_STOP_SECONDS = 120
+_START_SECONDS = 300  # recovery after a crash can take minutes
+_STOP_SECONDS = 120  # for Neo4j's last checkpoint
 
 
 class Answer(Enum):

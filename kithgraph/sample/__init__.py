@@ -11,7 +11,7 @@ from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.naming import SAMPLE_LABEL
 from kithgraph_core.selection import Relation
 
-SMALLEST = 50
+SMALLEST = 50  # people: fewer would not staff the departments
 _BLANK_SHARE = {
     "title": 0.03,
     "level": 0.04,

@@ -61,6 +61,7 @@ def test_a_half_finished_download_is_finished(asked, tmp_path):
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"altered", "does not match its SHA-256"), (None, "HTTP 404")])
+@pytest.mark.slow
 def test_a_bad_download_is_named_and_not_kept(asked, tmp_path, content, cause):
     served = tmp_path / "mirror" / PATHS[1]
     served.write_bytes(content) if content else served.unlink()

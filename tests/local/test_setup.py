@@ -77,6 +77,7 @@ def test_a_store_is_not_opened_by_another_series(home, monkeypatch):
         Neo4jServer(home).start()
 
 
+@pytest.mark.slow
 def test_a_failed_start_gives_neo4js_reason(home):
     with pytest.raises(ServerError, match=r"did not start.*No declared setting with name: db\.nonsense"):
         Neo4jServer(home, {"db.nonsense": "1"}).start()

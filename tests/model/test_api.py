@@ -29,12 +29,14 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(company, salary_model,
 
 
 @pytest.mark.parametrize("target", ["salary", "team"])
+@pytest.mark.slow
 def test_predict_repeats_what_training_wrote(target):
     result = fitted(prepared(teams(150)[:2], target, model={"epochs": 20}))
     again = predict(result.model, result.dataset.graph)
     pd.testing.assert_frame_equal(again.frames["Person"], result.predictions.frames["Person"], check_exact=True)
 
 
+@pytest.mark.slow
 def test_each_key_gets_its_own_prediction_in_the_callers_order():
     people = pd.DataFrame({"staff": [900, 7, 41, *range(100, 160)], "rank": [9, 1, 5, *[1, 5, 9] * 20]})
     people["pay"] = (people["rank"] ** 2 * 1000 + people.staff).where(people.index > 2).astype("Int64")
@@ -122,6 +124,7 @@ def test_input_that_lacks_what_the_model_relies_on_is_refused(company, team_mode
     assert "Pass everyone" in str(caught.value)
 
 
+@pytest.mark.slow
 def test_a_blank_column_is_refused_only_if_the_model_relies_on_it(company):
     people, ties, _ = company
     people = people.assign(noise=people.id * 7 % 11)

@@ -10,6 +10,8 @@ from kithgraph_gcn.pipeline import explain
 from kithgraph_gcn.tasks.base import Errors
 from tests.model.graphs import fitted, prepared, quick, teams
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def planted():

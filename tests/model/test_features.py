@@ -35,6 +35,7 @@ SPELLED = {
 
 
 @pytest.mark.parametrize("kind", SPELLED)
+@pytest.mark.slow
 def test_a_signal_in_any_type_is_found_and_survives_saving(kind, tmp_path):
     rng = np.random.default_rng(0)
     hidden = rng.random(160)
@@ -48,6 +49,7 @@ def test_a_signal_in_any_type_is_found_and_survives_saving(kind, tmp_path):
     pd.testing.assert_frame_equal(kithgraph.load(tmp_path / "model").predict(people), model.predict(people))
 
 
+@pytest.mark.slow
 def test_spelling_does_not_change_the_predictions():
     people, ties, _ = teams(120)
     people["hired"] = [dt.date(2020, 1, 1) + dt.timedelta(days=7 * (row % 50)) for row in range(120)]
@@ -61,6 +63,7 @@ def test_spelling_does_not_change_the_predictions():
     np.testing.assert_allclose(one, other, atol=1)
 
 
+@pytest.mark.slow
 def test_a_gap_is_information():
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"id": range(150), "bonus": np.where(rng.random(150) < 0.5, rng.random(150), np.nan)})
@@ -68,6 +71,7 @@ def test_a_gap_is_information():
     assert headline(quick(people, None, "y", epochs=50)) > 0.7
 
 
+@pytest.mark.slow
 def test_gaps_infinities_and_constants_give_finite_varied_predictions():
     people, ties, _ = teams(120)
     people["tenure"] = [None] * 10 + [np.nan, np.inf, 1e300] + list(range(107))
@@ -97,6 +101,7 @@ def test_an_unclear_property_is_named_with_its_cause():
         prepared((people, ties), "salary", include=["hired"])
 
 
+@pytest.mark.slow
 def test_integer_codes_are_classes_and_recoding_changes_nothing():
     people, ties, _ = teams(150, count=3)
     results = []
@@ -157,6 +162,7 @@ def test_absent_can_mean_false():
     assert set(model.predict(people, ties).left_predicted) == {True, False}
 
 
+@pytest.mark.slow
 def test_a_new_title_and_a_blank_newcomer_are_scored():
     people, ties, truth = teams(120)
     people["title"] = truth.team.map({"team 0": "Engineer", "team 1": "Seller", "team 2": "Lawyer", "team 3": "Nurse"})

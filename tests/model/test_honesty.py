@@ -9,6 +9,8 @@ from kithgraph_gcn import pipeline
 from kithgraph_gcn.analysis.compare import why_worse
 from tests.model.graphs import QUICK, fitted, headline, prepared, quick, teams
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_beats_its_baselines_and_says_that_the_graph_helped(salary_model, team_model):
     for model in (salary_model, team_model):

@@ -45,6 +45,7 @@ def test_a_stray_is_read_as_a_gap_would_be_in_training_and_at_prediction(values,
 
 
 @pytest.mark.parametrize(("name", "target"), [("skill", "salary"), ("salary", "salary"), ("grade", "grade")])
+@pytest.mark.slow
 def test_a_stray_costs_no_one_else_anything_and_is_reported(name, target):
     people, ties, truth = teams(120)
     people["grade"] = pd.factorize(truth.team)[0]
@@ -71,6 +72,7 @@ def test_a_word_that_several_people_have_is_a_class_if_the_config_says_classes()
     ],
     ids=["day order", "decimal mark"],
 )
+@pytest.mark.slow
 def test_one_person_does_not_change_how_everyone_is_read_at_prediction(spell, settling, other):
     month, day = np.random.default_rng(0).integers(1, 13, (2, 150))
     people = pd.DataFrame({"id": range(150), "x": list(map(spell, month, day)), "y": month + day / 30})

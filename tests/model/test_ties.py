@@ -10,6 +10,8 @@ from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.selection import Relation
 from tests.model.graphs import fitted, headline, prepared, quick, teams, tensors_of
 
+pytestmark = pytest.mark.slow
+
 SIZE = 500
 GCN = {"epochs": 60, "hidden": 32, "blend": False}
 

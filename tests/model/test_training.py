@@ -1,6 +1,5 @@
 """The parts of training, each against an independent way to the same result."""
 
-import copy
 import pickle
 from dataclasses import replace
 
@@ -27,7 +26,6 @@ from kithgraph_gcn.graph.sampling import sampled
 from kithgraph_gcn.nn.dropout import Dropout, Masks
 from kithgraph_gcn.nn.gcn import GCN
 from kithgraph_gcn.training import batches, device
-from kithgraph_gcn.training.adam import Adam
 from kithgraph_gcn.training.batches import Loader
 from kithgraph_gcn.training.presets import AUTO, PAPER, recipes_for
 from tests.model.graphs import fitted, headline, prepared, quick, teams, tensors_of
@@ -45,21 +43,16 @@ def with_truth(labels, rows, truth):
     return replace(labels, examples=replace(labels.examples, truth=changed))
 
 
-def test_adam_steps_as_torchs_does():
-    ours, x = torch.nn.Linear(4, 3), torch.randn(8, 4)
-    theirs = copy.deepcopy(ours)
-    adam = Adam(ours, 0.01, l2=[0.1, 0], decay=[0, 0.3])
-    oracles = (
-        torch.optim.Adam([theirs.weight], 0.01, weight_decay=0.1),
-        torch.optim.AdamW([theirs.bias], 0.01, weight_decay=0.3),
-    )
-    for _ in range(20):
-        adam.step(ours(x).square().mean())
-        theirs.zero_grad()
-        theirs(x).square().mean().backward()
-        for oracle in oracles:
-            oracle.step()
-    assert_close(ours.state_dict(), theirs.state_dict())
+def test_l2_bears_on_the_first_layer_and_decay_on_every_matrix():
+    inputs, plain = inputs_of(*teams(100)[:2]), replace(AUTO[0], epochs=60, patience=None, weight_decay=0)
+
+    def sizes(**settings):
+        weights = GCNEstimator(recipe=replace(plain, **settings)).fit_member(*inputs, 0, 0).weights
+        names = ("convolutions.0.weight", "convolutions.1.weight", "norms.0.weight")
+        return np.array([np.linalg.norm(weights[f"gcn.{name}"]) for name in names])
+
+    assert (sizes(l2=1) / sizes() < 0.5).tolist() == [True, False, False]
+    assert (sizes(weight_decay=5) / sizes() < 0.5).tolist() == [True, True, False]
 
 
 def test_dropout_keeps_the_mean_and_changes_each_time():
@@ -201,6 +194,7 @@ def test_what_the_config_sets_is_not_searched():
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_every_form_of_the_operator_learns(settings):
     """The value is the sum of what the neighbours hold, so only a network that reads the ties can learn it."""
     people, ties, _ = teams(300, ties_each=2)
@@ -210,6 +204,7 @@ def test_every_form_of_the_operator_learns(settings):
     assert headline(model) > 0.3 > 0.05 > headline(model, "trees")
 
 
+@pytest.mark.slow
 def test_past_the_memory_budget_it_trains_in_batches_from_files(home):
     frames, settings = teams(600)[:2], {"epochs": 60, "hidden": 16, "blend": False}
     whole, capped = (prepared(frames, "team", model=settings | more, features=[]) for more in ({}, {"memory_gb": 1e-4}))

@@ -11,7 +11,7 @@ from kithgraph_core.errors import DataError
 _PLACEHOLDER = r"|-+|[–—?.]|n/?a|n\.a\.?|nan|[-+]?inf(?:inity)?|nat|<na>|null|none|nil|\\n|unknown|#n/a|#[a-z/0]+[!?]"
 _PLAIN_FORMS = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 """Fixed spaces, and full-width characters."""
-_FIRST_LOOK = 200
+_FIRST_LOOK = 200  # values: enough to rule a kind out without reading them all
 MOSTLY = 0.8
 """With this share of one kind, the other values are mistakes, and not a sign that the column is text."""
 

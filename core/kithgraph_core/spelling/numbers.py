@@ -14,7 +14,7 @@ _CODE = r"0[0-9]+|\+[0-9 ]{8,}|[0-9]{2,}[eE][0-9]+"
 """Digits that are no amount: `007`, a telephone number, `12E4`."""
 _POINT_CURRENCY = "^[^0-9]*[$£¥₹][^.]*$"
 """Where these are spent, a comma marks thousands."""
-_EXACT = 2**53
+_EXACT = 2**53  # past which a float drops a whole number's last digits
 
 
 def _pattern(decimal: str, group: str) -> str:

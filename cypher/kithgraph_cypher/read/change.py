@@ -19,7 +19,7 @@ from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.run import Digest
 from kithgraph_core.selection import Relation, Selection
 
-COUNTERS = 256
+COUNTERS = 256  # for each kind, which gives a changed share to about a tenth of its value
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]

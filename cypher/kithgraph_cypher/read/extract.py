@@ -13,7 +13,7 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.people import read_people
 from kithgraph_cypher.read.ties import queried_ties, stored_ties
 
-ATTEMPTS = 3
+ATTEMPTS = 3  # a fault that outlasts so many is in the data, not in a load under way
 
 
 def extract(db: Database, selection: Selection) -> GraphData:

@@ -13,7 +13,7 @@ from kithgraph_cypher.pages import node_count
 from kithgraph_cypher.query import query
 
 USUAL_LABEL = "Person"
-DISTINCT_SAMPLE = 10_000
+DISTINCT_SAMPLE = 10_000  # people: enough to tell a category from a name
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from kithgraph_core.graph import Point
 from kithgraph_core.progress import Progress, silent
 
 Rows = NDArray[np.intp]
-_BATCH_ROWS = 5_000
-_BATCH_CHARACTERS = 200_000
-_SAMPLE = 100
+_BATCH_ROWS = 5_000  # a transaction that a small heap holds
+_BATCH_CHARACTERS = 200_000  # the same, where rows are long
+_SAMPLE = 100  # rows from which their length is judged
 _REPORT_EVERY = 200_000
 
 

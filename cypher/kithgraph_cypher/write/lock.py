@@ -16,7 +16,7 @@ from kithgraph_cypher.faults import QueryError
 from kithgraph_cypher.query import query
 
 T = TypeVar("T")
-LEASE_SECONDS = 30
+LEASE_SECONDS = 30  # longer than a pause for garbage collection, and short enough to wait out
 
 
 def is_locked(db: Database, target: str) -> bool:

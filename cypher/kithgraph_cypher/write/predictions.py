@@ -16,7 +16,7 @@ from kithgraph_cypher.query import query
 from kithgraph_cypher.read.outputs import claims
 from kithgraph_cypher.write.lock import Lock
 
-PAGE = 5_000
+PAGE = 5_000  # people a transaction, which must end well within the lock's lease
 _SHAPES = {"numbers": {"value", "low", "high"}, "classes": {"value", "confidence", "set", "probability"}}
 """The columns that have a query of their own."""
 

@@ -20,7 +20,7 @@ from kithgraph_gcn.training.loop import TrainedNetwork
 from kithgraph_gcn.training.presets import PAPER
 
 _RECIPE = replace(PAPER, epochs=400, patience=100, averaged=True, by_direction=True)  # deep ones are slow to start
-_MEMBERS = 3
+_MEMBERS = 3  # to steady each of up to twenty trials, in minutes
 
 
 @dataclass(frozen=True)

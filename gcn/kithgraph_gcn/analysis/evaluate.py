@@ -27,7 +27,7 @@ from kithgraph_gcn.tasks.bins import binned
 
 _WORTH_SAYING = 0.01  # of the squared error
 _VISIBLE_GAIN = 0.005  # in the headline, which the verdict shows to two places
-_CURVE_POINTS = 60
+_CURVE_POINTS = 60  # as many as a small chart can show
 _TIE_BREAK = 1e-3  # neighbours' worth of the constant guess, for those who have none
 
 

@@ -17,7 +17,7 @@ from kithgraph_core.name_screens import words_of
 from kithgraph_core.spelling.columns import MOSTLY
 from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 
-MAX_VECTOR = 8192
+MAX_VECTOR = 8192  # longer than text models' embeddings
 _DAY = 86_400
 _PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average: a job title has fewer
 _FEW_TEXTS = 20  # different ones, which are categories however long they are

@@ -15,7 +15,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.columns import Column
 
-MAX_WORDS = 20_000
+MAX_WORDS = 20_000  # each is a row of weights, and the rarer ones teach little
 _SAMPLE = 50_000  # people: more would not move a quantile or a component
 _CLIP = 4  # standard deviations, so that a typing error does not swamp a layer
 _FEW_VALUES = 12  # as levels and ratings have, whose steps are seldom even

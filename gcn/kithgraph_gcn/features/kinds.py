@@ -32,7 +32,7 @@ _KINDS: tuple[tuple[type | tuple[type, ...], Kind], ...] = (
 )
 _NEARLY_ALL = 0.98
 """Beside `yes` and `no`, a word that more than a few people have, such as `partly`, is a third answer."""
-_FIRST_LOOK = 200
+_FIRST_LOOK = 200  # values: enough to rule a kind out without reading them all
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from kithgraph_gcn.graph.adjacency import degrees, inverse_power
 from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.graph.kernel import times
 
-MAX_STEPS = 12
+MAX_STEPS = 12  # hops: by then the decay has left under a tenth
 _DECAY = 0.8  # at each step, so that near values count for more
 _PRIOR_MASS = 0.25  # of one neighbour
 _NEARLY_ALL, _MOST = 0.99, 0.9  # of the nodes, past which to stop looking; of those reached, to be reached

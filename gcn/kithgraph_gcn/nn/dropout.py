@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from kithgraph_gcn.graph.kernel import Masked, Matrix, Sparse
 
-_PLACES = 1 << 16
+_PLACES = 1 << 16  # where a mask may start: more than a training has steps
 _STRIDE = 40_503  # `_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place
 
 

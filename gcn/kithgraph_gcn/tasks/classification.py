@@ -25,11 +25,11 @@ from kithgraph_gcn.tasks.bins import binned
 from kithgraph_gcn.tasks.conformal import conformal_bound
 from kithgraph_gcn.tasks.scalars import FEW_CLASSES, Known, one_value
 
-MAX_CLASSES = 1000
+MAX_CLASSES = 1000  # each is a column in every array of known values
 POOLED = "all others"
 _NEARLY_UNIQUE = 0.8  # classes to a person, past which the values are names
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
-_INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
+_INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibration will later search
 _TILTS = (0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
 _ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
 _CLASSES_SHOWN = 60  # that fit a page

@@ -15,7 +15,7 @@ COVERAGE = 0.9
 _ROWS = 5000  # for each forest: more do not sharpen so noisy a thing as an error
 _TAME = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
 _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
-_POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)
+_POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
 
 
 def conformal_bound(scores: NDArray[np.floating]) -> float:

@@ -1,21 +1,23 @@
 """Training one network."""
 
-import copy
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.optim.swa_utils import AveragedModel
 
 from kithgraph_core.errors import DataError
 from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.nn.network import Batch, Network
-from kithgraph_gcn.training.adam import Adam, flatten
 from kithgraph_gcn.training.batches import Loader
+from kithgraph_gcn.training.presets import Recipe
 
-BATCH = 512
+BATCH = 512  # people: their sampled neighbourhoods still fit the processor's cache
 _AVERAGE_OVER = 15  # epochs, once a quarter of those so far is as many
 _CHECK_BATCHES, _CHECK_EPOCHS = 25, 5  # between looks at the stopping error, which an average moves slowly
 
@@ -45,39 +47,61 @@ def train_network(loader: Loader, fold: int, seed: int, *, batched: bool) -> Tra
     if not validates:
         rows = np.flatnonzero(split.visible_to(fold))
     network = loader.network(seed)
-    steady = copy.deepcopy(network).eval()
-    names = [name for name, _ in network.named_parameters()]
-    adam = Adam(
-        network,
-        recipe.learning_rate,
-        l2=[recipe.l2 * (name == "gcn.convolutions.0.weight") for name in names],
-        decay=[recipe.weight_decay * (name.endswith(".weight") and "norms" not in name) for name in names],
-    )
-    average = flatten(steady)
-    best, best_error, best_epoch, curve = average, math.inf, 0, []
+    optimizer, first_weight = _optimizer(network, recipe), network.gcn.get_parameter("convolutions.0.weight")
+    average = AveragedModel(network, multi_avg_fn=_moving_average).eval() if recipe.averaged else None
+    best, best_error, best_epoch, curve = _weights(network), math.inf, 0, []
     stop_batch = loader.batch(fold, stop) if validates and not batched else None
     every = _CHECK_BATCHES if batched else _CHECK_EPOCHS if recipe.averaged else 1
     for epoch, (batch, values) in zip(
         range(1, recipe.epochs + 1), _batches(loader, fold, rows, seed, batched), strict=False
     ):
         loss = task.loss(network(batch), values)
-        adam.step(loss)
-        average.lerp_(adam.vector, 1 / min(1 + epoch / 4, _AVERAGE_OVER) if recipe.averaged else 1)
+        optimizer.zero_grad()
+        penalty = recipe.l2 / 2 * first_weight.square().sum() if recipe.l2 else 0
+        torch.autograd.backward(loss + penalty)
+        optimizer.step()
+        if average:
+            average.update_parameters(network)
         if epoch % every and epoch < recipe.epochs:
             continue
-        error = _stopping_error(loader, steady, fold, stop, stop_batch) if validates else None
+        kept = cast(Network, average.module) if average else network
+        error = _stopping_error(loader, kept.eval(), fold, stop, stop_batch) if validates else None
+        network.train()
         curve.append((epoch, loss.item(), error))
-        if recipe.patience is None or error is None:
-            best_error = error or 0
-        elif error < best_error:
-            best, best_error, best_epoch = average.clone(), error, epoch
+        if recipe.patience is None or error is None or error < best_error:
+            best, best_error, best_epoch = _weights(kept), error or 0, epoch
         elif epoch - best_epoch >= recipe.patience * (2 if batched else 1):
             break
-    average.copy_(best)
-    if not math.isfinite(best_error) or not average.isfinite().all():
+    if not math.isfinite(best_error) or not all(np.isfinite(array).all() for array in best.values()):
         raise DataError("Training diverged. Lower `learning_rate`, or use fewer layers with sum aggregation.")
-    weights = {name: tensor.cpu().numpy().copy() for name, tensor in steady.state_dict().items()}
-    return TrainedNetwork(weights, best_error, tuple(curve))
+    return TrainedNetwork(best, best_error, tuple(curve))
+
+
+class _AdamW(torch.optim.AdamW):
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """PyTorch would ask the GPU before each step, even of a CPU's weights, and fail if the card is unusable."""
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check  # its name in earlier releases
+
+
+def _optimizer(network: Network, recipe: Recipe) -> torch.optim.AdamW:
+    """Only weight matrices decay: not biases, norms, votes or λ."""
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
+    for name, parameter in network.named_parameters():
+        (matrices if name.endswith(".weight") and parameter.ndim > 1 else others).append(parameter)
+    groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": others, "weight_decay": 0}]
+    return _AdamW(groups, recipe.learning_rate, fused=True)
+
+
+def _moving_average(averages: Sequence[Tensor], newest: Sequence[Tensor], count: Tensor | int) -> None:
+    weight = 1 / min(1 + (int(count) + 1) / 4, _AVERAGE_OVER)
+    for average, parameter in zip(averages, newest, strict=True):
+        average.lerp_(parameter, weight)
+
+
+def _weights(network: Network) -> dict[str, Floats]:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
 def _batches(loader: Loader, fold: int, rows: Rows, seed: int, batched: bool) -> Iterator[tuple[Batch, torch.Tensor]]:
