@@ -57,6 +57,7 @@ def test_the_tutorial(db, cli, tmp_path):
                 for line in text.splitlines():
                     done = cli(*shlex.split(line)[1:])
                     assert done.returncode == 0, done.stderr
+                    assert "leaked" not in done.stderr
     finally:
         if serve:
             serve.terminate()

@@ -20,7 +20,7 @@ PATHS = {"paper": {"preset": "paper"}, "auto": {"epochs": 15, "hidden": 8}, "lar
 
 
 @pytest.mark.parametrize("target", COLUMNS)
-@pytest.mark.parametrize("path", ["paper", "auto", pytest.param("large", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("path", ["paper", *(pytest.param(path, marks=pytest.mark.slow) for path in ("auto", "large"))])
 def test_seeded_predictions(path, target, monkeypatch):
     people, ties, truth = teams(150)
     people["remote"] = (
