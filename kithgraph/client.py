@@ -2,11 +2,13 @@
 
 import json
 import os
+import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ParamSpec, Self, TypeVar
 
 import neo4j
 import pandas as pd
@@ -25,9 +27,11 @@ from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.runs import current_run, current_runs, list_runs, own_first
 from kithgraph_flows import spec
 from kithgraph_flows.promotion import earlier_run
-from kithgraph_flows.runtime.caller import Caller
+from kithgraph_flows.runtime.caller import Caller, redacted
 from kithgraph_flows.store.models import ModelStore
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Label = str | Sequence[str] | None
 _OF_THE_GRAPH = GraphConfig.model_fields.keys() - TargetConfig.model_fields.keys()
 
@@ -63,6 +67,18 @@ def connect(
     return Client(Database(connection, driver).__enter__(), config, progress)
 
 
+def _discreet(method: Callable[P, T]) -> Callable[P, T]:
+    """Prefect logs what a user's flow raises, so there an error may not quote a value or a key."""
+
+    @wraps(method)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        context = sys.modules.get("prefect.context")
+        work = partial(method, *arguments, **options)
+        return redacted(work) if context and (context.FlowRunContext.get() or context.TaskRunContext.get()) else work()
+
+    return call
+
+
 @dataclass(repr=False)
 class Client:
     """Close it, or use it in a `with` block. Where one target has been predicted, `target` may be left out."""
@@ -80,16 +96,19 @@ class Client:
     def close(self) -> None:
         self.db.close()
 
+    @_discreet
     def run(self, target: str, *, accept: bool = True, **settings: Any) -> RunRecord:
         """Train a model and write its predictions. Without `accept`, data that looks damaged is held back."""
         (record,) = self.run_jobs("train", self.plan([target], **settings), unattended=not accept)
         return record
 
+    @_discreet
     def predict(self, target: str | None = None, *, label: Label = None) -> RunRecord:
         """Score today's graph with the current model."""
         (record,) = self.run_jobs("predict", [self._scoring(self.current(target, label=label))])
         return record
 
+    @_discreet
     def rollback(self, target: str | None = None, run: str | None = None, *, label: Label = None) -> RunRecord:
         """Go back to the model of `run`, or else to the one before the current, and write its predictions."""
         if named := run and next((found.selection for found in list_runs(self.db, target) if found.id == run), None):
@@ -111,10 +130,12 @@ class Client:
         """The run whose predictions stand."""
         return current_run(self.db, target, self.config.for_label(label).graph.label)
 
+    @_discreet
     def explain(self, target: str | None, key: Any, *, label: Label = None) -> Explanation:
         """Which properties and neighbours moved one person's prediction. `17` and `"17"` are different keys."""
         return self.explain_typed(target, json.dumps(pd.Series([key]).tolist()[0]), label=label)
 
+    @_discreet
     def predictions(
         self, target: str | None = None, *, label: Label = None, columns: Sequence[str] = ()
     ) -> pd.DataFrame:
@@ -122,6 +143,7 @@ class Client:
         selection, labels = self.current(target, label=label).selection, self.config.for_label(label).graph.label
         return exporter.table(self.db, [selection], labels, columns)[0].infer_objects()
 
+    @_discreet
     def graph(self, target: str, **settings: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         """What a run would read, as the `people` and `ties` that `kithgraph.fit` takes."""
         selection = self.plan([target], **settings)[0].selection
@@ -133,7 +155,7 @@ class Client:
             {tie.spelled(selection.labels) for tie in selection.relations if tie.context(selection.labels)}
         ):
             warnings.warn(
-                f"Frames hold only ties among people, so these are left out: {', '.join(context)}.", stacklevel=2
+                f"Frames hold only ties among people, so these are left out: {', '.join(context)}.", stacklevel=3
             )
         return frames_of(extract(self.db, selection), selection.weight)
 

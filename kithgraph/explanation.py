@@ -38,11 +38,11 @@ class Explanation:
 def explain(
     db: Database, store: ModelStore, run: RunRecord, typed: str, labels: tuple[str, ...], progress: Progress
 ) -> Explanation:
-    from kithgraph_gcn import pipeline
-
     target, person = run.selection.target, find_person(db, run.selection, typed, labels)
     progress("Loading the model")
     model = store.load(run.model_id or run.id)
+    from kithgraph_gcn import pipeline
+
     progress("Reading the graph around the person")
     graph = read_reach(db, model.selection, person, pipeline.reach(model))
     progress("Trying the prediction without each property and neighbour")

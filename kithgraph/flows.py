@@ -1,13 +1,11 @@
 """Prefect flows, to end a loading flow with, or to deploy. They connect as the command line does."""
 
-from collections.abc import Callable
 from typing import Any
 
 from prefect import flow, get_run_logger
 
-from kithgraph.client import Client, connect
+from kithgraph.client import connect
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.runtime.caller import redacted
 
 
 @flow(name="kithgraph.flows.train", flow_run_name="{target}", persist_result=False, log_prints=False)
@@ -16,18 +14,12 @@ def train(target: str, config: str | dict[str, Any] | None = None, accept: bool 
 
     No one is watching, so data that looks damaged fails the flow and writes nothing, unless you `accept` it.
     """
-    return _on_client(config, lambda client: client.run(target, accept=accept, **settings))
+    with connect(config=config, progress=get_run_logger().info) as client:
+        return client.run(target, accept=accept, **settings)
 
 
 @flow(name="kithgraph.flows.predict", flow_run_name="{target}", persist_result=False, log_prints=False)
 def predict(target: str, config: str | dict[str, Any] | None = None, label: str | None = None) -> RunRecord:
     """Score today's graph with the current model of `target`."""
-    return _on_client(config, lambda client: client.predict(target, label=label))
-
-
-def _on_client(config: str | dict[str, Any] | None, work: Callable[[Client], RunRecord]) -> RunRecord:
-    def connected() -> RunRecord:
-        with connect(config=config, progress=get_run_logger().info) as client:
-            return work(client)
-
-    return redacted(connected)
+    with connect(config=config, progress=get_run_logger().info) as client:
+        return client.predict(target, label=label)

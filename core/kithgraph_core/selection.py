@@ -69,7 +69,9 @@ class Selection(BaseModel, frozen=True):
         return self.including(part) == self and self._but_inputs() == part._but_inputs()
 
     def including(self, other: Self) -> Self:
-        """This selection with the inputs of `other` too."""
+        """This selection with the inputs of `other` too, if the two are otherwise read alike."""
+        if self._but_inputs() != other._but_inputs():
+            return self
         features, relations = (dict.fromkeys(getattr(self, name) + getattr(other, name)) for name in _INPUTS)
         return self.model_copy(update={"features": tuple(features), "relations": tuple(relations)})
 

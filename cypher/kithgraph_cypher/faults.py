@@ -56,7 +56,10 @@ def _refusal(error: exceptions.Neo4jError, connection: Connection) -> KithError:
             f"Neo4j at {uri} turns '{user}' away for now, after too many wrong passwords from some program. Try again."
         )
     if isinstance(error, exceptions.AuthError):
-        return LoginError(f"Neo4j at {uri} refused the password of '{user}'. Check NEO4J_USERNAME and NEO4J_PASSWORD.")
+        return LoginError(
+            f"Neo4j at {uri} refused the password of '{user}'. Check NEO4J_USERNAME and NEO4J_PASSWORD, "
+            "or the `auth` that you passed."
+        )
     if code == "CredentialsExpired":
         return ServerError(f"Neo4j at {uri} wants a new password for '{user}'. Change it in Neo4j Browser.")
     if code == "DatabaseNotFound":

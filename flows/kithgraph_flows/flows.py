@@ -31,7 +31,7 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
         if better:
             return _refuse(run, reason, better, graph)
         tasks.save(run, new.model)
-        run.note(model_id=run.record.id, reason=reason or warning)
+        run.note(model_id=run.record.id, reason=" ".join(filter(None, (warning, reason))))
         record = _publish(run, graph, new.predictions)
         promotion.prune(run)
         return record

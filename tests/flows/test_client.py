@@ -117,6 +117,11 @@ def test_a_loading_flow_ends_with_training_and_holds_damage_back(db, client, pre
     db.write("CREATE (:Person {id: $marker}), (:Person {id: $marker})", marker=marker)
     with pytest.raises(KithError, match="must be unique"):
         kithgraph.flows.train("pay")
+    with kithgraph.connect() as own:
+        with pytest.raises(KithError, match="must be unique"):
+            flow(lambda: own.run("pay"), name="own")()
+        with pytest.raises(KithError, match=marker):
+            own.run("pay")
     servers.drain_prefect_clients()
     assert not files_with(marker, prefect_server.folder)
 
