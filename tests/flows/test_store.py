@@ -156,6 +156,7 @@ def test_under_a_new_store_id_the_models_are_found_and_erased(firm, home, monkey
 def test_a_copy_of_the_database_at_another_address_prunes_only_its_own(firm, home, monkeypatch):
     settings = config(store={"keep": 1})
     original = run(firm, settings=settings)
-    monkeypatch.setattr(Database, "uri", "bolt://staging:7687", raising=False)
+    # Only the name of its folder reads this: the driver stays on the suite's server.
+    monkeypatch.setattr(firm, "connection", firm.connection.model_copy(update={"uri": "bolt://staging:7687"}))
     last = [run(firm, settings=settings) for _ in range(2)][-1]
     assert {path.stem for path in home.rglob("*.safetensors")} == {original.id, last.id}
