@@ -121,9 +121,10 @@ class Client:
     def runs(self, target: str | None = None, *, label: Label = None, limit: int = 20) -> list[RunRecord]:
         """The newest first."""
         found = list_runs(self.db, target, Config().for_label(label).graph.label, limit=limit)
-        known = {run.selection.target for run in list_runs(self.db, current=True)}
-        if target is not None and known and not found and target not in known:
-            raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
+        if target is not None and not found:
+            known = {run.selection.target for run in list_runs(self.db, current=True)}
+            if known and target not in known:
+                raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
         return found
 
     def current(self, target: str | None = None, *, label: Label = None) -> RunRecord:

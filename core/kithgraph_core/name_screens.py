@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kithgraph_core.naming import is_output
+from kithgraph_core.selection import IDENTIFIER
 
 _PROTECTED = re.compile(
     r"\b(genders?|sex|sexes|male|female|woman|women|transgender|nonbinary|pronouns?|salutation|honorific"
@@ -38,7 +39,7 @@ def property_reason(name: str) -> str | None:
     if _PROTECTED.search(words):
         return "named for a protected trait"
     if _IDENTIFIER.fullmatch(words):
-        return "an identifier"
+        return IDENTIFIER
     if words in _BOOKKEEPING:
         return "bookkeeping for training"
     return None

@@ -108,7 +108,7 @@ class Database:
             self.version()
         except UnreachableError:
             uri = self.connection.uri
-            if uri.startswith("neo4j") and not self._borrowed:
+            if uri.startswith("neo4j"):
                 # Routing hides why a server could not be reached, such as its certificate. A direct call tells.
                 with Database(self.connection.model_copy(update={"uri": "bolt" + uri[5:].partition("?")[0]})):
                     raise UnreachableError(

@@ -31,7 +31,8 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
         if better:
             return _refuse(run, reason, better, graph)
         tasks.save(run, new.model)
-        run.note(model_id=run.record.id, reason=" ".join(filter(None, (warning, reason))))
+        run.note(model_id=run.record.id, reason=warning)
+        run.note(reason=reason)
         record = _publish(run, graph, new.predictions)
         promotion.prune(run)
         return record

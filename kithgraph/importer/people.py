@@ -12,6 +12,7 @@ from kithgraph.importer.table import Table, read_table
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.name_screens import property_reason
+from kithgraph_core.selection import IDENTIFIER
 
 
 def read_people(options: ImportOptions, notes: Notes) -> tuple[Table, Header]:
@@ -51,7 +52,7 @@ def _is_headless(table: Table, key: Header) -> bool:
         alike = cells.map(shape).eq(shape(header.name))
         return bool(alike.mean() > 0.5 if "0" in shape(header.name) else alike.any())
 
-    if key.role or key.kind or property_reason(key.name) == "an identifier":
+    if key.role or key.kind or property_reason(key.name) == IDENTIFIER:
         return False
     others = [header for header in table.columns if header != key]
     return is_value(key) or (bool(others) and all(map(is_value, others)))

@@ -47,7 +47,7 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
     found = spellings(texts, _SHAPE)
     if found is None:
         return None
-    parts = [_parts(text, last_year()) for text in found.texts.tolist()]
+    parts = _parts_as_of_today(found.texts)
     orders = _orders_shown(parts)
     if len(orders) == 1:
         day_first = next(iter(orders))
@@ -69,18 +69,16 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
 def shows_day_first(texts: pd.Series) -> bool | None:
     """Whether a column of dates has the day first, if it can be read in only one way."""
     found = spellings(texts, _SHAPE)
-    orders = _orders_shown([_parts(text, last_year()) for text in found.texts.tolist()]) if found else set()
+    orders = _orders_shown(_parts_as_of_today(found.texts)) if found else set()
     return orders.pop() if len(orders) == 1 else None
 
 
 def usual_day_order(texts: pd.Series) -> bool | None:
     """Whether the day comes first, in most of the dates that show it."""
     found = spellings(texts, _SHAPE)
-    shown = (
-        Counter(order for text in found.texts.tolist() for order in _orders_shown([_parts(text, last_year())]))
-        if found
-        else Counter()
-    )
+    if not found:
+        return None
+    shown = Counter(order for parts in _parts_as_of_today(found.texts) for order in _orders_shown([parts]))
     return None if shown[True] == shown[False] else shown[True] > shown[False]
 
 
@@ -112,6 +110,11 @@ def dates_if_possible(moments: list[datetime], name: str) -> list[date] | list[d
     if zoned == {False} and all(moment.time() == time() for moment in moments):
         return [moment.date() for moment in moments]
     return moments
+
+
+def _parts_as_of_today(texts: pd.Series) -> list[Parts]:
+    latest = last_year()
+    return [_parts(text, latest) for text in texts.tolist()]
 
 
 def _parts(text: str, latest: int) -> Parts:
