@@ -40,18 +40,21 @@ class FittedModel:
         return self._model.selection
 
     def predict(self, people: pd.DataFrame, ties: pd.DataFrame | None = None) -> pd.DataFrame:
-        """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`."""
+        """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`.
+
+        Those whom `where` leaves out have gaps there.
+        """
         selection = self.selection
         label, *others = selection.labels
         if others:
             raise DataError(f"The model is of {' and '.join(selection.labels)}, and a frame holds only one label.")
         graph = graph_of(people, ties, selection.key, selection.weight, label)
-        for name in selection.features:
+        for name in (*selection.features, *(each.name for each in selection.where)):
             if name not in (columns := graph.nodes[label].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
         predictions = pipeline.predict(self._model, graph)
         self._require_inputs(graph, predictions.health)
-        predicted = predictions.frames[label].loc[keys_of(people, selection.key)]
+        predicted = predictions.frames[label].reindex(keys_of(people, selection.key))
         if selection.key not in people.columns:
             return predicted
         return predicted.rename_axis(selection.key).reset_index().set_axis(people.index)

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable
 
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.matching import spelled
 from kithgraph_core.name_screens import property_reason, relation_reason
 from kithgraph_core.naming import is_output
-from kithgraph_core.selection import LeftOut, Relation, Selection
+from kithgraph_core.selection import LeftOut, Relation, Selection, Values
 
 
 def choose(
@@ -24,6 +25,10 @@ def choose(
     split = [target_config.split] if target_config.split else []
     audit = sorted({*graph.audit, *target_config.audit} - {target})
     _require([key, target, *split, *audit, *(target_config.features or ())], properties, f"{nobody} property")
+    coded = target_config.missing if isinstance(target_config.missing, dict) else {}
+    _require([*target_config.where, *coded], properties, f"{nobody} property")
+    if unfit := [name for name in target_config.where if name in (key, target) or is_output(name)]:
+        raise ConfigError(f"`where` cannot go by '{unfit[0]}': it is the key, the target or a prediction.")
     tie_names = {name for tie in relations for name in tie.names(labels)}
     _require(types or (), tie_names, f"{nobody} relationship of type")
     _require(
@@ -62,6 +67,9 @@ def choose(
         people_query=graph.people_query,
         relationships_query=graph.relationships_query,
         named=tuple(sorted(named)),
+        where=tuple(
+            Values(name=name, values=tuple(map(spelled, v))) for name, v in sorted(target_config.where.items())
+        ),
     ).without(left_out)
 
 

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,6 +18,20 @@ Preset = Literal["auto", "paper"]
 Aggregation = Literal["sum", "mean", "symmetric"]
 Direction = Literal["undirected", "in", "out", "both"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+def _listed(given: Any) -> Any:
+    items = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(item, bool | int | float | str | date) for item in items):
+        raise ValueError("give a value or a list of values: text, numbers, booleans or dates.")
+    return [str(item) if isinstance(item, date) else item for item in items]
+
+
+def _each_listed(given: Any) -> Any:
+    return {name: _listed(each) for name, each in given.items()} if isinstance(given, dict) else _listed(given)
+
+
+Scalars = tuple[bool | int | float | str, ...]
 
 
 class GraphConfig(Section):
@@ -58,18 +73,25 @@ class TargetConfig(Section):
     audit: Names = ()
     task: str | None = None
     absent: bool | int | str | None = None
+    missing: Annotated[Scalars | dict[str, Scalars], BeforeValidator(_each_listed)] = Field(default_factory=dict)
+    """The values that mean "unknown": in every property, or in each that is named. In the others they are guessed."""
+    where: dict[str, Annotated[Scalars, BeforeValidator(_listed), Field(min_length=1)]] = Field(default_factory=dict)
     split: str | None = None
     model: ModelConfig = ModelConfig()
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
-        """With more `settings`, of the target or of its model. What was excluded stays so."""
+        """With more `settings`, of the target or of its model. What was excluded or included stays so, unless
+        `settings` says the opposite."""
         own = {name: value for name, value in settings.items() if name in TargetConfig.model_fields}
         if unknown := settings.keys() - own.keys() - ModelConfig.model_fields.keys():
             known = [*TargetConfig.model_fields, *ModelConfig.model_fields]
             raise ConfigError(f"There is no setting '{min(unknown)}'. {near_miss(min(unknown), known)}")
         target = self.updated(own)
         model = target.model.updated({name: value for name, value in settings.items() if name not in own})
-        return target.changed(model=model, exclude=tuple(dict.fromkeys(self.exclude + target.exclude)))
+        asked = target.include if "include" in own else ()
+        exclude = (*(name for name in self.exclude if name not in asked), *(target.exclude if "exclude" in own else ()))
+        include = self.include + asked
+        return target.changed(model=model, exclude=tuple(dict.fromkeys(exclude)), include=tuple(dict.fromkeys(include)))
 
 
 class ComputeConfig(Section):

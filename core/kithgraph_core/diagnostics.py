@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 SMALLEST_BIN = 10  # people: a figure on fewer would describe them
+MEASURES = ("error", "bias", "coverage", "adjusted_gap")
+"""What an audit gives for each group."""
 
 
 class Bin(BaseModel, frozen=True):
@@ -67,6 +69,15 @@ class Estimate(BaseModel, frozen=True):
     flagged: bool
 
 
+class AdjustedGap(Estimate, frozen=True):
+    """How a group's known values differ from those of like people in the largest other group, `against`.
+
+    For an amount it is a share, so −0.08 is 8% less. For two classes it is a difference in the positive one's share.
+    """
+
+    against: str
+
+
 class AuditGroup(BaseModel, frozen=True):
     name: str
     people: int
@@ -75,6 +86,8 @@ class AuditGroup(BaseModel, frozen=True):
     bias: Estimate
     """Predicted less true: the amount, the probability of two classes, or else confidence less accuracy."""
     coverage: Estimate
+    adjusted_gap: AdjustedGap | None = None
+    """None for more than two classes, and where the group has no like people in the other."""
 
 
 class Audit(BaseModel, frozen=True):
@@ -83,8 +96,10 @@ class Audit(BaseModel, frozen=True):
     """Empty if there are not two groups large enough to compare."""
     recovery: float | None
     """The AUC with which the model's inputs and ties tell a person's group: 0.5 is not at all."""
+    adjusted_for: tuple[str, ...] = ()
+    """What makes people alike, for the adjusted gaps."""
 
     def gaps(self) -> list[str]:
         """Each flagged figure, as `measure of group`."""
-        measures = ("error", "bias", "coverage")
-        return [f"{name} of {group.name}" for group in self.groups for name in measures if getattr(group, name).flagged]
+        found = ((name, group, getattr(group, name)) for group in self.groups for name in MEASURES)
+        return [f"{name.replace('_', ' ')} of {group.name}" for name, group, it in found if it and it.flagged]

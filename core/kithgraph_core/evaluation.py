@@ -20,6 +20,13 @@ PREDICTOR_NAMES = {
     "neighbours": "neighbours' values",
     "constant": "constant guess",
 }
+GAP_NAMES = {
+    "random": "like the known people",
+    "teams": "in teams where hardly anyone is known",
+    "newcomers": "with few ties",
+    "bare": "with a bare record",
+    "bare newcomers": "with few ties and a bare record",
+}
 
 
 def metric_name(name: str) -> str:
@@ -40,6 +47,22 @@ class Score(BaseModel, frozen=True):
     recall: dict[str, float] = Field(default_factory=dict)
 
 
+class ForGaps(BaseModel, frozen=True):
+    """What to expect for the people whose value is missing. It is measured on known people, made to resemble them."""
+
+    people: int
+    metrics: dict[str, float]
+    log_error: float | None
+    """For a long-tailed amount, the mean absolute error of its logarithm. It is far steadier than `mae`."""
+    coverage: float
+    kinds: dict[str, int]
+    """How many of them are of each kind of gap, by the keys of `GAP_NAMES`."""
+    unfamiliar: int
+    """How many are unlike everyone who is known. Nothing could be measured for them."""
+    rare_classes: float
+    """The share to expect in a class that hardly any known person holds. `metrics` and `coverage` leave them out."""
+
+
 class Evaluation(BaseModel, frozen=True):
     """How good a model is, measured on people whose values it did not see."""
 
@@ -53,6 +76,8 @@ class Evaluation(BaseModel, frozen=True):
     verdict: str
     coverage: float
     """The share of held-out people whose value lies in their 90% interval or set."""
+    for_gaps: ForGaps | None = None
+    """None in format 1."""
     blend: dict[str, float]
     positive_class: str | None = None
     notes: tuple[str, ...] = ()

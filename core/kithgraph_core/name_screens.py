@@ -11,6 +11,7 @@ _PROTECTED = re.compile(
     r"|races?|racial|ethnic\w*|hispanic|latin[oax]|indigenous|caste|skin colou?r|minority|bame"
     r"|religio\w*|faith|creed|church|mosque|synagogue|denomination|worships?"
     r"|sexual\w*|lgbt\w*|disab(led|ility|ilities)|handicap\w*|pregnan\w*|maternity|marital|married|civil status"
+    r"|paternity|parental leave|fmla|dependants|dependents|visa|eeo|anrede|civilit[eé]"
     r"|nationality|national origin|citizen\w*|veteran|politic\w*|trade union|union member\w*"
     r"|genetic|diagnos[ie]s|(health|medical) (condition|status|history)s?"
     r"|birth\w*|dob|born|geschlecht|sexe|sexo|g[eé]nero)\b|性别|性別|民族|宗教"

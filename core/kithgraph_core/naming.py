@@ -4,7 +4,7 @@ import re
 
 SAMPLE_LABEL = "SamplePerson"
 OWN_LABELS = ("KithRun", "KithTarget")
-OUTPUT_SUFFIXES = ("", "_low", "_high", "_confidence", "_set", "_probability", "_run")
+OUTPUT_SUFFIXES = ("", "_low", "_high", "_confidence", "_set", "_probability", "_unfamiliar", "_run")
 
 _OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES)})", re.DOTALL)
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
-IDENTIFIER, GIVEAWAY = "an identifier", "gives the target away"
+IDENTIFIER, GIVEAWAY, PROXY = "an identifier", "gives the target away", "a trait under another name"
 """How those reasons for leaving something out begin."""
 _INPUTS = ("features", "relations")
 
@@ -42,6 +42,13 @@ class LeftOut(BaseModel, frozen=True):
     reason: str
 
 
+class Values(BaseModel, frozen=True):
+    """Some values of the property `name`, as `matching.spelled` spells them."""
+
+    name: str
+    values: tuple[str, ...]
+
+
 class Selection(BaseModel, frozen=True):
     labels: tuple[str, ...]
     key: str
@@ -58,11 +65,19 @@ class Selection(BaseModel, frozen=True):
     named: tuple[str, ...] = ()
     """Properties, relationship types and context labels that the user asked for: no screen drops them."""
     left_out: tuple[LeftOut, ...] = ()
+    where: tuple[Values, ...] = ()
+    """What the people whom the target is about all have. The others are only their neighbours."""
+    missing: tuple[Values, ...] = ()
+    """The codes that training read as "unknown"."""
 
     @property
     def properties(self) -> tuple[str, ...]:
         """Every property of people that is read, beside the key."""
-        return (self.target, *self.features, *self.audit, *([self.split] if self.split else []))
+        names = self.target, *self.features, *self.audit, *([self.split] if self.split else [])
+        return tuple(dict.fromkeys((*names, *(each.name for each in self.where))))
+
+    def codes(self, name: str) -> tuple[str, ...]:
+        return next((each.values for each in self.missing if each.name == name), ())
 
     def covers(self, part: Self) -> bool:
         """Whether a graph that was read for this selection holds all that `part` reads."""
@@ -76,7 +91,7 @@ class Selection(BaseModel, frozen=True):
         return self.model_copy(update={"features": tuple(features), "relations": tuple(relations)})
 
     def _but_inputs(self) -> dict[str, object]:
-        return self.model_dump(exclude={*_INPUTS, "named", "left_out"})
+        return self.model_dump(exclude={*_INPUTS, "named", "left_out", "missing"})
 
     def without(self, dropped: Iterable[LeftOut]) -> Self:
         """This selection less `dropped`, which is remembered with its reasons."""
@@ -92,4 +107,4 @@ class Selection(BaseModel, frozen=True):
 
     def without_lasting(self, dropped: Iterable[LeftOut]) -> Self:
         """Less those of `dropped` that no mending would bring back. The others are watched, so that it is noticed."""
-        return self.without(item for item in dropped if item.reason.startswith((IDENTIFIER, GIVEAWAY)))
+        return self.without(item for item in dropped if item.reason.startswith((IDENTIFIER, GIVEAWAY, PROXY)))

@@ -18,13 +18,16 @@ def _text(file: str) -> str:
     return "\n".join(line for line in lines if not line.startswith("//"))
 
 
-def _any_of(names: str | tuple[str, ...]) -> str:
+def _filled(names: str | tuple[str, ...] | list[str]) -> str:
+    if isinstance(names, list):  # The keys of a map are names, so no text ever has to be escaped as a string.
+        return "keys({" + ", ".join(f"{quote(text)}: 0" for text in names) + "})"
     return quote(names) if isinstance(names, str) else "|".join(map(quote, names))
 
 
-def query(file: str, /, **names: str | tuple[str, ...]) -> str:
+def query(file: str, /, **names: str | tuple[str, ...] | list[str]) -> str:
     """The text of `queries/<file>.cypher`, with each `` `<placeholder>` `` replaced by its quoted name.
 
-    A tuple of labels or types matches any of them.
+    A tuple of labels or types matches any of them. A list becomes a list of those texts, for a query that can take no
+    parameters.
     """
-    return _PLACEHOLDER.sub(lambda found: _any_of(names[found[1]]), _text(file))
+    return _PLACEHOLDER.sub(lambda found: _filled(names[found[1]]), _text(file))

@@ -61,6 +61,7 @@ def _command(job: Job) -> str:
         ("--target", job.target),
         *(("--label", label) for label in selection.labels if selection.labels != ("Person",)),
         *([("--key", selection.key)] if selection.key != "id" else []),
+        *(("--include", name) for name in config.include),
         *(("--exclude", name) for name in config.exclude),
         *([("--split", config.split)] if config.split else []),
         *([("--preset", config.model.preset)] if config.model.preset != usual.preset else []),

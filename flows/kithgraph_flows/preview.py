@@ -16,6 +16,7 @@ class Preview(BaseModel, frozen=True):
     task: str
     task_reason: str
     counts: dict[str, int]
+    notes: tuple[str, ...]
     writes: tuple[str, ...]
     """Properties of each person."""
     creates: tuple[str, ...]
@@ -34,7 +35,8 @@ def preview(db: Database, job: Job) -> Preview:
         task=task.name,
         task_reason=dataset.task_reason,
         counts=dataset.counts,
-        writes=tuple(output_name(target, suffix) for suffix in (*task.suffixes, "_run")),
+        notes=dataset.notes,
+        writes=tuple(output_name(target, suffix) for suffix in (*task.suffixes, "_unfamiliar", "_run")),
         creates=(
             *([] if known else ["the constraint kithgraph_target, which keeps (:KithTarget).name unique"]),
             *([] if target in known else ["a (:KithTarget) node, the target's lock"]),

@@ -52,15 +52,17 @@ def current_run(run: Run) -> RunRecord:
     return run.current
 
 
-def trainings(db: Database, selection: Selection) -> list[RunRecord]:
-    """The runs whose models have been current for these people, the newest first."""
-    runs = list_runs(db, selection.target, selection.labels, kind="train")
-    return [run for run in runs if run.status == "complete" and run.selection.labels == selection.labels]
+def _were_current(runs: list[RunRecord], selection: Selection) -> list[RunRecord]:
+    """The trainings whose models have been current for these people."""
+    return [
+        run for run in runs if (run.kind, run.status, run.selection.labels) == ("train", "complete", selection.labels)
+    ]
 
 
 def earlier_run(db: Database, store: ModelStore, current: RunRecord, wanted: str | None) -> RunRecord:
     """The run that trained the model of run `wanted`; without one, the last kept model before the current."""
-    runs, kept = trainings(db, current.selection), store.models()
+    history = list_runs(db, current.selection.target, current.selection.labels)
+    runs, kept = _were_current(history, current.selection), store.models()
     if wanted is None:
         ids = [run.id for run in runs]
         older = runs[ids.index(current.model_id) + 1 :] if current.model_id in ids else runs
@@ -69,7 +71,7 @@ def earlier_run(db: Database, store: ModelStore, current: RunRecord, wanted: str
         raise DataError(
             f"No earlier model of '{current.selection.target}' is kept. `kithgraph runs` shows the history."
         )
-    models = {run.id: run.model_id for run in list_runs(db, current.selection.target, current.selection.labels)}
+    models = {run.id: run.model_id for run in history}
     if found := next((run for run in runs if run.id == models.get(wanted) and run.id in kept), None):
         return found
     choices = [run.id for run in runs if run.id in kept]
@@ -80,6 +82,6 @@ def prune(run: Run) -> None:
     """Keep the newest models. The run is complete already, so a store that fails now does not undo it."""
     with suppress(KithError):
         selection = run.job.selection
-        newest = trainings(run.db, selection)[: run.job.config.store.keep]
         known = list_runs(run.db, selection.target, selection.labels, kind="train")
+        newest = _were_current(known, selection)[: run.job.config.store.keep]
         run.store.prune({found.id for found in known} - {run.record.id, *(found.id for found in newest)})

@@ -3,11 +3,14 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.naming import output_name
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.run import Baseline
+from kithgraph_cypher.pages import joined
 from kithgraph_cypher.read.outputs import own_names, stamped_nodes
 from kithgraph_cypher.read.runs import list_runs, runs_elsewhere
 from kithgraph_cypher.read.schema import property_tokens
@@ -38,14 +41,17 @@ def publish(run: Run, graph: GraphData, predictions: Predictions) -> Published:
         return Published(counts, record.baseline, None)
     spare = [record.id, *runs_elsewhere(run.db, target, record.selection.labels)]
     leavers = stamped_nodes(run.db, target, spare)
-    since, reason = _half_loaded_since(run, len(leavers) / (len(leavers) + written)), None
+    # Those whom `where` no longer takes are still in the graph, so they are no sign of a load under way.
+    unconcerned = np.isin(leavers, joined([*graph.element_ids.values()]))
+    gone = int((~unconcerned).sum())
+    since, reason = _half_loaded_since(run, gone / (len(leavers) + written)), None
     if since:
+        leavers = leavers[unconcerned]
         reason = (
-            f"{len(leavers):,} people have left the selection, so the graph may be half loaded. "
+            f"{gone:,} people have left the selection, so the graph may be half loaded. "
             "They keep their predictions for a day."
         )
-    else:
-        counts["cleared"] = remove_predictions(run.lock, leavers, own_names(run.db, target), spare)
+    counts["cleared"] = remove_predictions(run.lock, leavers, own_names(run.db, target), spare)
     return Published(counts, record.baseline and record.baseline.model_copy(update={"shrunk_since": since}), reason)
 
 

@@ -64,7 +64,7 @@ def train(run: Run, dataset: Dataset, tensors: GraphTensors) -> Trained:
     from kithgraph_gcn import pipeline
 
     with runner(run.job.config.compute.scheduler, run.tell) as where:
-        return pipeline.train(dataset, tensors, where)
+        return pipeline.train(dataset, tensors, where, run.tell)
 
 
 @step("scoring held-out people")
@@ -114,9 +114,8 @@ def predict(run: Run, model: Model, graph: GraphData) -> tuple[Predictions, dict
 
     graph = narrowed(graph, model.selection)
     predictions = pipeline.predict(model, graph)
-    known = sum(int(graph.nodes[label][run.job.target].notna().sum()) for label in graph.labels)
-    counts = {"people": graph.people_count, "ties": graph.tie_count, "stray_ties": graph.stray_ties, "known": known}
-    return predictions, counts | {"stray_values": predictions.health.strays}
+    counts = {"people": graph.people_count, "ties": graph.tie_count, "stray_ties": graph.stray_ties}
+    return predictions, counts | predictions.counts | {"stray_values": predictions.health.strays}
 
 
 @step("writing the predictions", retries=1)

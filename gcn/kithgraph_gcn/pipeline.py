@@ -1,6 +1,7 @@
 """Fitting, stage by stage, and scoring: prepare → encode → build_tensors → train → evaluate, and then `predict`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from kithgraph_core.health import Health
 from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
 from kithgraph_core.predictions import Predictions
+from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.analysis import compare
 from kithgraph_gcn.analysis import explain as explaining
@@ -23,17 +25,19 @@ from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.data.budget import plan
 from kithgraph_gcn.data.dataset import Dataset, prepare
 from kithgraph_gcn.data.directions import choose_directions
-from kithgraph_gcn.data.examples import Examples, people_of
+from kithgraph_gcn.data.examples import Examples, people_of, without_codes
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.estimators.base import Runner, in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.estimators.gap_training import GapTraining
+from kithgraph_gcn.estimators.mixture import Mixture
 from kithgraph_gcn.features.columns import read_column
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.graph.diffusion import steps_needed
 from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.serialize import Fitted, from_model, to_model
-from kithgraph_gcn.tasks.base import Columns, Task
+from kithgraph_gcn.tasks.base import Task
 
 __all__ = ["Dataset", "Encoded", "GraphTensors", "Trained", "evaluate", "prepare"]
 
@@ -77,41 +81,46 @@ def build_tensors(dataset: Dataset, encoded: Encoded) -> GraphTensors:
 
 
 def train(
-    dataset: Dataset, tensors: GraphTensors, runner: Callable[[GraphTensors, VisibleLabels], Runner] = in_turn
+    dataset: Dataset,
+    tensors: GraphTensors,
+    runner: Callable[[GraphTensors, VisibleLabels], Runner] = in_turn,
+    progress: Progress = silent,
 ) -> Trained:
-    """Search among the recipes, cross-fit the best beside their peers, and blend and calibrate them."""
+    """Search among the recipes, cross-fit the best beside their peers, and blend and calibrate them for each gap."""
     labels = VisibleLabels.of(dataset.examples, tensors)
     run = runner(tensors, labels)
-    ensemble = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run)
-    ensemble, outputs, candidates = ensemble.fit_predict(tensors, labels, run)
-    written = ensemble.columns(tensors, labels, np.arange(tensors.people), outputs)
-    return Trained(dataset, tensors, labels, ensemble, outputs, written, candidates)
+    preset = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run)
+    usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
+    estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
+    mixture, trials = GapTraining(usual, estimators, tensors, labels, dataset.budget.large, runner, progress)(outputs)
+    written = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
+    return Trained(dataset, tensors, labels, mixture, outputs, written, candidates, trials)
 
 
 def package(trained: Trained, evaluation: Evaluation) -> NewModel:
     """The model as it is stored, and its predictions as they are written."""
-    dataset, ensemble, target = trained.dataset, trained.ensemble, trained.dataset.selection.target
-    model = to_model(Fitted(dataset.config, trained.tensors.preprocessor, ensemble), dataset.selection, evaluation)
-    predictions = _by_label(trained.written, dataset.graph, target, evaluation.reference(target))
-    return NewModel(model, predictions, dataset, ensemble.task, trained.outputs)
+    dataset, mixture, target = trained.dataset, trained.mixture, trained.dataset.selection.target
+    model = to_model(Fitted(dataset.reading, trained.tensors.preprocessor, mixture), dataset.selection, evaluation)
+    predictions = _by_label(trained.written, dataset.graph, dataset.examples, target, evaluation.reference(target))
+    return NewModel(model, predictions, dataset, mixture.task, trained.outputs)
 
 
 def predict(model: Model, graph: GraphData) -> Predictions:
     """Score `graph` without training. A person with a known value is scored by the member that never saw it."""
-    (ensemble, tensors, labels), target = _restore(model, graph), model.selection.target
-    everyone = np.arange(tensors.people)
-    outputs = ensemble.predict(tensors, labels, everyone)
-    found = health(tensors, labels.examples, target, outputs, {})
-    return _by_label(ensemble.columns(tensors, labels, everyone, outputs), graph, target, found)
+    (mixture, tensors, labels), target = _restore(model, graph), model.selection.target
+    everyone, examples = np.arange(tensors.people), labels.examples
+    outputs = mixture.predict(tensors, labels, everyone)
+    found = health(tensors, examples, target, outputs, {})
+    return _by_label(mixture.columns(tensors, labels, everyone, outputs), graph, examples, target, found)
 
 
 def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | None:
     """Why `new` should not replace `current`, if their paired out-of-fold errors show that it is worse."""
     if current.evaluation.task != new.task.name:
         return None
-    ensemble, tensors, labels = _restore(current, current_graph)
+    mixture, tensors, labels = _restore(current, current_graph)
     rows, places = compare.shared_rows(new.dataset, current_graph)
-    theirs = new.task.translated(ensemble.predict(tensors, labels, places), ensemble.task)
+    theirs = new.task.translated(mixture.predict(tensors, labels, places), mixture.task)
     if theirs is None:
         return None
     truth = new.dataset.examples.truth[rows]
@@ -121,31 +130,41 @@ def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | 
 def reach(model: Model) -> int:
     """How many hops away a node's properties can matter. One hop further, only its being there does."""
     fitted = from_model(model)
-    return max(each.reach(fitted.preprocessor.steps) for each in fitted.ensemble.estimators)
+    steps = fitted.preprocessor.steps  # as far as a person's support is measured, too
+    return max(steps, *(each.reach(steps) for ensemble in fitted.mixture.ensembles for each in ensemble.estimators))
 
 
 def explain(model: Model, graph: GraphData, label: str, key: Any) -> explaining.Explanation:
     """`graph` must hold everyone within `reach(model)` hops of the person, and all their ties."""
     person = graph.first_row(label) + int(graph.nodes[label].index.get_loc(key))
-    return explaining.explain(*_restore(model, graph), person, people_of(graph, ()).index)
+    mixture, tensors, labels = _restore(model, graph)
+    if not labels.examples.concerned[person]:
+        raise DataError(f"'{model.selection.target}' is not about that {label}, by its `where`, so has no prediction.")
+    return explaining.explain(mixture, tensors, labels, person, people_of(graph, ()).index)
 
 
-def _restore(model: Model, graph: GraphData) -> tuple[Ensemble, GraphTensors, VisibleLabels]:
-    """The model's ensemble, and `graph` as training settled that it is read."""
+def _restore(model: Model, graph: GraphData) -> tuple[Mixture, GraphTensors, VisibleLabels]:
+    """The model's estimators, and `graph` as training settled that it is read."""
     fitted, selection = from_model(model), model.selection
     if not graph.people_count:
         raise DataError(f"There is no {' or '.join(selection.labels)} to predict for.")
-    preprocessor, ensemble, people = fitted.preprocessor, fitted.ensemble, people_of(graph, selection.properties)
-    examples = Examples.of(people, selection.target, ensemble.task, fitted.config, len(ensemble.estimators[0].members))
-    columns = {f.name: read_column(people[f.name], f.name, f.kind, f.spelling) for f in preprocessor.features}
-    space = plan(graph, selection, columns, len(people), len(ensemble.task.prior), fitted.config.model).space
+    preprocessor, mixture, people = fitted.preprocessor, fitted.mixture, people_of(graph, selection.properties)
+    examples = fitted.reading.examples(people, selection, mixture.task, len(mixture.usual.estimators[0].members))
+    columns = {
+        each.name: read_column(without_codes(people, each.name, selection), each.name, each.kind, each.spelling)
+        for each in preprocessor.features
+    }
+    space = plan(graph, selection, columns, len(people), len(mixture.task.prior), fitted.reading.config.model).space
     adjacency = Adjacency.of(graph, preprocessor.edge_types, selection.weight)
     tensors = preprocessor.transform(Encoded.of(preprocessor.features, columns, space), adjacency, len(people), space)
-    return ensemble, tensors, VisibleLabels.of(examples, tensors)
+    return mixture, tensors, VisibleLabels.of(examples, tensors)
 
 
-def _by_label(columns: Columns, graph: GraphData, target: str, found: Health) -> Predictions:
-    written = pd.DataFrame({output_name(target, suffix): column for suffix, column in columns.items()})
-    keys = {label: graph.nodes[label].index for label in graph.labels}
-    rows = {label: written.iloc[graph.first_row(label) :].iloc[: len(keys[label])] for label in keys}
-    return Predictions(target, {label: rows[label].set_axis(keys[label]) for label in keys}, found)
+def _by_label(columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health) -> Predictions:
+    written = examples.on_own_scales(columns, np.arange(len(columns))).rename(columns=partial(output_name, target))
+    frames = {}
+    for label in graph.labels:
+        keys = graph.nodes[label].index
+        rows = slice(graph.first_row(label), graph.first_row(label) + len(keys))
+        frames[label] = written.iloc[rows].set_axis(keys)[examples.concerned[rows]]
+    return Predictions(target, frames, found, examples.counts)

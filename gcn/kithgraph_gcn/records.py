@@ -31,6 +31,10 @@ def many(codec: Codec = LEAF) -> Codec:
     return Codec(lambda items: list(map(codec.dump, items)), lambda items: tuple(map(codec.load, items)))
 
 
+def optional(codec: Codec) -> Codec:
+    return Codec(lambda it: None if it is None else codec.dump(it), lambda it: None if it is None else codec.load(it))
+
+
 def one_of(types: dict[str, tuple[type, Codec]]) -> Codec:
     """An object of one of several classes, which the stored `type` tells apart."""
     names = {cls: name for name, (cls, _) in types.items()}

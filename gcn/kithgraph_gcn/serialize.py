@@ -16,10 +16,17 @@ from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.model import Model
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_gcn import tasks
+from kithgraph_gcn.data.examples import Reading
+from kithgraph_gcn.data.familiar import Familiar, Seen
+from kithgraph_gcn.data.repeats import Repeats
+from kithgraph_gcn.data.scales import Scales
+from kithgraph_gcn.data.support import Support
 from kithgraph_gcn.data.tensors import Preprocessor
 from kithgraph_gcn.estimators.blend import Blend
 from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.estimators.gate import Gate
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.mixture import Mixture, Router
 from kithgraph_gcn.estimators.propagation import Propagation
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
@@ -27,7 +34,7 @@ from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.features.kinds import SPELLING
 from kithgraph_gcn.forest import FOREST
 from kithgraph_gcn.graph.edge_types import EdgeType
-from kithgraph_gcn.records import Codec, many, one_of, record
+from kithgraph_gcn.records import Codec, many, one_of, optional, record
 from kithgraph_gcn.training.loop import TrainedNetwork
 from kithgraph_gcn.training.presets import Recipe
 
@@ -36,9 +43,9 @@ from kithgraph_gcn.training.presets import Recipe
 class Fitted:
     """All that scoring needs."""
 
-    config: TargetConfig
+    reading: Reading
     preprocessor: Preprocessor
-    ensemble: Ensemble
+    mixture: Mixture
 
 
 _MODULES = {"convolutions": "gcn", "norms": "gcn", "readout": "heads", "vote": "heads"}
@@ -72,6 +79,16 @@ _PROPAGATION = record(Propagation, members=("members", many()), averaged="averag
 _ESTIMATOR = one_of({"gcn": (GCNEstimator, _GCN), "trees": (Trees, _TREES), "propagation": (Propagation, _PROPAGATION)})
 _BLEND = record(Blend, weights="weights", part_temperatures="part_temperatures", temperature="temperature")
 _CONFIG = Codec(lambda config: config.model_dump(mode="json"), TargetConfig.model_validate)
+_REPEATS = record(Repeats, later="later", first="first", known="known")
+_SCALES = record(Scales, name="name", values=("values", many()), factors="factors", typical="typical", whole="whole")
+_READING = record(Reading, config=("config", _CONFIG), repeats=("repeats", optional(_REPEATS)),
+                  scales=("scales", optional(_SCALES)))
+
+_SEEN = record(Seen, name="name", values="values", low="low", high="high")
+_FAMILIAR = record(Familiar, properties=("properties", many(_SEEN)), least_ties="least_ties",
+                   all_have_properties="all_have_properties", least_known="least_known")
+_ROUTER = record(Router, kinds=("kinds", many()), support=("support", record(Support, rarity="rarity")),
+                 gate=("gate", record(Gate, forest=("forest", FOREST), odds="odds")), familiar=("familiar", _FAMILIAR))
 # fmt: on
 
 
@@ -80,22 +97,25 @@ def _format() -> Codec:
     ensemble = record(
         Ensemble, task=("task", task), estimators=("estimators", many(_ESTIMATOR)), blend=("blend", _BLEND)
     )
+    mixture = record(Mixture, ensembles=("ensembles", many(ensemble)), router=("router", optional(_ROUTER)))
     return record(
         Fitted,
-        config=("config", _CONFIG),
+        reading=("reading", _READING),
         preprocessor=("preprocessor", _PREPROCESSOR),
-        ensemble=("ensemble", ensemble),
+        mixture=("mixture", mixture),
     )
 
 
 def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Model:
-    """An array stands in the JSON as `{"array": name}`."""
+    """An array stands in the JSON as `{"array": name}`. One that several ensembles share is stored once."""
     arrays: dict[str, Any] = {}
+    names: dict[int, str] = {}
 
     def put(leaf: Any) -> Any:
         if not isinstance(leaf, np.ndarray):
             return leaf
-        arrays[name := str(len(arrays))] = np.array(leaf, order="C")
+        if (name := names.setdefault(id(leaf), str(len(names)))) not in arrays:
+            arrays[name] = np.array(leaf, order="C")
         return {"array": name}
 
     return Model(selection, evaluation, _mapped(_format().dump(fitted), put), arrays)
@@ -104,7 +124,8 @@ def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Mo
 def from_model(model: Model) -> Fitted:
     try:
         state = _from_format_1(model.state) if model.format == 1 else model.state
-        tree = _mapped(state, lambda leaf: model.arrays[leaf["array"]].copy() if isinstance(leaf, dict) else leaf)
+        arrays = {name: array.copy() for name, array in model.arrays.items()}
+        tree = _mapped(state, lambda leaf: arrays[leaf["array"]] if isinstance(leaf, dict) else leaf)
         fitted: Fitted = _format().load(tree)
     except (KeyError, IndexError, TypeError, ValueError):
         raise DataError("The model's file is damaged. Train the model again.") from None
@@ -151,14 +172,16 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         task = target | {"intervals": calibration | {"forests": list(map(forest, calibration["forests"]))}}
     else:
         task = target | {"classes": target["values"], "shares": target["prior"]} | arrays(calibration, "favour")
+        task["least_if_unsure"] = task["least"]
     blend = blend | {"part_temperatures": blend["part_sharpness"], "temperature": blend["sharpness"]}
+    ensemble = {
+        "task": task | {"type": target["task"], "spelling": spelling},
+        "estimators": [estimator(part["members"]) | {"averaged": old["averaged"]} for part in old["parts"]],
+        "blend": arrays(blend, "weights", "part_temperatures"),
+    }
     return {
-        "config": old["wanted"],
+        "reading": {"config": old["wanted"], "repeats": None, "scales": None},
         "preprocessor": arrays(layout, "degree_centre", "degree_spread")
         | {"features": list(map(feature, layout["features"])), "edge_types": layout["kinds"]},
-        "ensemble": {
-            "task": task | {"type": target["task"], "spelling": spelling},
-            "estimators": [estimator(part["members"]) | {"averaged": old["averaged"]} for part in old["parts"]],
-            "blend": arrays(blend, "weights", "part_temperatures"),
-        },
+        "mixture": {"ensembles": [ensemble], "router": None},
     }

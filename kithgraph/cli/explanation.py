@@ -18,6 +18,8 @@ def show(found: Explanation) -> None:
 
     say(f"{found.target} of {found.label} {_key(found.key)}", "bold")
     say(f"Predicted: {_described(found.prediction)}.")
+    if found.prediction.get("unfamiliar"):
+        say("This person is unlike everyone whose value is known, so it may be further off than that says.", "yellow")
     if not found.written:
         say("No prediction is written for this person yet. `kithgraph predict` writes it.", "yellow")
     elif not found.matches_written:

@@ -20,6 +20,9 @@ def run(
     exclude: Annotated[
         list[str] | None, typer.Option(help="A property, relationship type or label to leave out. May be repeated.")
     ] = None,
+    include: Annotated[
+        list[str] | None, typer.Option(help="One to use although a screen would leave it out. May be repeated.")
+    ] = None,
     preset: Annotated[str | None, typer.Option(metavar="auto|paper", help="Which model to train.")] = None,
     split: Split = None,
     seed: Annotated[int | None, typer.Option(help="The same graph and seed give the same predictions.")] = None,
@@ -30,7 +33,9 @@ def run(
     from kithgraph_flows.preview import preview
 
     with connected(labels) as client:
-        jobs = client.plan(targets or (), key=key, exclude=exclude, preset=preset, split=split, seed=seed)
+        jobs = client.plan(
+            targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed
+        )
         if not dry_run:
             show_runs(client.run_jobs("train", jobs), as_json)
             return

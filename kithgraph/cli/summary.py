@@ -42,6 +42,8 @@ def show_preview(found: "Preview") -> None:
             say(f"    {name}: {' '.join(value.split())}")
     for item in selection.left_out:
         say(f"  Would leave out {item.name}: {item.reason}")
+    for note in found.notes:
+        say(f"  {note}")
     say(f"  Would write on each person: {', '.join(found.writes)}")
     for thing in found.creates:
         say(f"  Would create {thing}")
@@ -70,12 +72,21 @@ def _show_run(record: RunRecord) -> None:
 
 
 def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
+    from kithgraph_flows.report import sentences
+
     say(f"Task: {evaluation.task}, since {evaluation.task_reason}.")
+    if selection.where:
+        say(f"About those with {' and '.join(f'{it.name} = {_either(it.values)}' for it in selection.where)}.")
     say(f"Features: {', '.join(selection.features) or 'none'}.")
     for item in selection.left_out:
         if item.reason != "a prediction":
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
     say()
+    if expected := sentences.expected(evaluation):
+        say(expected, "bold")
+        for sentence in sentences.about_gaps(evaluation):
+            say(sentence)
+        say()
     scores, metrics = evaluation.scores, evaluation.metrics
     classes = scores["model"].recall
     beside = list(classes) if len(classes) <= 2 else []
@@ -103,3 +114,9 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
     for audit in evaluation.audits:
         gaps = f"gaps in {', '.join(audit.gaps())}" if audit.gaps() else "no gap beyond chance"
         say(f"Audit by {audit.property}: {gaps if audit.groups else 'too few people to compare groups'}.")
+        if adjusted := list(sentences.adjusted_gaps(audit, evaluation.task == "regression")):
+            say(" ".join([*adjusted, sentences.adjusted_for(audit)]))
+
+
+def _either(values: tuple[str, ...]) -> str:
+    return " or ".join(f'"{value}"' for value in values)

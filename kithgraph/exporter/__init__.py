@@ -11,7 +11,8 @@ import pandas as pd
 from kithgraph.exporter.formats import WRITERS
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.home import home, write_private
-from kithgraph_core.naming import output_name
+from kithgraph_core.matching import among
+from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.export import read_predicted
@@ -81,16 +82,17 @@ def table(
             part.insert(0, _free("label", part), label)
         parts.append(part)
     table = pd.concat(parts, ignore_index=True).astype(object)
-    estimated = {target: _finish_columns(table, target) for target in targets}
+    estimated = {each.target: _finish_columns(table, each) for each in selections}
     return table.astype(object).where(table.notna(), None), estimated
 
 
-def _finish_columns(table: pd.DataFrame, target: str) -> int:
+def _finish_columns(table: pd.DataFrame, selection: Selection) -> int:
     """Put the status in place of the run's id, drop what the task does not write, and count the estimated."""
-    known = table[target].map(lambda value: not _is_gap(value)).astype(bool)
+    target = selection.target
+    known = ~table[target].map(_is_gap).astype(bool) & ~among(table[target], selection.codes(target))
     status = np.select([known, table[output_name(target)].notna()], STATUSES[:2], STATUSES[2])
     table.insert(table.columns.get_loc(output_name(target, "_run")), _free(f"{target}_status", table), status)
-    optional = [output_name(target, suffix) for suffix in ("_low", "_high", "_confidence", "_set", "_probability")]
+    optional = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES if suffix not in ("", "_run")]
     for name in [name for name in optional if table[name].isna().all()] + [output_name(target, "_run")]:
         del table[name]
     return int((status == "estimated").sum())

@@ -13,7 +13,7 @@ def config_text(survey: Survey) -> str:
     graph = tomlkit.table()
     graph["label"] = schema.labels[0] if len(schema.labels) == 1 else list(schema.labels)
     graph["key"] = survey.key
-    graph.add(tomlkit.comment('audit = ["gender"]  # compare errors between its groups; never an input'))
+    graph.add(tomlkit.comment('audit = ["gender"]  # compare its groups; never an input'))
     document["graph"] = graph
     targets = tomlkit.table(is_super_table=True)
     for target in survey.targets:

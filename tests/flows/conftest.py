@@ -1,8 +1,11 @@
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.flows.support import found_firm
+from kithgraph.cli import main
+from tests.flows.support import QUICK_TOML, found_firm
 
 
 @pytest.fixture
@@ -31,3 +34,20 @@ def eventually():
         return found
 
     return wait
+
+
+@pytest.fixture
+def typed(firm, monkeypatch, capsys):
+    """Run a command in this process, and return what it printed. It must end with `status`."""
+
+    def type_in(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["kithgraph", *line.split()])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as end:
+            main()
+        out, err = capsys.readouterr()
+        assert end.value.code == status, err
+        return err.splitlines()[-1] if status else out
+
+    Path("kithgraph.toml").write_text(QUICK_TOML)
+    return type_in

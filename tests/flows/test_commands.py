@@ -1,35 +1,16 @@
 """run, predict, runs, rollback and clear, as they are typed."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
-from kithgraph.cli import main
 from kithgraph_flows.serving.rule import assess
 from kithgraph_flows.spec import plan
 from tests import servers
 from tests.flows.support import QUICK_TOML, SIZE, config, files_with, user_data, values
 
 TWO_TARGETS = QUICK_TOML + QUICK_TOML.replace("pay", "team")
-
-
-@pytest.fixture
-def typed(firm, monkeypatch, capsys):
-    """Run a command in this process, and return what it printed. It must end with `status`."""
-
-    def type_in(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["kithgraph", *line.split()])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as end:
-            main()
-        out, err = capsys.readouterr()
-        assert end.value.code == status, err
-        return err.splitlines()[-1] if status else out
-
-    Path("kithgraph.toml").write_text(QUICK_TOML)
-    return type_in
 
 
 def test_run_needs_no_config_and_a_fault_in_the_flow_is_one_line(firm, cli):

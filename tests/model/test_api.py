@@ -9,7 +9,7 @@ import pytest
 
 import kithgraph
 from kithgraph import KithError
-from kithgraph_core.config import load_config
+from kithgraph_core.config import TargetConfig, load_config
 from kithgraph_gcn.pipeline import predict
 from tests.model.graphs import fitted, prepared, quick, teams
 
@@ -138,3 +138,8 @@ def test_another_whole_company_and_many_newcomers_are_scored(company, team_model
     people, ties, _ = company
     assert len(team_model.predict(*teams(100, seed=1)[:2])) == 100
     assert len(team_model.predict(pd.concat([people, pd.DataFrame({"id": range(400, 1200)})]), ties)) == 1200
+
+
+def test_including_something_keeps_what_the_config_includes_and_lifts_its_exclusion():
+    config = TargetConfig(include=["a"], exclude=["b", "c"]).with_settings({"include": ["b"], "exclude": ["d"]})
+    assert (config.include, config.exclude) == (("a", "b"), ("c", "d"))

@@ -52,7 +52,7 @@ def test_a_shuffled_target_scores_as_chance(company, target, chance):
     shuffled = people.assign(**{target: people[target].sample(frac=1, random_state=0).to_numpy()})
     model = kithgraph.fit(shuffled, ties, target=target, features=["skill"])
     assert headline(model) < chance
-    assert "no better than a constant guess" in model.evaluation.verdict
+    assert model.evaluation.verdict.endswith("so do not rely on it.")
 
 
 def test_the_test_peoples_values_decide_nothing():
@@ -118,13 +118,6 @@ def test_a_class_that_few_people_hold_is_not_named(others):
     people, ties, _ = teams(120)
     people["place"] = ["on the moon", *np.resize(others, 119)]
     assert "moon" not in quick(people, ties, "place").evaluation.model_dump_json()
-
-
-def test_it_says_when_the_unlabelled_are_unlike_the_labelled(company, salary_model):
-    _, ties, truth = company
-    model = quick(truth.assign(salary=truth.salary.where(truth.skill < 0.5)), ties)
-    assert any("unlike the labelled" in note for note in model.evaluation.notes)
-    assert not any("unlike" in note for note in salary_model.evaluation.notes)
 
 
 def test_only_a_clearly_worse_model_is_called_worse():

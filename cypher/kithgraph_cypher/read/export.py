@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.matching import concerned
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
@@ -14,7 +15,7 @@ from kithgraph_cypher.read.schema import has_property, property_names
 
 
 def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """By label, a frame indexed by key: `columns`, the target, then each of its written properties."""
+    """By label, those whom the target is about, by key: `columns`, the target, then each of its written properties."""
     target, labels = selection.target, selection.labels
     for name in columns:
         if not any(has_property(db, label, name) for label in labels):
@@ -22,14 +23,18 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             raise ConfigError(f"No {' or '.join(labels)} has a property '{name}'. {near_miss(name, known)}")
     written = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES]
     chosen = [name for name in dict.fromkeys(columns) if name not in (selection.key, target, *written)]
-    stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written))
+    where = () if selection.people_query else selection.where
+    stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written), where=where)
     people = read_people(db, stored)
-    frames = {label: frame[[*chosen, target, *written]] for label, (frame, _) in people.items()}
+    frames = {
+        label: frame[[*chosen, target, *written]][concerned(frame, stored)] for label, (frame, _) in people.items()
+    }
     if selection.people_query:  # it chooses the people, and may compute the target
         for label, (frame, ids) in read_people(db, selection.model_copy(update={"features": ()})).items():
             rows = pd.Index(people[label][1]).get_indexer(ids)
-            frames[label] = frames[label].iloc[rows[rows >= 0]].copy()
-            frames[label][target] = frame[target].array[rows >= 0]
+            kept = (rows >= 0) & concerned(frame, selection)
+            frames[label] = frames[label].iloc[rows[kept]].copy()
+            frames[label][target] = frame[target].array[kept]
     _require_one_run(frames, target)
     return frames
 

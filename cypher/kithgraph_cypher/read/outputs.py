@@ -7,8 +7,10 @@ import numpy as np
 
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import concerned
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.run import RUN_ID
+from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import IDS_AT_ONCE, Ids, in_pages, joined
 from kithgraph_cypher.query import query
@@ -42,9 +44,10 @@ def refuse_foreign(db: Database, target: str, labels: tuple[str, ...]) -> None:
             )
 
 
-def unpredicted(db: Database, graph: GraphData, target: str, runs: Collection[str]) -> int:
-    """How many of the people in `graph` have no prediction from one of `runs`."""
-    ids = np.sort(joined([np.asarray(ids, np.int64) for ids in graph.element_ids.values()]))
+def unpredicted(db: Database, graph: GraphData, selection: Selection, runs: Collection[str]) -> int:
+    """How many of the people in `graph` whom the target is about have no prediction from one of `runs`."""
+    target, by_label = selection.target, graph.element_ids.items()
+    ids = np.sort(joined([ids[concerned(graph.nodes[label], selection)] for label, ids in by_label]))
     text = query("predictions/stamped", run=output_name(target, "_run"), value=output_name(target))
     found = in_pages(lambda page: int(db.read(text, page=ids[page].tolist(), runs=[*runs])[0]["people"]), len(ids))
     return len(ids) - sum(found)

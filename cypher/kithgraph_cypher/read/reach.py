@@ -178,7 +178,7 @@ class _Walk:
     def _people(self, label: str) -> tuple[pd.DataFrame, pd.Index]:
         """The frame of the inner people and then the rim's blank rows, and their node ids. Audits are not read."""
         selection, rim = self.selection, self.rim[label]
-        names = [name for name in selection.properties if name not in selection.audit]
+        names = list(selection.model_copy(update={"audit": ()}).properties)
         columns, ids = read_columns(self.db, label, self.inner[label], names, selection.key)
         for name, column in columns.items():
             column += [f"{UNREAD}{row}" for row in range(len(rim))] if name == selection.key else [None] * len(rim)

@@ -17,7 +17,10 @@ from kithgraph_cypher.read.outputs import claims
 from kithgraph_cypher.write.lock import Lock
 
 PAGE = 5_000  # people a transaction, which must end well within the lock's lease
-_SHAPES = {"numbers": {"value", "low", "high"}, "classes": {"value", "confidence", "set", "probability"}}
+_SHAPES = {
+    "numbers": {"value", "low", "high", "unfamiliar"},
+    "classes": {"value", "confidence", "set", "probability", "unfamiliar"},
+}
 """The columns that have a query of their own."""
 
 
@@ -29,7 +32,7 @@ def write_predictions(lock: Lock, graph: GraphData, predictions: Predictions, ru
     for label, frame in frames.items():
         if unlisted := {*frame} - {*names.values()}:
             raise DataError(f"'{min(unlisted)}' could never be cleared, since OUTPUT_SUFFIXES lacks its suffix.")
-        if _unwritable(frame[names["value"]]).any() or not frame.index.equals(graph.nodes[label].index):
+        if _unwritable(frame[names["value"]]).any() or not frame.index.isin(graph.nodes[label].index).all():
             raise DataError(f"The model did not give every {label} a finite '{target}', so nothing was written.")
     _claim(lock, target, {names["run"], *(name for frame in frames.values() for name in frame)})
     return sum(_write(lock, graph, label, frame, names, run_id) for label, frame in frames.items())
@@ -54,7 +57,7 @@ def _write(lock: Lock, graph: GraphData, label: str, frame: pd.DataFrame, names:
     file, parts = next(((file, parts) for file, parts in _SHAPES.items() if present <= parts), ("any", present))
     text = query(f"predictions/{file}", label=label, key=graph.key, **names)
     # In the order of ids, so that two targets that are written at once take the nodes' locks in the same order.
-    ids = np.asarray(graph.element_ids[label], np.int64)
+    ids = np.asarray(graph.element_ids[label], np.int64)[graph.nodes[label].index.get_indexer(frame.index)]
     order = np.argsort(ids)
     ids, frame = ids[order], frame.iloc[order]
     columns = {part: _writable(frame[names[part]]) for part in present}

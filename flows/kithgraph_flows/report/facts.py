@@ -43,7 +43,7 @@ def how_good(evaluation: Evaluation) -> str:
         name = evaluation.headline
         lead, rivals = f"scored {ours[name]:.2f} for {metric_name(name)}", f"scored {trees[name]:.2f}"
     return (
-        f"Tested on {evaluation.held_out:,} people whose values it had not seen, the model {lead}. "
+        f"Tested on {evaluation.held_out:,} known people whose values it had not seen, the model {lead}. "
         f"Decision trees without the graph {rivals}."
     )
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from kithgraph_core.evaluation import PREDICTOR_NAMES, format_metric, metric_name
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import facts, numbers, plot
+from kithgraph_flows.report import facts, numbers, plot, sentences
 from kithgraph_flows.report.charts import charts
 
 MARK = '<meta name="generator" content="Kithgraph">'
@@ -66,6 +66,7 @@ def _environment() -> Environment:
         PREDICTORS=PREDICTOR_NAMES,
         format_metric=format_metric,
         facts=facts,
+        sentences=sentences,
         frame=plot,
         charts=charts,
     )

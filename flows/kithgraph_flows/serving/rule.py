@@ -48,7 +48,7 @@ def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, gr
         return Need(train=reason, state=f"{found.fingerprint} {job.settings}")
 
     standing = [current.id, *(run for run, stands in runs_elsewhere(db, job.target, labels).items() if stands)]
-    missing = unpredicted(db, graph, job.target, standing)
+    missing = unpredicted(db, graph, watched, standing)
     drifted = found.fingerprint != baseline.digest.fingerprint
     train_at = (baseline.changed_since or now) + timedelta(hours=serve.retrain_after_hours) if drifted else None
     clear_at = baseline.shrunk_since + GRACE if baseline.shrunk_since else None

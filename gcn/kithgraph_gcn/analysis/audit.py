@@ -1,18 +1,21 @@
-"""Whether the model serves the groups of an audited property alike."""
+"""Whether the model serves the groups of an audited property alike, and whether their known values differ."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from kithgraph_core.diagnostics import SMALLEST_BIN, Audit, AuditGroup, Estimate
+from kithgraph_core.diagnostics import MEASURES, SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
-from kithgraph_gcn.analysis.shift import told_apart
+from kithgraph_gcn.analysis.adjusted import Adjustment
 from kithgraph_gcn.arrays import Doubles
+from kithgraph_gcn.data.dataset import Dataset
+from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.splits import Split
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.features.columns import as_text, folded, read_column
 from kithgraph_gcn.features.kinds import SCALAR
+from kithgraph_gcn.forest import bagged
 from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.tasks.base import Errors
 
@@ -23,13 +26,26 @@ _MOST_GROUPS, _ROWS = 20, 4000  # that fit a page; and that give an AUC to two p
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
-def audit(values: pd.Series, name: str, tensors: GraphTensors, split: Split, held: Errors) -> Audit:
-    groups = groups_of(values, name)
-    counts = groups.iloc[split.held_out_rows].value_counts()
-    large = counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]
-    groups = groups.where(groups.isin(large), "all others")
-    compared = compare(groups.iloc[split.held_out_rows].to_numpy(), held)
-    return Audit(property=name, groups=compared, recovery=_recovery(groups, tensors, split) if compared else None)
+def audits(dataset: Dataset, tensors: GraphTensors, held: Errors) -> tuple[Audit, ...]:
+    if not dataset.selection.audit:
+        return ()
+    people, split = people_of(dataset.graph, dataset.selection.audit), dataset.examples.split
+    adjustment, found = Adjustment.of(dataset, tensors), []
+    for name in dataset.selection.audit:
+        groups = groups_of(people[name], name)
+        counts = groups.iloc[split.held_out_rows].value_counts()
+        groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), "all others")
+        compared = compare(groups.iloc[split.held_out_rows].to_numpy(), held)
+        gaps = adjustment.gaps(groups.to_numpy(), _level(len(compared))) if adjustment and compared else {}
+        found.append(
+            Audit(
+                property=name,
+                groups=tuple(each.model_copy(update={"adjusted_gap": gaps.get(each.name)}) for each in compared),
+                recovery=_recovery(groups, tensors, split) if compared else None,
+                adjusted_for=adjustment.names if adjustment and gaps else (),
+            )
+        )
+    return tuple(found)
 
 
 def groups_of(values: pd.Series, name: str) -> pd.Series:
@@ -52,7 +68,7 @@ def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]
     names = [name for name, size in sorted(pd.Series(groups).value_counts().items()) if size >= SMALLEST_BIN]
     if len(names) < 2:
         return ()
-    level = _FALSE_ALARMS / (3 * (len(names) if len(names) > 2 else 1))
+    level = _level(len(names))
     covered = held.covered.astype(np.float64)
     return tuple(
         AuditGroup(
@@ -65,6 +81,11 @@ def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]
         for name in names
         for inside in [groups == name]
     )
+
+
+def _level(groups: int) -> float:
+    """The p-value under which one figure is flagged. Two groups make one comparison."""
+    return _FALSE_ALARMS / (len(MEASURES) * (groups if groups > 2 else 1))
 
 
 def _is_yes_or_no(values: NDArray[np.floating]) -> bool:
@@ -104,4 +125,16 @@ def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float |
     told[rows] = 0
     counts = times(tensors.adjacency.together[rows], told)
     shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
-    return told_apart(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])
+    return _told_apart(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])
+
+
+def _told_apart(x: NDArray[np.float32], groups: NDArray[np.integer | np.bool_]) -> float:
+    """The mean AUC with which trees, fitted on every other row, recognise each group in the rest."""
+    from sklearn.metrics import roc_auc_score
+
+    members = (groups[:, None] == np.unique(groups)).astype(np.float32)
+    guesses = np.empty_like(members)
+    order = np.argsort(groups, kind="stable")
+    for fit, rest in ((order[::2], order[1::2]), (order[1::2], order[::2])):
+        guesses[rest] = bagged(x[fit], members[fit], 0, count=30, leaf=5)(x[rest])
+    return float(roc_auc_score(members, guesses, average="weighted"))

@@ -4,57 +4,57 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from kithgraph_core.diagnostics import Curve
-from kithgraph_core.evaluation import Evaluation, Score, metric_name
-from kithgraph_gcn.analysis.audit import audit
-from kithgraph_gcn.analysis.compare import clear_gain
+from kithgraph_core.evaluation import Evaluation
+from kithgraph_gcn.analysis.audit import audits
+from kithgraph_gcn.analysis.for_gaps import for_gaps
 from kithgraph_gcn.analysis.health import health
 from kithgraph_gcn.analysis.importance import importance
-from kithgraph_gcn.analysis.shift import shift_note
+from kithgraph_gcn.analysis.verdict import verdict
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.dataset import Dataset
-from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.blend import Blend
-from kithgraph_gcn.estimators.ensemble import Candidate, Ensemble
+from kithgraph_gcn.estimators.blend import Blend, calibration_sample
+from kithgraph_gcn.estimators.ensemble import Candidate
+from kithgraph_gcn.estimators.gap_training import Weighted
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.mixture import Mixture
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.graph.kernel import times
-from kithgraph_gcn.tasks.base import Columns
 from kithgraph_gcn.tasks.bins import binned
 
-_WORTH_SAYING = 0.01  # of the squared error
-_VISIBLE_GAIN = 0.005  # in the headline, which the verdict shows to two places
 _CURVE_POINTS = 60  # as many as a small chart can show
 _TIE_BREAK = 1e-3  # neighbours' worth of the constant guess, for those who have none
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A fitted ensemble, with what it was fitted on, and its `outputs` and `written` columns for everyone."""
+    """A fitted model, with what it was fitted on, and its `outputs` and `written` columns for everyone."""
 
     dataset: Dataset
     tensors: GraphTensors
     labels: VisibleLabels
-    ensemble: Ensemble
+    mixture: Mixture
     outputs: Floats
-    written: Columns
+    written: pd.DataFrame
     candidates: list[Candidate]
+    trials: list[Weighted]
 
 
 def evaluate(trained: Trained) -> Evaluation:
     """Score the model on people whose values it did not see."""
-    dataset, tensors, ensemble = trained.dataset, trained.tensors, trained.ensemble
+    dataset, tensors, ensemble = trained.dataset, trained.tensors, trained.mixture.usual
     task, examples, name = ensemble.task, dataset.examples, dataset.selection.target
     rows = examples.split.held_out_rows
     truth, ours = examples.truth[rows], trained.outputs[rows]
     outputs = {"model": ours, **_rivals(trained, rows)}
     scores = {who: task.score(truth, each, calibrated=who in ("model", "gcn")) for who, each in outputs.items()}
     squared = {who: task.squared_errors(truth, each) for who, each in outputs.items()}
-    errors = task.errors(truth, ours, {suffix: column[rows] for suffix, column in trained.written.items()})
-    ranked, gains = importance(ensemble, tensors, trained.labels, trained.outputs, name)
+    errors = task.errors(truth, ours, trained.written.iloc[rows])
+    ranked, gains = importance(trained.mixture, tensors, trained.labels, trained.outputs, name)
     found, headline = health(tensors, examples, name, trained.outputs, gains), task.headline(scores["model"])
     degree = np.diff(tensors.adjacency.together.indptr)[rows]
     more = {
@@ -62,7 +62,6 @@ def evaluate(trained: Trained) -> Evaluation:
         "importance": ranked,
         "curve": _curve(trained),
     }
-    audited = people_of(dataset.graph, dataset.selection.audit)
     assert ensemble.blend
     weights = zip(ensemble.estimators, ensemble.blend.weights.mean(axis=0), strict=True)
     return Evaluation(
@@ -71,13 +70,14 @@ def evaluate(trained: Trained) -> Evaluation:
         headline=headline,
         held_out=len(rows),
         scores=scores,
-        verdict=_verdict(scores, squared, headline, tensors.adjacency.together.nnz > 0),
+        verdict=verdict(scores, squared, headline, tensors.adjacency.together.nnz > 0),
         coverage=float(errors.covered.mean()),
+        for_gaps=for_gaps(trained.mixture, trained.trials, tensors, int(trained.written["_unfamiliar"].sum())),
         blend={each.name: float(weight) for each, weight in weights},
         positive_class=task.positive_class(truth),
         notes=tuple(filter(None, (found.stray_note(), *dataset.notes, *_notes(trained)))),
         diagnostics=task.diagnose(truth, ours, errors).model_copy(update=more),
-        audits=tuple(audit(audited[each], each, tensors, examples.split, errors) for each in dataset.selection.audit),
+        audits=audits(dataset, tensors, errors),
         health=found,
     )
 
@@ -89,43 +89,27 @@ def _rivals(trained: Trained, rows: Rows) -> dict[str, Floats]:
     gcns = [outputs for each, outputs in trained.candidates if isinstance(each, GCNEstimator)]
     (trees,) = (outputs for each, outputs in trained.candidates if isinstance(each, Trees) and each.style == "own")
     neighbours = np.zeros((len(rows), len(prior)), np.float32)
-    hidden = np.where(split.train[rows], split.fold[rows], -1)
+    hidden = np.where(split.held[rows], split.fold[rows], -1)
     for fold in np.unique(hidden).tolist():
         messages = labels.messages(split.visible_to(None if fold < 0 else fold))
         sums = times(trained.tensors.adjacency.together[rows[hidden == fold]], messages)
         neighbours[hidden == fold] = (sums[:, :-1] + _TIE_BREAK * prior) / (sums[:, -1:] + _TIE_BREAK)
+    sample = calibration_sample(examples)
     return {
-        "gcn": Blend.fit(gcns, examples)([each[rows] for each in gcns], examples, rows),
+        "gcn": Blend.fit([each[sample] for each in gcns], examples, sample)(
+            [each[rows] for each in gcns], examples, rows
+        ),
         "trees": trees[rows],
         "neighbours": neighbours,
         "constant": np.tile(prior, (len(rows), 1)),
     }
 
 
-def _verdict(scores: dict[str, Score], errors: dict[str, Floats], headline: str, tied: bool) -> str:
-    def against(name: str) -> str:
-        ours, theirs = (scores[each].metrics[headline] for each in ("model", name))
-        return f"{metric_name(headline)} {ours:.2f} against {theirs:.2f}"
-
-    if not clear_gain(errors["constant"], errors["model"], _WORTH_SAYING):
-        return (
-            f"Neither the graph nor people's properties helped: the model is no better than a constant guess "
-            f"({against('constant')}), so do not rely on it."
-        )
-    if not tied:
-        return f"The graph could not help, as it has no ties; properties beat a constant guess ({against('constant')})."
-    gain = scores["model"].metrics[headline] - scores["trees"].metrics[headline]
-    if gain >= _VISIBLE_GAIN and clear_gain(errors["trees"], errors["model"], _WORTH_SAYING):
-        return f"The graph helped: {against('trees')} for trees without it."
-    return f"The graph did not clearly help: {against('trees')} for trees without it."
-
-
-def _notes(trained: Trained) -> Iterator[str | None]:
+def _notes(trained: Trained) -> Iterator[str]:
     examples = trained.dataset.examples
-    yield shift_note(trained.tensors, examples)
     if examples.split.validation.any() and not examples.split.test.any():
         yield "No test person has a known value, so the scores are the validation people's, and a little high."
-    yield from trained.ensemble.task.notes()
+    yield from trained.mixture.task.notes()
     if both := [each.name for each in trained.tensors.adjacency.types if each.direction == "both"]:
         yield f"Each direction has its own weights for: {', '.join(both)}."
     if trained.tensors.space.mapped:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.estimators.mixture import Mixture
 from kithgraph_gcn.graph.edge_types import Adjacency
 
 _ONE_BY_ONE, _PARTS = 32, 12  # each try runs the whole blend, so a hub's neighbours are tried in parts
@@ -42,20 +42,19 @@ class Explanation:
     all_ties: float
 
 
-def explain(
-    ensemble: Ensemble, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index
-) -> Explanation:
-    rows, adjacency, everyone = np.array([person]), tensors.adjacency, np.arange(tensors.people)
-    outputs = ensemble.predict(tensors, labels, rows)
+def explain(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index) -> Explanation:
+    rows, adjacency, examples = np.array([person]), tensors.adjacency, labels.examples
+    outputs = model.predict(tensors, labels, rows)
+    scale = 1.0 if examples.scale is None else float(np.nan_to_num(examples.scale[person], nan=1))
 
     def effect(changed: GraphTensors) -> float:
-        return ensemble.task.effect(outputs[0], ensemble.predict(changed, labels.over(changed), rows)[0])
+        return scale * model.task.effect(outputs[0], model.predict(changed, labels.over(changed), rows)[0])
 
     def effect_of_ties(nodes: Rows) -> float:
         return effect(tensors.with_ties(_without(adjacency, person, nodes)))
 
     properties = {
-        name: effect(tensors.with_property(name, np.where(everyone == person, -1, everyone)))
+        name: effect(tensors.with_blanks({name: rows}))
         for name, column in tensors.columns.items()
         if column.present[person]
     }
@@ -75,7 +74,7 @@ def explain(
         for node, moved in _search(tied, effect_of_ties).items()
     ]
     return Explanation(
-        prediction=pd.DataFrame(ensemble.columns(tensors, labels, rows, outputs)).to_dict("records")[0],
+        prediction=examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows).to_dict("records")[0],
         properties=dict(sorted(properties.items(), key=lambda item: -abs(item[1]))),
         neighbours=tuple(sorted(neighbours, key=lambda each: -abs(each.effect))),
         degree=len(tied),

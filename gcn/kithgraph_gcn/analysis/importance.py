@@ -13,13 +13,13 @@ from kithgraph_gcn.analysis.health import Gains
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.base import Estimator
+from kithgraph_gcn.estimators.base import Predictor
 
 _PEOPLE, _MOST_PROPERTIES = 300, 30  # each fold and each property costs a pass over the graph
 
 
 def importance(
-    model: Estimator, tensors: GraphTensors, labels: VisibleLabels, outputs: Floats, target: str
+    model: Predictor, tensors: GraphTensors, labels: VisibleLabels, outputs: Floats, target: str
 ) -> tuple[tuple[Importance, ...], Gains]:
     """The inputs by what shuffling them costs; and that cost or, if it is more, that of lacking them.
 

@@ -1,17 +1,28 @@
 """A graph made ready to learn from: who is labelled, and what may be read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pandas as pd
+
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.errors import DataError
+from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import among, spelled, without_lists
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data import screens
 from kithgraph_gcn.data.budget import Budget, plan
-from kithgraph_gcn.data.examples import Examples, people_of
+from kithgraph_gcn.data.codes import codes_note, find_codes
+from kithgraph_gcn.data.evidence import Evidence
+from kithgraph_gcn.data.examples import Examples, Reading, people_of
+from kithgraph_gcn.data.nominal import are_codes
+from kithgraph_gcn.data.repeats import Repeats
+from kithgraph_gcn.data.scales import Scales
 from kithgraph_gcn.data.splits import roles_of
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks import MIN_LABELLED, fit_task
+from kithgraph_gcn.tasks.scalars import COUNTS
 
 _LEAST_VISIBLE = 3  # to a member: two to learn from, and one to stop by
 
@@ -21,12 +32,16 @@ class Dataset:
     graph: GraphData
     selection: Selection
     """What is left after the screens."""
-    config: TargetConfig
+    reading: Reading
     examples: Examples
     task_reason: str
     columns: dict[str, Column]
     budget: Budget
     notes: tuple[str, ...]
+
+    @property
+    def config(self) -> TargetConfig:
+        return self.reading.config
 
     @property
     def counts(self) -> dict[str, int]:
@@ -35,25 +50,85 @@ class Dataset:
             "people": graph.people_count,
             "ties": sum(len(graph.edges[tie].source) for tie in ties if tie in graph.edges),
             "stray_ties": graph.stray_ties,
-            "known": int(self.examples.labelled.sum()),
+            **self.examples.counts,
         }
 
 
 def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Dataset:
     """Choose the task, split the people and screen the inputs."""
-    name, people = selection.target, people_of(graph, selection.properties)
-    task, reason = fit_task(people[name].reset_index(drop=True)[roles_of(people, config.split)["train"]], name, config)
-    examples = Examples.of(people, name, task, config, folds=1)
-    split = examples.split
-    if 0 < (count := split.validation.sum()) < MIN_LABELLED:
+    people = people_of(graph, selection.properties)
+    _require_concerned(people, selection)
+    codes = find_codes(people, selection, config, roles_of(people, selection)["train"])
+    selection, columns = screens.readable(people, selection.model_copy(update={"missing": codes}))
+    reading, examples, reason = _examples(graph, people, selection, columns, config)
+    if 0 < (count := examples.split.validation.sum()) < MIN_LABELLED:
         raise DataError(f"A split needs {MIN_LABELLED} labelled validation people or none, but has {count}.")
 
-    evidence = screens.Evidence.of(examples, name)
-    selection, columns = screens.screen(graph, people, selection, evidence)
-    budget = plan(graph, selection, columns, int(split.train.sum()), len(task.prior), config.model)
+    evidence, named = Evidence.of(examples, selection.target), selection.named
+    if reading.scales:  # No prediction could be written without it.
+        selection = selection.model_copy(update={"named": (*named, reading.scales.name)})
+    selection, columns = screens.screen(graph, people, selection, columns, evidence)
+    selection, split = selection.model_copy(update={"named": named}), examples.split
+    budget = plan(graph, selection, columns, int(split.train.sum()), len(examples.task.prior), config.model)
     if not (config.model.preset == "paper" and split.validation.any()):
         split = replace(split, folds=budget.folds)
     if min(split.visible_to(fold).sum() for fold in range(split.folds)) < _LEAST_VISIBLE:
-        raise DataError(f"Too few people have '{name}' to hold some of them out. Label more, or try another seed.")
-    notes = tuple(screens.notes(graph, selection, columns, evidence))
-    return Dataset(graph, selection, config, replace(examples, split=split), reason, columns, budget, notes)
+        raise DataError(
+            f"Too few people have '{selection.target}' to hold some of them out. Label more, or try another seed."
+        )
+    notes = codes_note(people, selection), *_notes(reading), *screens.notes(graph, selection, columns, evidence)
+    examples = replace(examples, split=split)
+    return Dataset(graph, selection, reading, examples, reason, columns, budget, tuple(filter(None, notes)))
+
+
+def _require_concerned(people: pd.DataFrame, selection: Selection) -> None:
+    for each in selection.where:
+        if not among(people[each.name], each.values).any():
+            held = map(spelled, without_lists(people[each.name]).dropna().unique())
+            raise ConfigError(
+                f"`where` asks for a '{each.name}' of {' or '.join(map(repr, each.values))}, which no one has.",
+                private=near_miss(each.values[0], held),
+            )
+
+
+def _examples(
+    graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], config: TargetConfig
+) -> tuple[Reading, Examples, str]:
+    """How people are read as examples; the examples; and why the task is what it is."""
+    name, reading = selection.target, Reading(config)
+    values = people[name].reset_index(drop=True)[roles_of(people, selection)["train"]]
+    task, reason = fit_task(values, name, config)
+    examples = reading.examples(people, selection, task, folds=1)
+    if reason == COUNTS and are_codes(graph, columns.values(), examples):
+        task = fit_task(values, name, config.changed(task="classification"))[0]
+        examples = reading.examples(people, selection, task, folds=1)
+        reason = "the whole numbers are shared as codes are"
+
+    rows = np.flatnonzero(examples.split.train)
+    outcome = np.full(len(people), -1)
+    outcome[rows] = pd.factorize(task.outcome(examples.truth[rows]))[0]
+    compared = [outcome, *(column.codes for column in columns.values())]
+    repeats = Repeats.find(examples.split.order, compared, examples.split.train)
+    scales = None if task.categorical else Scales.find(people, columns.values(), rows, examples.truth[rows])
+    if not (repeats or scales):
+        return reading, examples, reason
+    reading = Reading(config, repeats, scales)
+    examples = reading.examples(people, selection, task, folds=1)
+    if scales:
+        rescaled = pd.Series(examples.truth[rows])
+        refitted = fit_task(rescaled, name, config.changed(task=task.name, absent=None))[0]
+        examples = replace(examples, task=replace(refitted, spelling=task.spelling))
+    return reading, examples, reason
+
+
+def _notes(reading: Reading) -> Iterator[str]:
+    if reading.repeats:
+        yield (
+            f"Records that repeat another person's: {len(reading.repeats.later):,}. "
+            "Repeats share a fold, and do not read each other's value."
+        )
+    if reading.scales:
+        yield (
+            f"The amounts are on several scales, which '{reading.scales.name}' tells apart. Each person is predicted "
+            "on their own scale, and the errors are given on that of the largest group."
+        )

@@ -1,16 +1,19 @@
 """Who is learnt from, and their truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.graph import GraphData
-from kithgraph_gcn.arrays import Floats, Mask
-from kithgraph_gcn.data.splits import Split, random_folds, roles_of
+from kithgraph_core.matching import among, concerned
+from kithgraph_core.selection import Selection
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.data.repeats import Repeats
+from kithgraph_gcn.data.scales import Scales
+from kithgraph_gcn.data.splits import Split, key_hashes, random_folds, roles_of
 from kithgraph_gcn.tasks.base import Task, Truth
 
 LABEL_COLUMN = ":label"
@@ -24,22 +27,25 @@ def people_of(graph: GraphData, names: tuple[str, ...]) -> pd.DataFrame:
     return pd.concat([frame.astype(object).assign(**{LABEL_COLUMN: label}) for label, frame in frames.items()])
 
 
+def without_codes(people: pd.DataFrame, name: str, selection: Selection) -> pd.Series:
+    """A property's values, with a gap for each code that means "unknown"."""
+    coded = among(people[name], selection.codes(name))
+    return people[name].astype(object).mask(coded, None) if coded.any() else people[name]
+
+
 @dataclass(frozen=True)
-class Examples:
-    """A row for each person. `truth` means nothing for those who are in no part of the split."""
+class Reading:
+    """What training settled about making examples of people, so that another day's are made alike."""
 
-    task: Task
-    truth: Truth
-    split: Split
-    strays: int
-    """How many of the target's values could not be read."""
+    config: TargetConfig
+    repeats: Repeats | None = None
+    scales: Scales | None = None
 
-    @classmethod
-    def of(cls, people: pd.DataFrame, name: str, task: Task, config: TargetConfig, folds: int) -> Self:
+    def examples(self, people: pd.DataFrame, selection: Selection, task: Task, folds: int) -> "Examples":
         """Each part of a split is read apart, so that the values of its `test` people decide nothing."""
-        stored, roles, parts, strays = people[name].reset_index(drop=True), {}, [], 0
-        for role, among in roles_of(people, config.split).items():
-            known = task.read(stored[among], name, config, task)
+        stored, roles, parts, strays = people[selection.target].reset_index(drop=True), {}, [], 0
+        for role, rows in roles_of(people, selection).items():
+            known = task.read(stored[rows], selection.target, self.config, task)
             assert known
             roles[role] = np.bincount(known.values.index, minlength=len(people)) > 0
             parts.append((known.values.index, task.truth(known.values)))
@@ -47,11 +53,48 @@ class Examples:
         truth = np.zeros((len(people), *parts[0][1].shape[1:]), parts[0][1].dtype)
         for rows, part in parts:
             truth[rows] = part
-        return cls(task, truth, random_folds(people.index, roles, folds, config.model.seed), strays)
+        hashes = key_hashes(people.index, self.config.model.seed)
+        split = random_folds(self.repeats.merged(hashes) if self.repeats else hashes, roles, folds)
+        if self.repeats:
+            split = replace(split, held=split.train | np.isin(split.order, self.repeats.known))
+        examples = Examples(task, truth, split, concerned(people, selection), strays)
+        if not self.scales:
+            return examples
+        scale = self.scales.factors_of(people, np.where(examples.gaps, np.nan, truth))
+        return replace(examples, truth=truth / np.nan_to_num(scale, nan=1), scales=self.scales, scale=scale)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A row for each person. `truth` means nothing for those who are in no part of the split."""
+
+    task: Task
+    truth: Truth
+    split: Split
+    concerned: Mask
+    """Whom the target is about."""
+    strays: int
+    """How many of the target's values could not be read."""
+    scales: Scales | None = None
+    scale: Doubles | None = None
+    """By what each person's amount was divided, where the target has several scales. NaN if nothing tells."""
+
+    @cached_property
+    def gaps(self) -> Mask:
+        """Whose value is to be filled in, as far as training knows."""
+        return self.concerned & ~self.split.train & ~self.split.validation
 
     @property
     def labelled(self) -> Mask:
         return self.split.train | self.split.validation | self.split.test
+
+    def on_own_scales(self, written: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+        """The `written` columns of `rows`, each on the scale of their own amount."""
+        return self.scales.applied(written, self.scale[rows]) if self.scales and self.scale is not None else written
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"known": int(self.labelled.sum()), "gaps": int((self.concerned & ~self.labelled).sum())}
 
     @cached_property
     def values(self) -> Floats:

@@ -2,78 +2,103 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.name_screens import words_of
 from kithgraph_core.selection import GIVEAWAY, IDENTIFIER, LeftOut, Relation, Selection
-from kithgraph_gcn.arrays import Rows
-from kithgraph_gcn.data.examples import LABEL_COLUMN, Examples
+from kithgraph_gcn.arrays import Mask
+from kithgraph_gcn.data.evidence import A_FEW, ENOUGH, Evidence
+from kithgraph_gcn.data.examples import LABEL_COLUMN, without_codes
+from kithgraph_gcn.data.giveaways import ROLE, gives_away
+from kithgraph_gcn.data.proxies import proxy_reason
+from kithgraph_gcn.data.ratios import made_from_target
 from kithgraph_gcn.features.columns import Column, VectorError, is_named_as_code, read_column
-from kithgraph_gcn.features.kinds import SCALAR
 
-_EVIDENCE = 20_000  # labelled people: more would change no verdict
-_ENOUGH, _A_FEW = 10, 5  # people, below which a share, or a class's, is chance
+T = TypeVar("T")
+
 _NEARLY_UNIQUE = 0.9  # different values to a person; job titles are excused
 _SERIAL = 1.5  # the range of whole numbers over their count: serial numbers have few holes
 _REAL_SHARE = 0.02  # of everyone: fewer unlabelled people may be blank newcomers
 _COMMON, _FAR_RARER = 0.3, 0.1  # among the labelled; and of that, among the others
-_SAME_RANKS, _MANY_VALUES = 0.985, 30  # squared rank correlation; a level or a grade has fewer values
-_NAMESAKE_RANKS, _NAMESAKE_CUT = 0.8, 0.7  # of the ranks explained, which is enough if it is named after the target
-_SAME_RATIO, _MOST_RATIOS = 0.01, 0.9  # rounding moves a ratio less, and a few people are exceptions
-_VARIES = 1 / 20  # spread over mean: any two nearly constant amounts are in proportion
-_HAS_IT, _LACKS_IT = 0.8, 0.01  # of a class: records miss some exit dates, but hardly invent one
 _LOST_TIES, _KEPT_TIES = 0.2, 0.7  # of one class, and of the others, who have a tie
-_ERRORS_LEFT = 0.04  # of guessing's, as from a few stale records
-_ROLE = re.compile(r"\b(title|role|job|position)\b")
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """`truth` holds the values, or class numbers, of the labelled people in `rows`."""
-
-    target: str
-    classes: bool
-    rows: Rows
-    truth: NDArray[np.float64]
-    unlabelled: NDArray[np.bool_]
-
-    @classmethod
-    def of(cls, examples: Examples, target: str) -> "Evidence":
-        task, split = examples.task, examples.split
-        rows = split.sample(np.flatnonzero(split.train), _EVIDENCE)
-        return cls(target, task.categorical, rows, task.outcome(examples.truth[rows]), ~split.train & ~split.validation)
+def readable(people: pd.DataFrame, selection: Selection) -> tuple[Selection, dict[str, Column]]:
+    """`selection` less the properties that nothing can be learnt from, and the columns that remain."""
+    columns, reasons = {}, {}
+    for name in (*selection.features, *({LABEL_COLUMN} & {*people.columns})):
+        try:
+            column = read_column(without_codes(people, name, selection), name)
+        except DataError as error:
+            if name in selection.named or isinstance(error, VectorError):
+                raise
+            reasons[name] = error.message
+            continue
+        if reason := _unusable(column):
+            reasons[name] = reason
+        else:
+            columns[name] = column
+    return selection.without(LeftOut(kind="property", name=name, reason=why) for name, why in reasons.items()), columns
 
 
 def screen(
-    graph: GraphData, people: pd.DataFrame, selection: Selection, evidence: Evidence
+    graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], evidence: Evidence
 ) -> tuple[Selection, dict[str, Column]]:
-    """`selection` less what may not be read, and the columns that remain."""
-    columns, left_out = {}, []
-    for name in (*selection.features, *({LABEL_COLUMN} & {*people.columns})):
-        asked = name in selection.named or name == LABEL_COLUMN
-        try:
-            column = read_column(people[name], name)
-            reason = _unusable(column) or (None if asked else _identifies(column) or _target_reason(column, evidence))
-        except DataError as error:
-            if asked or isinstance(error, VectorError):
-                raise
-            reason = error.message
-        if reason:
-            left_out.append(LeftOut(kind="property", name=name, reason=reason))
-        else:
-            is_code = column.kind == "number" and is_named_as_code(name)
-            columns[name] = read_column(people[name], name, "category") if is_code else column
-    for tie in selection.relations:
-        asked = bool(tie.names(graph.labels) & {*selection.named})
-        if tie in graph.edges and not asked and (reason := _relation_reason(graph, tie, evidence)):
-            left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
-    return selection.without(left_out), columns
+    """`selection` less what may not be read unless it is asked for, and the columns that remain."""
+    audited = audited_columns(people, selection)
+    reasons = _property_reasons(columns, {*selection.named, LABEL_COLUMN}, audited, evidence)
+    ties = _relation_reasons(graph, selection, audited, evidence)
+    left_out = [LeftOut(kind="property", name=name, reason=reason) for name, reason in sorted(reasons.items())]
+    left_out += [LeftOut(kind="relationship", name=str(tie), reason=reason) for tie, reason in sorted(ties.items())]
+    kept = {name: column for name, column in columns.items() if name not in reasons}
+    for name in [name for name, column in kept.items() if column.kind == "number" and is_named_as_code(name)]:
+        kept[name] = read_column(without_codes(people, name, selection), name, "category")
+    return selection.without(left_out), kept
+
+
+def audited_columns(people: pd.DataFrame, selection: Selection) -> list[Column]:
+    columns = []
+    for name in selection.audit:
+        with suppress(DataError):  # The audit says why.
+            columns.append(read_column(people[name], name))
+    return columns
+
+
+def _property_reasons(
+    columns: dict[str, Column], asked: set[str], audited: list[Column], evidence: Evidence
+) -> dict[str, str]:
+    reasons = _only_labelled({name: column.present for name, column in columns.items()}, evidence)
+    for name in columns.keys() - asked:
+        column = columns[name]
+        if reason := _identifies(column) or proxy_reason(column, audited) or gives_away(column, evidence):
+            reasons[name] = reason
+    for name in made_from_target([each for name, each in columns.items() if name not in reasons], evidence):
+        reasons[name] = f"{GIVEAWAY}: it is worked out from the target"
+    return {name: reason for name, reason in reasons.items() if name not in asked}
+
+
+def _relation_reasons(
+    graph: GraphData, selection: Selection, audited: list[Column], evidence: Evidence
+) -> dict[Relation, str]:
+    labels, ties = graph.labels, [tie for tie in selection.relations if tie in graph.edges]
+    # Among several labels, a type of tie may be one label's alone.
+    judged = [tie for tie in ties if tie.context(labels) or len(labels) == 1]
+    reasons = _only_labelled({tie: _has_tie(graph, [tie]) for tie in judged}, evidence)
+    for tie in ties:
+        if (label := tie.context(labels)) is None:
+            continue
+        column = _memberships(graph, tie, label)
+        if words_of(label).rstrip("s") == words_of(evidence.target).rstrip("s"):
+            reasons[tie] = f"{GIVEAWAY}: it is the target, as a node"
+        elif reason := proxy_reason(column, audited) or gives_away(column, evidence):
+            reasons[tie] = reason
+    return {tie: reason for tie, reason in reasons.items() if not tie.names(labels) & {*selection.named}}
 
 
 def notes(graph: GraphData, selection: Selection, columns: dict[str, Column], evidence: Evidence) -> Iterator[str]:
@@ -99,23 +124,18 @@ def _unusable(column: Column) -> str | None:
     return "the same for everyone" if constant and column.present.all() else None
 
 
-def _relation_reason(graph: GraphData, tie: Relation, evidence: Evidence) -> str | None:
-    """Why the relation is not read by default. Ties to context are judged as a property that names the node."""
-    label, edges = tie.context(graph.labels), graph.edges[tie]
-    if label is None:
-        return _only_labelled(_has_tie(graph, [tie]), evidence) if len(graph.labels) == 1 else None
+def _memberships(graph: GraphData, tie: Relation, label: str) -> Column:
+    """Ties to context, as a property that names the node."""
+    edges = graph.edges[tie]
     person, people, nodes = (
         (tie.source, edges.source, edges.target) if tie.target == label else (tie.target, edges.target, edges.source)
     )
-    if words_of(label).rstrip("s") == words_of(evidence.target).rstrip("s"):
-        return f"{GIVEAWAY}: it is the target, as a node"
     node = np.full(graph.people_count, -1)
     np.maximum.at(node, people + graph.first_row(person), nodes)
-    column = Column(f"{tie.type} {label}", "category", len(node), texts=pd.Series(node)[node >= 0])
-    return _target_reason(column, evidence)
+    return Column(f"{tie.type} {label}", "category", len(node), texts=pd.Series(node)[node >= 0].astype("str"))
 
 
-def _has_tie(graph: GraphData, ties: list[Relation]) -> NDArray[np.bool_]:
+def _has_tie(graph: GraphData, ties: list[Relation]) -> Mask:
     tied = np.zeros(graph.people_count, bool)
     for tie in ties:
         for label, ends in ((tie.source, graph.edges[tie].source), (tie.target, graph.edges[tie].target)):
@@ -124,25 +144,25 @@ def _has_tie(graph: GraphData, ties: list[Relation]) -> NDArray[np.bool_]:
     return tied
 
 
-def _one_class_lacks(present: NDArray[np.bool_], evidence: Evidence) -> bool:
+def _one_class_lacks(present: Mask, evidence: Evidence) -> bool:
     """Whether nearly all of one class lack what most other people have."""
     if not evidence.classes:
         return False
     has = pd.Series(present[evidence.rows]).groupby(evidence.truth).agg(["sum", "size"])
     others = (has["sum"].sum() - has["sum"]) / (has["size"].sum() - has["size"])
-    return bool(((has["size"] >= _A_FEW) & (has["sum"] <= _LOST_TIES * has["size"]) & (others >= _KEPT_TIES)).any())
+    return bool(((has["size"] >= A_FEW) & (has["sum"] <= _LOST_TIES * has["size"]) & (others >= _KEPT_TIES)).any())
 
 
 def _identifies(column: Column) -> str | None:
     count = int(column.present.sum())
-    if count < _ENOUGH or column.kind not in ("category", "number"):
+    if count < ENOUGH or column.kind not in ("category", "number"):
         return None
     different = int(column.codes.max()) + 1
     if column.texts is not None:
         sample = column.texts.iloc[:1000]
         addresses = sample.str.fullmatch(r"\S+@\S+\.\w+").mean() > 0.5
         named = re.search(r"\bname$", words_of(column.name)) and different > count / 2
-        unique = different > _NEARLY_UNIQUE * count and not _ROLE.search(words_of(column.name))
+        unique = different > _NEARLY_UNIQUE * count and not ROLE.search(words_of(column.name))
         return IDENTIFIER if addresses or named or unique else None
     assert column.numbers is not None
     values = column.numbers[column.present]
@@ -154,84 +174,15 @@ def _identifies(column: Column) -> str | None:
     return IDENTIFIER if serial else None
 
 
-def _target_reason(column: Column, evidence: Evidence) -> str | None:
-    return _gives_away(column, evidence) or _only_labelled(column.present, evidence)
-
-
-def _only_labelled(present: NDArray[np.bool_], evidence: Evidence) -> str | None:
-    others = present[evidence.unlabelled]
-    labelled = present[evidence.rows].mean()
-    if (
-        len(others) >= max(_ENOUGH, _REAL_SHARE * len(present))
-        and labelled >= _COMMON
-        and others.mean() <= _FAR_RARER * labelled
-    ):
-        return f"{labelled:.0%} of labelled people have it, but only {others.mean():.0%} of the others"
-    return None
-
-
-def _gives_away(column: Column, evidence: Evidence) -> str | None:
-    present = column.present[evidence.rows]
-    if evidence.classes and _presence_tells(present, evidence.truth):
-        return f"{GIVEAWAY}: having it at all tells the class"
-    rows, truth = evidence.rows[present], evidence.truth[present]
-    single = column.kind in (*SCALAR, "category") or (column.texts is not None and column.texts.index.is_unique)
-    if len(rows) < _ENOUGH or not single or not np.ptp(truth):
-        return None
-    related = {*words_of(evidence.target).split()} <= {*words_of(column.name).split()}
-    numbers = None if column.numbers is None else column.numbers[rows]
-    if evidence.classes:
-        return _restates_class(column.name, column.codes[rows], numbers, truth, related)
-    ranks = pd.Series(truth).rank()
-    if numbers is None or not np.ptp(numbers):
-        follows = _explained(column.codes[rows], ranks)
-        return f"{GIVEAWAY}: it is the target, in bands" if related and follows >= _NAMESAKE_RANKS else None
-    follows = ranks.corr(pd.Series(numbers).rank()) ** 2
-    ratios = numbers[truth != 0] / truth[truth != 0]
-    middle = np.median(ratios)
-    proportional = (
-        middle
-        and np.mean(np.abs(ratios / middle - 1) < _SAME_RATIO) >= _MOST_RATIOS
-        and truth.std() > _VARIES * abs(truth.mean())
-    )
-    same_ranks = follows >= _SAME_RANKS and len(np.unique(numbers)) > _MANY_VALUES
-    if proportional or same_ranks or (related and follows >= _NAMESAKE_RANKS):
-        return f"{GIVEAWAY}: it is nearly the same amount in another form"
-    return None
-
-
-def _presence_tells(present: NDArray[np.bool_], truth: NDArray[np.float64]) -> bool:
-    """As an exit date does: of two or three classes, one has it and another does not, with none between."""
-    filled = pd.Series(present).groupby(truth).mean()
-    clear = ((filled >= _HAS_IT) | (filled <= _LACKS_IT)).all() and (filled >= _HAS_IT).nunique() == 2
-    return bool(len(filled) <= 3 and clear and min(present.sum(), (~present).sum()) >= 3)
-
-
-def _restates_class(
-    name: str, codes: NDArray[np.intp], numbers: NDArray[np.floating] | None, truth: NDArray[np.float64], related: bool
-) -> str | None:
-    """A job title may settle the department and still be honest. A code for the department is not."""
-    if _ROLE.search(words_of(name)) and not related:
-        return None
-    two = len(np.unique(truth)) == 2
-    if _settles(codes, truth) and (two or related or _settles(truth, codes)):
-        return f"{GIVEAWAY}: it is the class under another name"
-    if numbers is not None and related and _explained(truth, pd.Series(numbers).rank()) >= _NAMESAKE_CUT:
-        return f"{GIVEAWAY}: the class is cut from it"
-    return None
-
-
-def _settles(cause: NDArray[np.generic], effect: NDArray[np.generic]) -> bool:
-    """Whether `cause` removes nearly all the errors of guessing the commonest `effect`. A value seen once cannot."""
-    pairs = pd.DataFrame({"cause": cause, "effect": effect})
-    best = pairs.value_counts().groupby("cause").max()
-    errors = len(pairs) - best[best > 1].sum() - min(2, (best == 1).sum())
-    guessing = len(pairs) - pairs["effect"].value_counts().iloc[0]
-    return bool(guessing >= _A_FEW and errors <= _ERRORS_LEFT * guessing)
-
-
-def _explained(groups: NDArray[np.generic], values: pd.Series) -> float:
-    """The adjusted share of the variance of `values` that lies between the groups."""
-    within = values - values.groupby(groups).transform("mean")
-    freedom = len(values) - len(np.unique(groups))
-    return float(1 - (within**2).sum() / freedom / values.var()) if freedom > 0 and values.var() else 0.0
+def _only_labelled(presences: dict[T, Mask], evidence: Evidence) -> dict[T, str]:
+    """The inputs that the gaps lack. Where they lack most inputs, as bare records do, one must be lacking far more."""
+    if evidence.gaps.sum() < max(ENOUGH, _REAL_SHARE * len(evidence.gaps)):
+        return {}
+    shares = {name: (has[evidence.rows].mean(), has[evidence.gaps].mean()) for name, has in presences.items()}
+    ratios = {name: others / labelled for name, (labelled, others) in shares.items() if labelled >= _COMMON}
+    usual = min(1, np.median([*ratios.values()])) if len(ratios) > 2 else 1
+    return {
+        name: "{:.0%} of labelled people have it, but only {:.0%} of the others".format(*shares[name])
+        for name, ratio in ratios.items()
+        if ratio <= _FAR_RARER * usual
+    }

@@ -1,6 +1,6 @@
 """Who is trained on, who calibrates, who is only scored, and whose values each fold's member may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
+from kithgraph_core.matching import among, concerned
+from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Mask, Rows
 from kithgraph_gcn.features.columns import folded
 
@@ -20,7 +22,7 @@ _ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys
 
 @dataclass(frozen=True)
 class Split:
-    """What a splitter gives. The three masks hold only people with a known value."""
+    """What a splitter gives. `train`, `validation` and `test` hold only people with a known value."""
 
     folds: int
     """With 1, there is one member, and it sees every value that may be trained on."""
@@ -31,10 +33,17 @@ class Split:
     train: Mask
     validation: Mask
     test: Mask
+    held: Mask
+    """Who is scored by their fold's member alone: those in `train`, and any other record of the same person."""
 
     @cached_property
     def fold(self) -> Rows:
         return self.group % self.folds
+
+    @cached_property
+    def part(self) -> Rows:
+        """Each person's fold; or, where there is only one, a fifth by the same rule."""
+        return self.group % (self.folds if self.folds > 1 else 5)
 
     @cached_property
     def calibration_rows(self) -> Rows:
@@ -64,10 +73,17 @@ class Split:
         return rows if len(rows) <= most else np.sort(rows[np.argpartition(self.order[rows], most)[:most]])
 
 
-def random_folds(keys: pd.Index, roles: dict[str, Mask], folds: int, seed: int) -> Split:
+def random_folds(hashes: NDArray[np.uint64], roles: dict[str, Mask], folds: int) -> Split:
     """The splitter that groups people by a hash of seed and key, so that no one moves when others come or go."""
-    hashes = key_hashes(keys, seed)
-    return Split(folds, (hashes % np.uint64(GROUPS)).astype(np.intp), hashes, **roles)
+    return Split(folds, (hashes % np.uint64(GROUPS)).astype(np.intp), hashes, **roles, held=roles["train"])
+
+
+def team_folds(split: Split, teams: Rows) -> Split:
+    """The splitter that keeps each of `teams` in one group. The largest are dealt first, so that folds are even."""
+    known = np.bincount(teams, split.train)
+    group = np.empty(len(known), np.intp)
+    group[np.argsort(-known, kind="stable")] = np.arange(len(known)) % GROUPS
+    return replace(split, group=group[teams])
 
 
 def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
@@ -79,13 +95,16 @@ def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
     return np.asarray(pd.util.hash_array(texts, hash_key=f"{seed:016d}", categorize=False))
 
 
-def roles_of(people: pd.DataFrame, split: str | None) -> dict[str, Mask]:
-    """Who is `train`, `validation` and `test`. With no split, everyone is `train`."""
-    roles = pd.Series("train", range(len(people)))
+def roles_of(people: pd.DataFrame, selection: Selection) -> dict[str, Mask]:
+    """Whose value is read as `train`, `validation` and `test`. With no split, it is `train`."""
+    roles, split, target = pd.Series("train", range(len(people))), selection.split, selection.target
     if split:
         roles = folded(people[split].reset_index(drop=True).dropna()).map(_ROLES)
         if odd := int(roles.isna().sum()):
             raise DataError(
                 f"The split '{split}' holds train, validation or test, but {odd:,} people have another value."
             )
-    return {role: np.bincount(roles.index[roles == role], minlength=len(people)) > 0 for role in {*_ROLES.values()}}
+    read = concerned(people, selection) & ~among(people[target], selection.codes(target))
+    return {
+        role: read & (np.bincount(roles.index[roles == role], minlength=len(people)) > 0) for role in {*_ROLES.values()}
+    }

@@ -115,11 +115,19 @@ class GraphTensors:
         return np.asarray(times(ties, self.x) * inverse_power(degrees(ties), 1)[:, None])
 
     def with_property(self, name: str, rows: Rows) -> GraphTensors:
-        """A copy in which each person has the value of `name` of the person at `rows`, or none for -1."""
-        feature = next(each for each in self.preprocessor.features if each.name == name)
-        column, x = self.columns[name].taken(rows), self._copy_of_x()
-        x[: self.people, self.spans[name]] = feature.dense(column)
-        return replace(self, x=x, columns=self.columns | {name: column})
+        """A copy in which each person has the value of `name` of the person at `rows`."""
+        x = self._copy_of_x()
+        x[: self.people, self.spans[name]] = self.x[rows, self.spans[name]]
+        return replace(self, x=x, columns=self.columns | {name: self.columns[name].taken(rows)})
+
+    def with_blanks(self, blanks: dict[str, Rows]) -> GraphTensors:
+        """A copy in which some people lack each of some properties."""
+        x, columns, one = self._copy_of_x(), dict(self.columns), np.zeros(1, np.intp)
+        for feature in (each for each in self.preprocessor.features if each.name in blanks):
+            column, rows = columns[feature.name], blanks[feature.name]
+            x[rows, self.spans[feature.name]] = feature.dense(column.taken(one).without(one))
+            columns[feature.name] = column.without(rows)
+        return replace(self, x=x, columns=columns)
 
     def with_ties(self, matrices: dict[int, csr_array]) -> GraphTensors:
         """A copy with another A for the edge types at some positions."""

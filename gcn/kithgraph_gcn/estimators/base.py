@@ -16,12 +16,14 @@ View = tuple[int | None, Rows]
 """Some people, and the fold whose values are hidden while they are scored."""
 
 
-class Estimator(Protocol):
-    def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
-        """A fitted copy."""
-
+class Predictor(Protocol):
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
         """[rows, width]. No one's own value has had a part in their row."""
+
+
+class Estimator(Predictor, Protocol):
+    def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
+        """A fitted copy."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +56,7 @@ class CrossFitted(ABC):
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
         """People who were trained on are scored by the member that never saw them; the others see every value."""
         split = labels.examples.split
-        fold, inside = split.fold[rows], split.train[rows]
+        fold, inside = split.fold[rows], split.held[rows]
         outputs = np.zeros((len(rows), len(labels.examples.task.prior)), np.float32)
         for k, member in enumerate(self.members):
             held, others = np.flatnonzero(inside & (fold == k)), np.flatnonzero(~inside & (self.averaged | (fold == k)))

@@ -27,12 +27,11 @@ class Blend:
     temperature: float
 
     @classmethod
-    def fit(cls, outputs: list[Floats], examples: Examples) -> Self:
-        """Each of `outputs` has a row for everyone."""
-        task, rows = examples.task, calibration_sample(examples)
-        values, fold = examples.values[rows], examples.split.fold[rows]
-        temperatures = np.array([task.fit_temperature(each[rows], values) for each in outputs])
-        stacked = np.stack([task.tempered(each[rows], t) for each, t in zip(outputs, temperatures, strict=True)], -1)
+    def fit(cls, outputs: list[Floats], examples: Examples, rows: Rows) -> Self:
+        """Each of `outputs` has a row for each of `rows`. A part that is not worth its time gets no weight."""
+        task, values, fold = examples.task, examples.values[rows], examples.split.fold[rows]
+        temperatures = np.array([task.fit_temperature(each, values) for each in outputs])
+        stacked = np.stack([task.tempered(each, t) for each, t in zip(outputs, temperatures, strict=True)], -1)
         errors = (stacked - values[..., None]).astype(np.float64)
         useful = _weights(errors) >= min(_LEAST_WEIGHT, 1 / len(outputs))
         weights = np.zeros((examples.split.folds, len(outputs)))

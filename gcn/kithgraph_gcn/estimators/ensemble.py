@@ -18,7 +18,7 @@ from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.propagation import Propagation
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
-from kithgraph_gcn.tasks.base import Columns, Scored, Task
+from kithgraph_gcn.tasks.base import Scored, Task
 from kithgraph_gcn.training.presets import Recipe
 from kithgraph_gcn.training.search import search
 
@@ -26,7 +26,7 @@ _BAGGED_BELOW = 5000  # labelled people: with more, boosted trees do all that ba
 
 
 class Candidate(NamedTuple):
-    """A fitted estimator, whether or not the blend kept it, and its outputs for everyone."""
+    """A fitted estimator, whether or not the blend kept it, and its outputs."""
 
     estimator: CrossFitted
     outputs: Floats
@@ -77,28 +77,29 @@ class Ensemble:
         fitted = fit_all([*self.estimators, *self.baselines], examples.split.folds, run)
         labels.release()
         candidates = [Candidate(each, tensors.space.keep(each.predict(tensors, labels, everyone))) for each in fitted]
-        blend = Blend.fit([each.outputs for each in candidates[: len(self.estimators)]], examples)
+        rows, parts = calibration_sample(examples), candidates[: len(self.estimators)]
+        blended, kept = self.blended([Candidate(each, outputs[rows]) for each, outputs in parts], examples, rows)
+        outputs = blended.mixed([parts[at].outputs for at in kept], examples, everyone)
+        held_out = scored(tensors, examples, rows, outputs[rows])
+        task = self.task.calibrated(held_out, examples.truth[rows], plain=self.plain)
+        return replace(blended, task=task), outputs, candidates
+
+    def blended(self, candidates: list[Candidate], examples: Examples, rows: Rows) -> tuple[Self, list[int]]:
+        """The blend of the `candidates` that earn a weight on `rows`, and which those are."""
+        blend = Blend.fit([each.outputs for each in candidates], examples, rows)
         kept = np.flatnonzero(blend.weights.any(axis=0)).tolist()
-        blend = blend.only(kept)
-        outputs = self.task.bounded(blend([candidates[at].outputs for at in kept], examples, everyone))
-        rows = calibration_sample(examples)
-        task = self.task.calibrated(
-            _scored(tensors, examples, rows, outputs[rows]), examples.truth[rows], plain=self.plain
-        )
-        return type(self)(task, tuple(fitted[at] for at in kept), blend), outputs, candidates
+        return type(self)(self.task, tuple(candidates[at].estimator for at in kept), blend.only(kept)), kept
+
+    def mixed(self, outputs: list[Floats], examples: Examples, rows: Rows) -> Floats:
+        assert self.blend
+        return self.task.bounded(self.blend(outputs, examples, rows))
 
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        assert self.blend
-        outputs = [each.predict(tensors, labels, rows) for each in self.estimators]
-        return self.task.bounded(self.blend(outputs, labels.examples, rows))
-
-    def columns(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats) -> Columns:
-        """What is written for `rows`, whose `outputs` these are."""
-        return self.task.columns(_scored(tensors, labels.examples, rows, outputs))
+        return self.mixed([each.predict(tensors, labels, rows) for each in self.estimators], labels.examples, rows)
 
 
-def _scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:
+def scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:
     def describe(places: Rows) -> Floats:
         return np.hstack([tensors.x[rows[places]], outputs[places], tensors.around(rows[places])])
 
-    return Scored(outputs, examples.split.group[rows], describe)
+    return Scored(outputs, examples.split.group[rows], describe, np.ones(len(rows)))

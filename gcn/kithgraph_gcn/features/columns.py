@@ -18,6 +18,7 @@ from kithgraph_core.spelling.columns import MOSTLY
 from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 
 MAX_VECTOR = 8192  # longer than text models' embeddings
+FEW_VALUES = 20  # different numbers: no one rates or grades on a longer scale
 _DAY = 86_400
 _PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average: a job title has fewer
 _FEW_TEXTS = 20  # different ones, which are categories however long they are
@@ -61,13 +62,24 @@ class Column:
         return codes
 
     def taken(self, rows: NDArray[np.intp]) -> "Column":
-        """The column in which each person has the value of the one at `rows`, or none for -1."""
+        """The column of the people at `rows`, in that order."""
         if self.numbers is not None:
-            numbers = self.numbers[rows]
-            numbers[rows < 0] = np.nan
-            return replace(self, numbers=numbers)
+            return replace(self, size=len(rows), numbers=self.numbers[rows])
         joined = pd.DataFrame({"row": rows}).join(pd.Series(self.texts, name="text"), on="row", how="inner")
-        return replace(self, texts=joined["text"])
+        return replace(self, size=len(rows), texts=joined["text"])
+
+    def without(self, rows: NDArray[np.intp]) -> "Column":
+        """The column in which the people at `rows` have no value."""
+        if self.texts is not None:
+            return replace(self, texts=self.texts[~self.texts.index.isin(rows)])
+        numbers = np.array(self.numbers)
+        numbers[rows] = np.nan
+        return replace(self, numbers=numbers)
+
+    @property
+    def is_grouping(self) -> bool:
+        """Whether it sorts people into groups, as a team or a level does."""
+        return self.kind == "category" or (self.kind in ("number", "boolean") and self.codes.max() < FEW_VALUES)
 
 
 def folded(texts: pd.Series) -> pd.Series:

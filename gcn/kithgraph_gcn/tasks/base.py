@@ -33,6 +33,15 @@ class Scored(NamedTuple):
     groups: Rows
     describe: Callable[[Rows], Floats]
     """For some of them, by position: their features, their outputs and their neighbours' features."""
+    weights: Doubles
+    """How much each counts: more, the more real gaps are like them."""
+
+
+class Level(NamedTuple):
+    """One number a person, and how a difference in it is told."""
+
+    values: Doubles
+    told: Callable[[float], float]
 
 
 class Errors(NamedTuple):
@@ -104,13 +113,17 @@ class Task(ABC):
         """Baselines are not `calibrated`."""
 
     @abstractmethod
-    def errors(self, truth: Truth, outputs: Floats, written: Columns) -> Errors: ...
+    def errors(self, truth: Truth, outputs: Floats, written: pd.DataFrame) -> Errors: ...
 
     # What follows has a default.
 
     def outcome(self, truth: Truth) -> Doubles:
         """One number a person, against which inputs are screened."""
         return truth if truth.ndim == 1 else np.unique(truth, axis=0, return_inverse=True)[1].astype(np.float64)
+
+    def level(self, truth: Truth) -> Level | None:
+        """What an audit compares between groups, if the target has a more and a less."""
+        return None
 
     def first_logits(self) -> Tensor | None:
         """Where a network's last bias starts, if not at 0."""
@@ -138,7 +151,7 @@ class Task(ABC):
         return outputs
 
     def calibrated(self, scored: Scored, truth: Truth, *, plain: bool) -> Self:
-        """This task, with what `columns` needs of out-of-fold errors. `plain` is the paper's way."""
+        """This task, with what `columns` needs of out-of-fold errors. `plain` keeps the rule for choosing."""
         return self
 
     def translated(self, outputs: Floats, source: Self) -> Floats | None:
@@ -148,6 +161,10 @@ class Task(ABC):
     def effect(self, outputs: Floats, without: Floats) -> float:
         """How far one person's prediction moves, for `explain`."""
         return float((outputs - without)[outputs.argmax()])
+
+    def log_error(self, truth: Truth, outputs: Floats) -> float | None:
+        """The mean absolute error of the logarithm, for a target whose few large values rule any other mean."""
+        return None
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         """By default, the share of the constant guess's squared error that is explained."""

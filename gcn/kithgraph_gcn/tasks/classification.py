@@ -17,13 +17,13 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Score
 from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Floats, Mask, Rows
-from kithgraph_gcn.features.columns import as_text, folded
+from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, boosted
 from kithgraph_gcn.records import Field, many
-from kithgraph_gcn.tasks.base import Columns, Errors, Scored, Task, margin
+from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task, margin
 from kithgraph_gcn.tasks.bins import binned
-from kithgraph_gcn.tasks.conformal import conformal_bound
-from kithgraph_gcn.tasks.scalars import FEW_CLASSES, Known, one_value
+from kithgraph_gcn.tasks.conformal import COVERAGE, conformal_bound
+from kithgraph_gcn.tasks.scalars import Known, one_value
 
 MAX_CLASSES = 1000  # each is a column in every array of known values
 POOLED = "all others"
@@ -32,6 +32,7 @@ _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
 _INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibration will later search
 _TILTS = (0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
 _ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
+_UNSURE = 0.7  # confidence, under which people read the set and not the class
 _CLASSES_SHOWN = 60  # that fit a page
 
 
@@ -47,7 +48,7 @@ class Classification(Task):
     categorical = True
     stored: ClassVar[Mapping[str, Field]] = {
         **{name: (name, many()) for name in ("classes", "keys", "shares")},
-        **{name: name for name in ("favour", "least")},
+        **{name: name for name in ("favour", "least", "least_if_unsure")},
     }
 
     classes: tuple[bool | int | float | str, ...]
@@ -59,6 +60,8 @@ class Classification(Task):
     """The chosen class has the highest probability times this."""
     least: float = 1.0
     """The probability from which any other class joins it in the set."""
+    least_if_unsure: float = 1.0
+    """The same, for those whose confidence is under `_UNSURE`. Their sets are sized apart, to cover as often."""
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
@@ -66,7 +69,7 @@ class Classification(Task):
         codes, keys = pd.factorize(_keys(known.values))
         if len(keys) < 2:
             raise one_value(name)
-        if len(keys) > min(MAX_CLASSES, max(FEW_CLASSES, _NEARLY_UNIQUE * len(codes))):
+        if len(keys) > min(MAX_CLASSES, max(FEW_VALUES, _NEARLY_UNIQUE * len(codes))):
             raise DataError(
                 f"A target may have {MAX_CLASSES:,} classes, most of them shared by several people, but '{name}' has "
                 f'{len(keys):,} among {len(codes):,} people. Group them, or set task = "regression" for an amount.'
@@ -145,9 +148,17 @@ class Classification(Task):
             return _macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
 
         favour = self.favour if plain else max([self.favour, *(self.prior**-tilt for tilt in _TILTS)], key=merit)
-        is_chosen = (scored.outputs * favour).argmax(axis=1) == truth
-        of_truth = np.where(truth >= 0, scored.outputs[np.arange(len(truth)), truth], 0).astype(np.float64)
-        return replace(self, favour=favour, least=2 - conformal_bound(np.where(is_chosen, 0, 2 - of_truth)))
+        chosen, everyone = (scored.outputs * favour).argmax(axis=1), np.arange(len(truth))
+        of_truth = np.where(truth >= 0, scored.outputs[everyone, truth], 0).astype(np.float64)
+        scores, unsure = np.where(chosen == truth, 0, 2 - of_truth), scored.outputs[everyone, chosen] < _UNSURE
+
+        def least(rows: Mask) -> float:
+            """With too few people to go by, the probabilities are taken at their word."""
+            return (
+                2 - conformal_bound(scores[rows], scored.weights[rows]) if rows.sum() >= SMALLEST_BIN else 1 - COVERAGE
+            )
+
+        return replace(self, favour=favour, least=least(~unsure), least_if_unsure=least(unsure))
 
     def columns(self, scored: Scored) -> Columns:
         probabilities, classes = scored.outputs, pd.Series(self.classes).to_numpy()
@@ -172,14 +183,19 @@ class Classification(Task):
         names = pd.Series(truth).map(self._public_names(truth)).fillna(POOLED)
         return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
 
-    def errors(self, truth: Rows, outputs: Floats, written: Columns) -> Errors:
-        (chosen, sets), everyone = self._choose(outputs), np.arange(len(truth))
+    def errors(self, truth: Rows, outputs: Floats, written: pd.DataFrame) -> Errors:
+        chosen, everyone = self._choose(outputs)[0], np.arange(len(truth))
         watched = chosen if self.positive is None else np.full(len(truth), self.positive)
         wrong, bias = (
             (chosen != truth).astype(np.float64),
             outputs[everyone, watched].astype(np.float64) - (truth == watched),
         )
-        return Errors(wrong, bias, wrong, bias, sets[everyone, truth] & (truth >= 0))
+        sets = zip(truth.tolist(), written["_set"], strict=True)
+        return Errors(wrong, bias, wrong, bias, np.array([code >= 0 and self.classes[code] in it for code, it in sets]))
+
+    def level(self, truth: Rows) -> Level | None:
+        """With two classes, a difference in the share of the positive one."""
+        return None if self.positive is None else Level((truth == self.positive).astype(np.float64), float)
 
     def translated(self, outputs: Floats, source: Self) -> Floats:
         return outputs @ self.encode(self.truth(pd.Series(source.classes, dtype=object)))
@@ -213,7 +229,8 @@ class Classification(Task):
 
     def _choose(self, probabilities: Floats) -> tuple[Rows, Mask]:
         chosen = (probabilities * self.favour).argmax(axis=1)
-        sets = probabilities >= self.least - 1e-7
+        unsure = probabilities[np.arange(len(chosen)), chosen] < _UNSURE
+        sets = probabilities >= np.where(unsure, self.least_if_unsure, self.least)[:, None] - 1e-7
         sets[np.arange(len(chosen)), chosen] = True
         return chosen, sets
 

@@ -18,9 +18,12 @@ _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
 
 
-def conformal_bound(scores: NDArray[np.floating]) -> float:
-    """A new person's score stays within it with probability `COVERAGE`. It needs ten scores."""
-    return float(np.sort(scores)[-int((1 - COVERAGE) * (len(scores) + 1))])
+def conformal_bound(scores: NDArray[np.floating], weights: Doubles) -> float:
+    """A new person's score stays within it with probability `COVERAGE`. With under ten scores, it is their highest."""
+    effective = weights.sum() ** 2 / (weights @ weights)
+    order = np.argsort(-scores, kind="stable")
+    above = np.cumsum(weights[order]) * effective / weights.sum()
+    return float(scores[order[max(0, np.searchsorted(above, (1 - COVERAGE) * (effective + 1), side="right") - 1)]])
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Intervals:
         expected = unit.half_widths(scored)
         # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.
         power = min(_POWERS, key=lambda p: np.log((tame / expected**p).mean()) + p * np.log(expected).mean())
-        return replace(unit, power=power, factor=conformal_bound(errors / expected**power))
+        return replace(unit, power=power, factor=conformal_bound(errors / expected**power, scored.weights))
 
     def half_widths(self, scored: Scored) -> Floats:
         expected = np.empty(len(scored.outputs), np.float32)

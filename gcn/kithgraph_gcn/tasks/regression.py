@@ -17,7 +17,7 @@ from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Doubles, Floats
 from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.records import Field
-from kithgraph_gcn.tasks.base import Columns, Errors, Scored, Task
+from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task
 from kithgraph_gcn.tasks.bins import groups_by
 from kithgraph_gcn.tasks.conformal import INTERVALS, Intervals
 from kithgraph_gcn.tasks.scalars import Known, one_value
@@ -137,11 +137,19 @@ class Regression(Task):
             metrics["r2_log"] = _r2(self.encode(truth)[:, 0], outputs[:, 0])
         return Score(metrics=metrics)
 
-    def errors(self, truth: Doubles, outputs: Floats, written: Columns) -> Errors:
+    def errors(self, truth: Doubles, outputs: Floats, written: pd.DataFrame) -> Errors:
         held = self.encode(truth)[:, 0]
         bias, scaled = self.decode(outputs[:, 0]) - self.decode(held), outputs[:, 0] - held
-        return Errors(
-            np.abs(bias), bias, np.abs(scaled), scaled, (written["_low"] <= truth) & (truth <= written["_high"])
+        covered = (written["_low"] <= truth) & (truth <= written["_high"])
+        return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
+
+    def level(self, truth: Doubles) -> Level:
+        """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
+        held = self.decode(self.encode(truth)[:, 0])
+        return (
+            Level(np.log(held), np.expm1)
+            if held.min() > 0 and truth.min() > 0
+            else Level(held / np.abs(held).mean(), float)
         )
 
     def translated(self, outputs: Floats, source: Self) -> Floats:
@@ -149,6 +157,11 @@ class Regression(Task):
 
     def effect(self, outputs: Floats, without: Floats) -> float:
         return float((self.decode(outputs) - self.decode(without))[0])
+
+    def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
+        return (
+            float(np.abs(outputs[:, 0] - self._standard(truth)).mean() * self.spread) if self.scale == "log" else None
+        )
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         typical = None if self.signed else float(self.decode(values.mean(axis=0))[0])

@@ -9,10 +9,15 @@ import pandas as pd
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.name_screens import words_of
-from kithgraph_gcn.features.columns import as_text, folded, is_named_as_code
+from kithgraph_gcn.arrays import Rows
+from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded, is_named_as_code
 from kithgraph_gcn.features.kinds import Kind, Sorted, Spelling, as_kind, by_kind
 
-FEW_CLASSES = 20  # whole numbers: no one rates or grades on a longer scale
+COUNTS = "the whole numbers run on as counts do"
+_LONGEST_RATING, _SHORTEST_COUNT = 10, 4  # different values
+_THIN_TAIL = 0.2  # of the people with the commonest count, who have the highest
+_CHANCE = 3.5  # standard errors, by which neighbouring counts' people may go against the slope
+_UNBROKEN = 0.8  # of the steps between the values, that are steps of 1
 _SHARED = 5  # people: among numbered classes, a word that so many have is a class, such as `Exec`, and no slip
 _MOST_CODES, _PEOPLE_A_CODE = 200, 8  # amounts have more different values, and fewer people to each
 _IRREGULAR = 2  # times what chance, or the smallest step, gives neighbouring amounts
@@ -80,13 +85,26 @@ def guess_task(known: pd.Series, name: str) -> tuple[str, str]:
         return "regression", "the values are numbers, named as an amount"
     if _CLASS.search(words_of(name)) or is_named_as_code(name):
         return "classification", "the values are whole numbers, named as codes"
-    if len(levels) <= min(FEW_CLASSES, len(known) / 2):
+    if _are_counts(levels, counts):
+        return "regression", COUNTS
+    if len(levels) <= min(FEW_VALUES, len(known) / 2):
         return "classification", f"there are only {len(levels)} different whole numbers"
     uneven = np.median(np.diff(counts) ** 2 / (counts[1:] + counts[:-1])) > _IRREGULAR
     scattered = np.median(np.diff(levels)) > _IRREGULAR * np.gcd.reduce(np.diff(levels))
     if np.median(counts) >= _PEOPLE_A_CODE and len(levels) <= _MOST_CODES and (uneven or scattered):
         return "classification", "the whole numbers repeat as codes do"
     return "regression", "the values are many different numbers"
+
+
+def _are_counts(levels: Rows, people: Rows) -> bool:
+    """An unbroken run whose people rise to one peak and fall: a long one, or one from 0 that ends in a thin tail."""
+    if len(levels) < _SHORTEST_COUNT or not np.mean(np.diff(levels)[: len(levels) // 2 + 1] == 1) >= _UNBROKEN:
+        return False
+    peak = people.argmax()
+    towards_peak = np.where(np.arange(len(people) - 1) < peak, 1, -1) * np.diff(people)
+    if (towards_peak < -_CHANCE * np.sqrt(people[1:] + people[:-1])).any():
+        return False
+    return bool(len(levels) > _LONGEST_RATING or (levels[0] == 0 and people[-1] <= _THIN_TAIL * people[peak]))
 
 
 def one_value(name: str) -> DataError:

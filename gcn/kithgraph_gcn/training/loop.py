@@ -68,6 +68,8 @@ def train_network(loader: Loader, fold: int, seed: int, *, batched: bool) -> Tra
         error = _stopping_error(loader, kept.eval(), fold, stop, stop_batch) if validates else None
         network.train()
         curve.append((epoch, loss.item(), error))
+        if recipe.patience is None and epoch < recipe.epochs:  # Only the last weights count.
+            continue
         if recipe.patience is None or error is None or error < best_error:
             best, best_error, best_epoch = _weights(kept), error or 0, epoch
         elif epoch - best_epoch >= recipe.patience * (2 if batched else 1):

@@ -3,7 +3,7 @@
 // Parameters: none. Columns: key, name, actual, predicted, confidence, candidates
 MATCH (p:`<labels>`)
 WITH p, toLower(trim(toStringOrNull(p.`<target>`))) AS known
-WHERE NOT known IN ['', 'nan']
+WHERE NOT known IN [''] + `<gaps>`
   AND none(class IN p.`<set>` WHERE class = p.`<target>` OR toLower(trim(toString(class))) = known)
 RETURN p.`<key>` AS key, p.name AS name, p.`<target>` AS actual, p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates

@@ -1,8 +1,8 @@
 // The filled gaps with the lowest confidence.
-// Parameters: none. Columns: key, name, predicted, confidence, candidates
+// Parameters: none. Columns: key, name, predicted, confidence, candidates, unfamiliar
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
-  AND coalesce(trim(toStringOrNull(p.`<target>`)), '') IN ['', 'NaN', 'Infinity', '-Infinity']
+  AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '') IN [''] + `<gaps>`
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
-  round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates
+  round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates, p.`<unfamiliar>` AS unfamiliar
 ORDER BY confidence, key LIMIT 100

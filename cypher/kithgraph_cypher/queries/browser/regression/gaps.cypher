@@ -1,8 +1,8 @@
 // People with no usable value, and the number predicted for them.
-// Parameters: none. Columns: key, name, predicted, low, high
+// Parameters: none. Columns: key, name, predicted, low, high, unfamiliar
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
-  AND coalesce(trim(toStringOrNull(p.`<target>`)), '') IN ['', 'NaN', 'Infinity', '-Infinity']
+  AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '') IN [''] + `<gaps>`
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
-  p.`<low>` AS low, p.`<high>` AS high
+  p.`<low>` AS low, p.`<high>` AS high, p.`<unfamiliar>` AS unfamiliar
 ORDER BY key LIMIT 100

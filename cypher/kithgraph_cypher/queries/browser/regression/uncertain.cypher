@@ -1,8 +1,8 @@
 // The filled gaps with the widest intervals.
-// Parameters: none. Columns: key, name, predicted, low, high
+// Parameters: none. Columns: key, name, predicted, low, high, unfamiliar
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
-  AND coalesce(trim(toStringOrNull(p.`<target>`)), '') IN ['', 'NaN', 'Infinity', '-Infinity']
+  AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '') IN [''] + `<gaps>`
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
-  p.`<low>` AS low, p.`<high>` AS high
+  p.`<low>` AS low, p.`<high>` AS high, p.`<unfamiliar>` AS unfamiliar
 ORDER BY high - low DESC, key LIMIT 100

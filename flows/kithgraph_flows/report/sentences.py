@@ -1,0 +1,67 @@
+"""What the terminal, the report and its summary all say of an evaluation."""
+
+import math
+from collections.abc import Iterator
+
+from kithgraph_core.diagnostics import Audit
+from kithgraph_core.evaluation import GAP_NAMES, Evaluation, metric_name
+from kithgraph_flows.report.numbers import amount, percent, signed
+
+_WORTH_SAYING = 0.02  # of the gaps, in classes that cannot be learnt
+
+
+def expected(evaluation: Evaluation) -> str | None:
+    """How good the predictions should be where they are needed. None if no value is missing."""
+    if not (gaps := evaluation.for_gaps) or not gaps.people:
+        return None
+    if "mae" in gaps.metrics:
+        figure = f"to be off by {amount(gaps.metrics['mae'])} on average"
+        figure += f" (typically by {percent(math.expm1(gaps.log_error))})" if gaps.log_error else ""
+    elif "accuracy" in gaps.metrics:
+        figure = f"to be right for {percent(gaps.metrics['accuracy'])}"
+    else:
+        figure = f"to score {gaps.metrics[evaluation.headline]:.2f} for {metric_name(evaluation.headline)}"
+    who = f"the {gaps.people:,} people" if gaps.people > 1 else "the one person"
+    return (
+        f"For {who} with no value, expect the prediction {figure}, and the 90% "
+        f"{'interval' if 'mae' in gaps.metrics else 'set'} to hold the true value for {percent(gaps.coverage)}."
+    )
+
+
+def about_gaps(evaluation: Evaluation) -> Iterator[str]:
+    """How the gaps differ from the known people, if they do."""
+    if not (gaps := evaluation.for_gaps):
+        return
+    if gaps.kinds.keys() - {"random"}:
+        listed = ", ".join(f"{people:,} {GAP_NAMES[kind]}" for kind, people in gaps.kinds.items())
+        yield f"That allows for who they are: {listed}."
+    if gaps.unfamiliar:
+        yield f"Marked as unfamiliar, being unlike everyone who is known: {gaps.unfamiliar:,}. They may be further off."
+    if gaps.people and gaps.rare_classes >= _WORTH_SAYING:
+        yield (
+            f"About {percent(gaps.rare_classes)} may be of a class that hardly any known person is. "
+            "Those cannot be predicted, and are left out of these figures."
+        )
+
+
+def adjusted_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
+    """Of two groups, only the smaller's, since the other mirrors it."""
+
+    def figure(value: float) -> str:
+        return signed(f"{100 * value:.1f}") + ("%" if numeric else " points")
+
+    said = set()
+    for group in sorted(audit.groups, key=lambda group: group.people):
+        if (gap := group.adjusted_gap) and (gap.against, group.name) not in said:
+            said.add((group.name, gap.against))
+            yield (
+                f"Known values of {group.name}, against like people of {gap.against}: {figure(gap.value)} "
+                f"({figure(gap.low)} to {figure(gap.high)})."
+            )
+
+
+def adjusted_for(audit: Audit) -> str:
+    return (
+        f"The gap is adjusted for {', '.join(audit.adjusted_for) or 'nothing, as the model reads nothing'}, "
+        "and for nothing that the data lacks, so it is no legal finding."
+    )

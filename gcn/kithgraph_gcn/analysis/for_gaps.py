@@ -1,0 +1,45 @@
+"""The scores to expect among the people whose value is missing."""
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.evaluation import ForGaps
+from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.estimators.ensemble import scored
+from kithgraph_gcn.estimators.gap_training import Weighted
+from kithgraph_gcn.estimators.mixture import Mixture
+
+_DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no score
+
+
+def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int) -> ForGaps:
+    """Each kind's trial, weighted to stand for the real gaps. With no gaps, it is the known people's."""
+    assert mixture.router
+    task, people, parts = mixture.task, sum(each.gaps for each in trials), []
+    for kind, (ensemble, (trial, weights, gaps)) in enumerate(zip(mixture.ensembles, trials, strict=True)):
+        if gaps or not (kind or people):
+            examples, rows, profile = trial
+            theirs = (
+                profile.scored(examples.split.group[rows]) if kind else scored(tensors, examples, rows, profile.outputs)
+            )
+            truth, written = examples.truth[rows], pd.DataFrame(ensemble.task.columns(theirs))
+            covered = task.errors(truth, profile.outputs, written).covered
+            parts.append((truth, profile.outputs, covered, trial.common, weights / weights.sum() * max(gaps, 1)))
+    truth, outputs, covered, common, weights = map(np.concatenate, zip(*parts, strict=True))
+    drawn = _in_proportion(weights * common)
+    return ForGaps(
+        people=people,
+        metrics=task.score(truth[drawn], outputs[drawn], calibrated=True).metrics,
+        log_error=task.log_error(truth[drawn], outputs[drawn]),
+        coverage=float(covered[drawn].mean()),
+        kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
+        unfamiliar=unfamiliar,
+        rare_classes=float(np.average(~common, weights=weights)),
+    )
+
+
+def _in_proportion(weights: Doubles) -> Rows:
+    """Each position, as often as its weight says."""
+    ends = np.rint(np.cumsum(weights) / weights.sum() * _DRAWS).astype(np.intp)
+    return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))

@@ -1,0 +1,138 @@
+"""Values that are not values: codes for "unknown", such as 99999, −1, 31 December 9999 and the word itself."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.matching import among, spelled, without_lists
+from kithgraph_core.name_screens import words_of
+from kithgraph_core.selection import Selection, Values
+from kithgraph_gcn.arrays import Mask
+from kithgraph_gcn.features.columns import FEW_VALUES, read_column
+
+_WORDS = re.compile(
+    r"[(\[<]?(-+|[–—.]|\?+|n/a|n\.a\.?|#n/a|null|nan|unk|tb[acd]|to be (determined|confirmed|advised)|missing|blank"
+    r"|un(known|specified|assigned|defined|disclosed)|no (data|answer|response|value)|don'?t know|prefer not to \w+"
+    r"|not[ _](known|specified|stated|available|provided|recorded|set|given|assigned|disclosed)"
+    r"|unbekannt|keine angabe|k\. ?a\.|inconnue?|non (renseigné|précisé)e?|desconocid[oa]|sin (datos|especificar)"
+    r"|desconhecid[oa]|não informad[oa]|sconosciut[oa]|onbekend|okänd|ukjent|ukendt|nieznan[ya]"
+    r"|неизвестно|未知|不明|不详)[)\]>]?"
+)
+_NEGATIVE = re.compile(r"-([1-9]|9+[78]?|8+|7+|1+)")
+_BEYOND = re.compile(r"9+(\.9+)?|9+[78]|8{2,}|7{2,}")
+_ANYWHERE = re.compile(r"-?(9{4,}(\.9+)?|9{3,}8|8{5,}|7{5,}|1{5,}|12345(67?8?9?)?)")
+_NEVER_ZERO = re.compile(r"\b(salary|wages?|age|height|weight|year)\b")
+_OFTEN_ZERO = re.compile(r"\b(bonus|commission|overtime|allowance|equity|stock|shares|options|raise|increase|tips)\b")
+
+_SAID = 10  # codes of one property, in the run's note
+_REPEATED = 3  # people: fewer with one odd value are slips, which training holds within bounds
+_SPIKE = 3  # times as many people as the commonest of the nearest values have
+_NEAREST = 10  # different values
+_SCALE = 4  # different values, from which a run that starts at 0 is not taken to start at −1
+_FAR_FROM_ZERO, _FEW_ZEROS = 0.2, 0.3  # the least amount over the median; and of the people, past which 0 is usual
+_OF_A_GROUP = 0.9  # of the zeros, and of a group: so many zeros belong to the group, as to unpaid interns
+_FAR_DAYS = 3650  # from every real date: no contract's end or first hire stands so alone
+_NEVER = date(2, 1, 1).toordinal(), date(2500, 1, 1).toordinal()
+
+
+def find_codes(people: pd.DataFrame, selection: Selection, config: TargetConfig, train: Mask) -> tuple[Values, ...]:
+    """The codes in the target and in each feature: those that the config lists, or else those that the values show."""
+    found = []
+    for name in (selection.target, *selection.features):
+        listed = config.missing.get(name) if isinstance(config.missing, dict) else config.missing
+        rows = people[train] if name == selection.target else people
+        codes = sorted({*(_guessed(rows, name, selection) if listed is None else map(spelled, listed))})
+        if codes:
+            found.append(Values(name=name, values=tuple(codes)))
+    return tuple(found)
+
+
+def codes_note(people: pd.DataFrame, selection: Selection) -> str | None:
+    read = (each for each in selection.missing if each.name in (selection.target, *selection.features))
+    counts = {
+        (each.name, code): among(people[each.name], [code]).sum() for each in read for code in each.values[:_SAID]
+    }
+    listed = ", ".join(f"{code} in {name} ({count:,})" for (name, code), count in counts.items() if count)
+    return f"Read as gaps, not as values: {listed}. Set `missing` in the config to change that." if listed else None
+
+
+def _guessed(people: pd.DataFrame, name: str, selection: Selection) -> Iterator[str]:
+    counts = without_lists(people[name]).value_counts()
+    if ... in counts.index:
+        return
+    stored = counts.index.to_series(index=range(len(counts)))
+    if stored.dtype.kind not in "iufb":
+        yield from _words([spelled(value) for value in stored if isinstance(value, str)])
+    try:
+        column = read_column(stored, name)
+    except DataError:  # The screens say why.
+        return
+    if column.kind not in ("number", "date") or column.present.sum() < 2:
+        return
+    tally = pd.Series(counts.to_numpy(np.int64)).groupby(column.numbers).sum()
+    codes = _dates(tally) if column.kind == "date" else _numbers(tally)
+    if column.kind == "number" and _zero_is_a_code(tally.drop(codes), people, name, selection):
+        codes.append(0)
+    yield from map(spelled, stored[np.isin(np.asarray(column.numbers), codes)])
+
+
+def _words(texts: list[str]) -> list[str]:
+    """`None` is an answer, and so is `NA` beside other short codes, such as `EU`."""
+    others = [len(text) for text in texts if text != "na"]
+    lone_na = bool(others) and np.median(others) > len("emea")
+    return [text for text in texts if _WORDS.fullmatch(text) or (text == "na" and lone_na)]
+
+
+def _numbers(tally: pd.Series) -> list[float]:
+    """`tally` counts the people with each number, in order."""
+    common = {value: spelled(value) for value in tally.index[(tally >= _REPEATED) & (tally.index % 1000 != 0)]}
+    codes = [value for value, text in common.items() if _ANYWHERE.fullmatch(text) and _is_spike(tally, value)]
+    for pattern in (_NEGATIVE, _BEYOND):
+        odd = [value for value, text in common.items() if pattern.fullmatch(text) and value not in codes]
+        rest = tally.index.drop([*codes, *odd])
+        if len(rest) < 2:
+            continue
+        low, high = rest[0], rest[-1]
+        if pattern is _BEYOND:
+            codes += [value for value in odd if value - high >= high - low and (value > 9 or len(rest) > 2)]
+        elif low > 0 or (low == 0 and len(rest) >= _SCALE and not {-2, -1, 1} <= {*tally.index}):
+            codes += odd
+        else:
+            codes += [value for value in odd if low - value >= high - low and value <= -9]
+    return codes
+
+
+def _is_spike(tally: pd.Series, value: float) -> bool:
+    nearest = np.argsort(np.abs(tally.index - value))[1 : 1 + _NEAREST]
+    return bool(tally[value] >= _SPIKE * np.median(tally.iloc[nearest]))
+
+
+def _dates(tally: pd.Series) -> list[float]:
+    """Dates in no one's lifetime; and the first or last day of a year, if it is far from all the others."""
+    never = (tally.index < _NEVER[0]) | (tally.index > _NEVER[1])
+    days = {day: date.fromordinal(int(day)) for day in tally.index[(tally >= _REPEATED) & ~never]}
+    round_days = [day for day, it in days.items() if (it.month, it.day) in ((1, 1), (12, 30), (12, 31))]
+    rest = tally.index[~never].drop(round_days)
+    far = [day for day in round_days if len(rest) and np.abs(rest - day).min() > _FAR_DAYS]
+    return [*tally.index[never], *far]
+
+
+def _zero_is_a_code(tally: pd.Series, people: pd.DataFrame, name: str, selection: Selection) -> bool:
+    """As in a salary: far below every other amount, and in no group of its own. In a feature, the name must agree."""
+    if len(tally) <= FEW_VALUES or tally.index[0] != 0 or not _REPEATED <= tally[0] <= _FEW_ZEROS * tally.sum():
+        return False
+    words, far = words_of(name), tally.index[1] >= _FAR_FROM_ZERO * np.median(tally.index[1:])
+    if not far or _OFTEN_ZERO.search(words) or not (name == selection.target or _NEVER_ZERO.search(words)):
+        return False
+    known = people[people[name].notna()]
+    zero = pd.Series(among(known[name], ["0"]))
+    for other in {*selection.features} - {name}:
+        groups = zero.groupby(pd.factorize(without_lists(known[other]))[0]).agg(["mean", "sum"])
+        if groups["sum"][(groups["mean"] >= _OF_A_GROUP) & (groups["sum"] > 1)].sum() >= _OF_A_GROUP * zero.sum():
+            return False
+    return True

@@ -1,0 +1,83 @@
+"""Who is unlike everyone whose value is known, so that no score or interval was measured for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_gcn.arrays import Floats, Mask, Rows
+from kithgraph_gcn.data.support import BLANK, TIES
+from kithgraph_gcn.features.columns import Column
+
+_LONE_SHARE, _LONE_PEOPLE = 0.02, 2  # of the known, who alone have their value: with more, a new one is no surprise
+_MARGIN = 0.25  # of the known range, so that this year's hires are not strangers
+_CUT_OFF = 0.75  # of the least share of known neighbours that a known person has
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the known people have of one property: hashes of their `values`, or else a range."""
+
+    name: str
+    values: NDArray[np.uint64] | None
+    low: float = 0
+    high: float = 0
+
+    def is_new(self, column: Column) -> Mask:
+        """Of several tags, all must be new."""
+        if self.values is None:
+            return (np.asarray(column.numbers) < self.low) | (np.asarray(column.numbers) > self.high)
+        hashes = _hashes(column)
+        return column.present & ~np.isin(np.arange(column.size), hashes.index[hashes.isin(self.values)])
+
+
+@dataclass(frozen=True)
+class Familiar:
+    properties: tuple[Seen, ...]
+    least_ties: float
+    """Of a known person, as support counts them."""
+    all_have_properties: bool
+    least_known: float
+    """The least share of known values around a known person."""
+
+    @classmethod
+    def fit(cls, columns: dict[str, Column], known: Rows, support: Floats) -> Self:
+        """`support` is that of some of the `known`."""
+        seen = tuple(each for column in columns.values() for each in _seen(column.taken(known)))
+        return cls(seen, float(support[:, TIES].min()), bool(support[:, BLANK].max() < 1), float(support[:, -1].min()))
+
+    def new_values(self, columns: dict[str, Column], rows: Rows) -> Mask:
+        found = np.zeros(len(rows), bool)
+        for each in self.properties:
+            found |= each.is_new(columns[each.name].taken(rows))
+        return found
+
+    def lack_all(self, support: Floats) -> Mask:
+        """No tie at all, or no property, where every known person has one."""
+        untied, blank = support[:, TIES] == 0, support[:, BLANK] == 1
+        return np.asarray((untied & (self.least_ties > 0)) | (blank & self.all_have_properties))
+
+    def are_cut_off(self, support: Floats) -> Mask:
+        """Ties enough, but fewer of them to known people than any known person has."""
+        return (support[:, TIES] >= self.least_ties) & (support[:, -1] < _CUT_OFF * self.least_known)
+
+
+def _seen(column: Column) -> Iterator[Seen]:
+    if column.is_grouping or column.kind == "tags":
+        hashes = _hashes(column)
+        lone = (~hashes.duplicated(keep=False)).groupby(level=0).all().sum()
+        if lone <= max(_LONE_PEOPLE, _LONE_SHARE * column.size):
+            yield Seen(column.name, np.unique(hashes))
+            return
+    if column.kind in ("number", "date", "duration") and column.present.any():
+        low, high = np.nanmin(np.asarray(column.numbers)), np.nanmax(np.asarray(column.numbers))
+        yield Seen(column.name, None, float(low - _MARGIN * (high - low)), float(high + _MARGIN * (high - low)))
+
+
+def _hashes(column: Column) -> pd.Series:
+    """By row. A model's file should not hold a value that only one person has."""
+    values = pd.Series(column.numbers).dropna() + 0.0 if column.texts is None else column.texts
+    return pd.Series(pd.util.hash_array(values.to_numpy(float if column.texts is None else object)), values.index)

@@ -1,0 +1,93 @@
+"""Properties that are made from the target and something else, as a salary over its band's midpoint is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.data.evidence import ENOUGH, Evidence
+from kithgraph_gcn.features.columns import FEW_VALUES, Column
+
+_PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # so that trying them against each other takes under a second
+_ROUNDING, _NEARLY_ALL = 0.01, 0.9  # rounding moves a ratio less; and a few people are exceptions
+_BAND_PROPERTIES = 3  # such as level, place and kind of job
+_SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # squared correlation within bands; of so many people or more
+_STEPS = 40  # different values: a pay scale may follow years of service exactly, but they are fewer
+
+
+def made_from_target(columns: Sequence[Column], evidence: Evidence) -> list[str]:
+    """The amounts from which the target follows exactly, within bands or with one other amount.
+
+    An honest predictor leaves some noise. Of two that make the target together, the one with more values goes.
+    """
+    if evidence.classes:
+        return []
+    step = 1 + len(evidence.rows) // _PEOPLE
+    rows, truth = evidence.rows[::step], evidence.truth[::step]
+    groupings = [each.codes[rows] + 1 for each in columns if each.is_grouping][:_GROUPINGS]
+    numbers = {each.name: np.asarray(each.numbers)[rows] for each in columns if each.kind == "number"}
+    variety = {name: pd.Series(values).nunique() for name, values in numbers.items()}
+    names = sorted(numbers, key=lambda name: -variety[name])[:_AMOUNTS]
+    found: list[str] = []
+    for name in (name for name in names if variety[name] > FEW_VALUES):
+        others = [_logs(numbers[other]) for other in names if other not in (name, *found)]
+        if _is_ratio(_logs(truth), _logs(numbers[name]), others, groupings) or (
+            variety[name] > _STEPS and any(_same_ranks(truth, numbers[name], bands) for bands in groupings)
+        ):
+            found.append(name)
+    return found
+
+
+def _logs(values: Doubles) -> Doubles:
+    return np.asarray(np.log(np.where(values > 0, values, np.nan)))
+
+
+def _is_ratio(target: Doubles, amount: Doubles, others: list[Doubles], groupings: list[Rows]) -> bool:
+    """All are logarithms, so a ratio is a difference."""
+    has = ~np.isnan(target + amount)
+    if has.sum() < 2 * ENOUGH:
+        return False
+    target, amount, everyone = target[has], amount[has], np.zeros(has.sum(), np.intp)
+    for rest in (target - amount, target + amount):
+        bands = _bands(rest, [each[has] for each in groupings])
+        if any(_is_fixed(rest, each) and not _is_fixed(target, each, share=0.5) for each in bands):
+            return True
+        quotients = (rest + sign * other[has] for other in others for sign in (1, -1))
+        if any(_is_fixed(each, everyone) for each in quotients) and not _is_fixed(target, everyone, share=0.5):
+            return True
+    return False
+
+
+def _bands(values: Doubles, groupings: list[Rows]) -> list[Rows]:
+    """Ever finer groups: each is the last, cut by the grouping that leaves `values` the most alike."""
+
+    def variance_within(bands: Rows) -> float:
+        sizes = np.bincount(bands)
+        left = values - (np.bincount(bands, values) / sizes)[bands]
+        return float(left @ left / (len(values) - len(sizes))) if 2 * len(sizes) <= len(values) else np.inf
+
+    found = [np.zeros(len(values), np.intp)]
+    for _ in range(_BAND_PROPERTIES if groupings else 0):
+        cuts = (pd.factorize(found[-1] * (each.max() + 1) + each)[0] for each in groupings)
+        found.append(min(cuts, key=variance_within))
+    return found
+
+
+def _is_fixed(values: Doubles, bands: Rows, share: float = _NEARLY_ALL) -> bool:
+    """Whether that `share` of people have the value of their band's middle person, who is not counted."""
+    bands, values = bands[~np.isnan(values)], values[~np.isnan(values)]
+    order = np.lexsort((values, bands))
+    sizes = np.bincount(bands)
+    middle = (np.cumsum(sizes) - sizes + sizes // 2)[bands[order]]
+    distances = np.abs(values[order] - values[order][middle])[middle != np.arange(len(order))]
+    return len(distances) >= max(ENOUGH, len(values) / 2) and np.mean(distances < _ROUNDING) >= share
+
+
+def _same_ranks(truth: Doubles, amount: Doubles, bands: Rows) -> bool:
+    """As for a salary's place in its band: within each band, it puts people in the target's order."""
+    pairs = pd.DataFrame({"truth": truth, "amount": amount, "band": bands}).dropna()
+    pairs = pairs[pairs.groupby("band")["band"].transform("size") >= _BAND_PEOPLE]
+    ranks = pairs.groupby("band").rank()
+    one, other = (ranks - ranks.groupby(pairs["band"]).transform("mean")).to_numpy().T
+    return len(pairs) >= len(truth) / 2 and bool((one @ other) ** 2 > _SAME_RANKS * (one @ one) * (other @ other))

@@ -1,0 +1,77 @@
+"""Several scales in one amount, as hourly beside annual pay or two currencies, which another property tells apart."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.features.columns import FEW_VALUES, Column, read_column
+
+_APART = 7  # times, between neighbouring groups' medians: no step in rank pays that, but years for months do
+_EMPTY, _TAIL = 2, 0.05  # times, between the two sides' nearest tails; which are so much of each
+_SHOWN_BY, _LEAST = 5, 3  # known people: to show that there is a second scale; and to give a group its factor
+_SAME = 2  # times: a group this near the largest is on its scale
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Amounts are learnt on the scale of the largest group, and written on each person's own."""
+
+    name: str
+    """The property that tells them apart."""
+    values: tuple[str, ...]
+    factors: Doubles
+    typical: float
+    """The largest group's median."""
+    whole: bool
+
+    @classmethod
+    def find(cls, people: pd.DataFrame, columns: Iterable[Column], rows: Rows, amounts: Doubles) -> Self | None:
+        """Of the properties that part the known `amounts` of `rows`, the one with the fewest values."""
+        whole, rows, amounts = not (amounts % 1).any(), rows[amounts > 0], amounts[amounts > 0]
+        few = [each for each in columns if each.is_grouping and each.codes.max() < FEW_VALUES]
+        for column in sorted(few, key=lambda each: each.codes.max()):
+            if _are_parted(amounts[column.codes[rows] >= 0], column.codes[rows][column.codes[rows] >= 0]):
+                groups = pd.Series(amounts, rows).groupby(_texts(people, column.name)).agg(["median", "size"])
+                groups = groups[groups["size"] >= _LEAST]
+                typical = float(groups["median"][groups["size"].idxmax()])
+                factors = groups["median"].to_numpy() / typical
+                factors = np.where((factors < _SAME) & (factors > 1 / _SAME), 1.0, factors)
+                return cls(column.name, tuple(groups.index), factors, typical, whole)
+        return None
+
+    def factors_of(self, people: pd.DataFrame, amounts: Doubles) -> Doubles:
+        """Where the property does not tell, a known amount does; and NaN stands for the rest."""
+        told = _texts(people, self.name).map(dict(zip(self.values, self.factors, strict=True)))
+        factors = np.array(told.reindex(range(len(people))), np.float64)
+        untold = np.isnan(factors) & (amounts > 0)
+        distances = np.abs(np.log(amounts[untold, None] / (self.typical * self.factors)))
+        factors[untold] = self.factors[distances.argmin(axis=1)]
+        return factors
+
+    def applied(self, written: pd.DataFrame, factors: Doubles) -> pd.DataFrame:
+        """Someone whose scale nothing tells is unfamiliar, and their interval spans all the scales."""
+        otherwise = {"": 1, "_low": self.factors.min(), "_high": self.factors.max()}
+        amounts = {name: written[name] * np.nan_to_num(factors, nan=factor) for name, factor in otherwise.items()}
+        amounts = {name: each.round().astype(np.int64) if self.whole else each for name, each in amounts.items()}
+        return written.assign(**amounts, _unfamiliar=written["_unfamiliar"] | np.isnan(factors))
+
+
+def _texts(people: pd.DataFrame, name: str) -> pd.Series:
+    return pd.Series(read_column(people[name], name, "category").texts)
+
+
+def _are_parted(amounts: Doubles, groups: Rows) -> bool:
+    """Whether the groups fall to the two sides of a wide stretch in which hardly any amount lies."""
+    by_group = pd.Series(amounts).groupby(groups)
+    medians, of_own_group = by_group.median()[by_group.size() >= _SHOWN_BY], by_group.transform("median").to_numpy()
+    return any(
+        high >= _APART * low
+        and np.quantile(amounts[of_own_group >= high], _TAIL)
+        >= _EMPTY * np.quantile(amounts[of_own_group <= low], 1 - _TAIL)
+        for low, high in pairwise(sorted(medians))
+    )

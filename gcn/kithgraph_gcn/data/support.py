@@ -1,0 +1,46 @@
+"""A person's support: how much there is to predict them from. It is what tells one kind of gap from another."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kithgraph_gcn.arrays import Floats, Mask, Rows
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.splits import GROUPS
+from kithgraph_gcn.data.tensors import GraphTensors
+
+TIES, BLANK, ODDLY_BLANK = range(3)
+"""Its columns: the log of the number of neighbours, the share of blank properties, and how unusual those blanks are."""
+KNOWN = slice(3, None)
+"""And by each channel, the share of those within reach whose value is known. The last is the diffusion's."""
+
+
+@dataclass(frozen=True)
+class Support:
+    rarity: Floats
+    """For each property, how surprising it is in a known person to lack it."""
+
+    @classmethod
+    def fit(cls, tensors: GraphTensors, known: Mask) -> Self:
+        lacking = blanks(tensors, np.flatnonzero(known))
+        return cls(-np.log((lacking.sum(axis=0) + 1) / (len(lacking) + 1), dtype=np.float32))
+
+    def __call__(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+        """No one's own group counts as known, so that known people and gaps are measured alike."""
+        split, lacking = labels.examples.split, blanks(tensors, rows)
+        senders = np.zeros((tensors.adjacency.size, GROUPS + 1), np.float32)
+        senders[np.flatnonzero(split.train), split.group[split.train]] = 1
+        senders[: tensors.people, -1] = 1
+        others = split.group[rows, None] != np.arange(GROUPS)
+        arrivals = (arrived[rows] for arrived in labels.channels.send(senders))
+        known = [(arrived[:, :-1] * others).sum(axis=1) / np.maximum(arrived[:, -1], 1e-9) for arrived in arrivals]
+        ties = np.log1p(np.diff(tensors.adjacency.together.indptr)[rows])
+        blank = lacking.sum(axis=1) / max(1, lacking.shape[1])
+        return np.column_stack([ties, blank, np.log1p(lacking @ self.rarity), *known]).astype(np.float32)
+
+
+def blanks(tensors: GraphTensors, rows: Rows) -> Mask:
+    """[rows, properties]."""
+    columns = [~column.present[rows] for column in tensors.columns.values()]
+    return np.array(columns, bool).reshape(len(columns), len(rows)).T

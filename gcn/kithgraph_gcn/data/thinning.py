@@ -1,0 +1,94 @@
+"""Known people made to look like newcomers or bare records, so that the errors for such gaps can be measured."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from kithgraph_gcn.arrays import Mask, Rows
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.support import blanks
+from kithgraph_gcn.data.tensors import GraphTensors
+
+_TIES_KEPT = (0, 1, 1, 1, 1, 2, 2, 3)  # mostly one, so that for those with more the intervals err on the wide side
+_COPIED = 0.8  # of the people, who copy a real gap. The rest stand for those who are yet to arrive
+
+
+class Graph(NamedTuple):
+    """A graph, and the people who are scored in it."""
+
+    tensors: GraphTensors
+    labels: VisibleLabels
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Thinning:
+    """To iterate over it gives the same graphs each time, and holds one at a time.
+
+    A graph has one fold's people thinned, so that their neighbours stay much as they are.
+    """
+
+    whole: Graph
+    ties: bool
+    properties: bool
+    gaps: Rows
+    """The real gaps of this kind, if there are any."""
+    rounds: int = 1
+
+    def __iter__(self) -> Iterator[Graph]:
+        tensors, labels, everyone = self.whole
+        random, part = np.random.default_rng(0), labels.examples.split.part[everyone]
+        for rows in [everyone[part == each] for each in np.unique(part)] * self.rounds:
+            copies = np.flatnonzero(random.random(len(rows)) < _COPIED * bool(len(self.gaps)))
+            copied, thinned = random.choice(self.gaps, len(copies)), tensors
+            if self.ties:
+                kept = _some_ties(tensors, rows, random)
+                kept[copies] = _neighbours(tensors, copied)
+                thinned = thinned.with_ties(_with_only(tensors, rows, kept, random))
+            if self.properties:
+                lost = _some_blanks(len(rows), len(tensors.columns), random)
+                lost[copies] = blanks(tensors, copied)
+                thinned = thinned.with_blanks(
+                    {name: rows[it] for name, it in zip(tensors.columns, lost.T, strict=True)}
+                )
+            yield Graph(thinned, labels.over(thinned), rows)
+
+
+def _neighbours(tensors: GraphTensors, rows: Rows) -> Rows:
+    """[rows, edge types]."""
+    return np.column_stack([np.diff(ties.indptr)[rows] for ties in tensors.adjacency.undirected]).astype(np.intp)
+
+
+def _some_ties(tensors: GraphTensors, rows: Rows, random: np.random.Generator) -> Rows:
+    """How many of each type to keep: a few in all. Half of the people keep their ties to context, such as a team."""
+    have = _neighbours(tensors, rows)
+    shares = (have + 1e-9) / (have + 1e-9).sum(axis=1, keepdims=True)
+    context = np.array([each.context for each in tensors.adjacency.types]) & (random.random((len(rows), 1)) < 0.5)
+    return np.where(context, have, random.multinomial(random.choice(_TIES_KEPT, len(rows)), shares))
+
+
+def _some_blanks(people: int, properties: int, random: np.random.Generator) -> Mask:
+    """Half of the people keep two properties at most, and the others lose any number."""
+    most_kept = np.where(random.random((people, 1)) < 0.5, min(2, properties - 1), properties - 1)
+    return random.random((people, properties)).argsort(axis=1) >= random.integers(0, most_kept + 1)
+
+
+def _with_only(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
+    """A for each edge type, in which each of `rows` has so many of their neighbours, and none of the other `rows`."""
+    adjacency, matrices = tensors.adjacency, {}
+    untouched = np.ones(adjacency.size, np.float32)
+    untouched[rows] = 0
+    outside = diags_array(untouched, format="csr")
+    for position, (stored, undirected) in enumerate(zip(adjacency.stored, adjacency.undirected, strict=True)):
+        theirs = undirected[rows] @ outside
+        theirs.sort_indices()
+        owner = np.repeat(np.arange(len(rows)), np.diff(theirs.indptr))
+        shuffled = theirs.indices[np.lexsort((random.random(len(owner)), owner))]
+        chosen = np.arange(len(owner)) - theirs.indptr[owner] < kept[owner, position]
+        cells = rows[owner[chosen]].astype(np.int32), shuffled[chosen]
+        pairs = csr_array((np.ones(chosen.sum(), np.float32), cells), shape=stored.shape)
+        matrices[position] = outside @ stored @ outside + stored * (pairs + pairs.T)
+    return matrices

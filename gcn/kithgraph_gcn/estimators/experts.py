@@ -1,0 +1,98 @@
+"""An ensemble for one kind of gap: blended and calibrated on known people who were made to resemble it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.data.evidence import ENOUGH
+from kithgraph_gcn.data.examples import Examples
+from kithgraph_gcn.data.support import Support
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.data.thinning import Graph
+from kithgraph_gcn.estimators.base import CrossFitted
+from kithgraph_gcn.estimators.ensemble import Candidate, Ensemble
+from kithgraph_gcn.tasks.base import Scored
+
+_RARE = 5  # known people: a class with fewer can be neither learnt nor put in a set of any use
+_EVEN = 5  # gaps' worth of equal weights, so that one or two gaps do not decide who counts
+_LEAF, _LEAVES = 10, 60  # people in a leaf, at least; and about how many leaves
+
+
+class Profile(NamedTuple):
+    """What the size of some people's errors may depend on."""
+
+    support: Floats
+    own: Floats
+    outputs: Floats
+
+    @classmethod
+    def of(cls, tensors: GraphTensors, rows: Rows, support: Floats, outputs: Floats) -> Self:
+        return cls(support, tensors.x[rows], outputs)
+
+    def scored(self, groups: Rows, weights: Doubles | None = None) -> Scored:
+        weights = np.ones(len(groups)) if weights is None else weights
+        return Scored(self.outputs, groups, lambda places: np.hstack([each[places] for each in self]), weights)
+
+
+class Trial(NamedTuple):
+    """Known people, scored as one kind of gap. Someone may be there twice, thinned in two ways."""
+
+    examples: Examples
+    rows: Rows
+    profile: Profile
+
+    @property
+    def common(self) -> Mask:
+        """Whose class several known people hold, of those that their member saw."""
+        examples, split = self.examples, self.examples.split
+        if not examples.task.categorical:
+            return np.ones(len(self.rows), bool)
+        holders = np.array([examples.values[split.visible_to(fold)].sum(axis=0) for fold in range(split.folds)])
+        common = (holders[split.fold[self.rows]] * examples.values[self.rows]).sum(axis=1) >= _RARE
+        return np.asarray(common | (common.sum() < ENOUGH))
+
+    def weights(self, gaps: Profile) -> Doubles:
+        """How many of the real `gaps` each stands for, over the mean. Trees put those together who are alike in
+        their error and their prediction, and each leaf's gaps are shared among its people."""
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        if not len(gaps.outputs):
+            return np.ones(len(self.rows))
+        outputs = self.profile.outputs
+        errors = np.sqrt(self.examples.task.squared_errors(self.examples.truth[self.rows], outputs))
+        alike = np.column_stack([errors, outputs.max(axis=1)])
+        alike = np.column_stack([alike, self.profile.support[:, :2]])
+        x, theirs = (np.column_stack([*each, each.outputs.max(axis=1)]) for each in (self.profile, gaps))
+        forest = ExtraTreesRegressor(20, min_samples_leaf=max(_LEAF, len(x) // _LEAVES // 2), random_state=0)
+        forest.fit(x, alike / (alike.std(axis=0) + 1e-6))
+        shares = [
+            np.bincount(real, minlength=ours.max() + 1)[ours] / np.bincount(ours)[ours]
+            for ours, real in zip(forest.apply(x).T, forest.apply(theirs).T, strict=True)
+        ]
+        return np.asarray((np.mean(shares, axis=0) * len(x) + _EVEN) / (len(theirs) + _EVEN))
+
+
+def tried(
+    usual: Ensemble, estimators: Sequence[CrossFitted], graphs: Iterable[Graph], support: Support
+) -> tuple[Ensemble, Trial]:
+    """The blend of `estimators` that does best on the people of `graphs`, and how it does."""
+    parts = []
+    for tensors, labels, everyone in graphs:
+        examples = labels.examples
+        if len(rows := np.intersect1d(everyone, examples.split.calibration_rows)):
+            predicted = (each.predict(tensors, labels, rows) for each in estimators)
+            parts.append((rows, support(tensors, labels, rows), tensors.x[rows], *predicted))
+    rows, supports, own, *outputs = map(np.concatenate, zip(*parts, strict=True))
+    expert, kept = usual.blended(list(map(Candidate, estimators, outputs)), examples, rows)
+    mixed = expert.mixed([outputs[at] for at in kept], examples, rows)
+    return expert, Trial(examples, rows, Profile(supports, own, mixed))
+
+
+def calibrated(expert: Ensemble, trial: Trial, weights: Doubles) -> Ensemble:
+    common, examples = trial.common, trial.examples
+    profile, rows = Profile(*(each[common] for each in trial.profile)), trial.rows[common]
+    scored = profile.scored(examples.split.group[rows], weights[common])
+    return replace(expert, task=expert.task.calibrated(scored, examples.truth[rows], plain=True))

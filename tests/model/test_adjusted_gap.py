@@ -1,0 +1,81 @@
+"""The adjusted gap recovers a planted one, and finds none where there is none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kithgraph_gcn.analysis.adjusted import TEAMS, Adjustment
+from tests.model.graphs import prepared, quick, tensors_of
+
+pytestmark = pytest.mark.slow
+
+
+def segregated(gap, size=1000, seed=0):
+    """Women are four in five of the worse-paid teams, and one in five of the others. Only ties show the teams."""
+    rng = np.random.default_rng(seed)
+    count = size // 20
+    team, effect = rng.integers(count, size=size), np.sort(rng.normal(0, 0.15, count))
+    woman = rng.random(size) < np.where(team < count / 2, 0.8, 0.2)
+    level = rng.integers(1, 6, size) + (~woman & (rng.random(size) < 0.3))
+    salary = 40_000 * np.exp(0.15 * level + effect[team] + rng.normal(0, 0.06, size)) * (1 + gap * woman)
+    people = pd.DataFrame({"id": range(size), "level": level, "salary": salary.round(-1)})
+    people = people.assign(gender=np.where(woman, "f", "m"), title=np.where(woman, "Ms", "Mr"))
+    members, source = [np.flatnonzero(team == each) for each in range(count)], np.repeat(np.arange(size), 5)
+    inside = [
+        members[each][pick % len(members[each])]
+        for each, pick in zip(team[source], rng.integers(1000, size=5 * size), strict=True)
+    ]
+    target = np.where(rng.random(len(source)) < 0.85, inside, rng.integers(size, size=len(source)))
+    return people, pd.DataFrame({"source": source, "target": target})
+
+
+def gap_of(people, ties, target="salary", **settings):
+    dataset = prepared((people, ties), target, audit=["gender"], **settings)
+    return Adjustment.of(dataset, tensors_of(dataset)).gaps(people.gender.to_numpy(), 0.01)
+
+
+def test_a_run_reports_the_planted_gap_and_reads_no_title():
+    people, ties = segregated(-0.1)
+    assert people.salary[people.gender == "f"].mean() < 0.8 * people.salary[people.gender == "m"].mean()
+    model = quick(people, ties, audit=["gender"])
+    (audit,) = model.evaluation.audits
+    women, men = (group.adjusted_gap for group in audit.groups)
+    assert model.selection.features == ("level",)
+    assert audit.adjusted_for == ("level", TEAMS)
+    assert women.value == pytest.approx(-0.1, abs=0.02)
+    assert women.low < women.value < women.high < 0
+    assert (women.against, (1 + women.value) * (1 + men.value)) == ("m", pytest.approx(1))
+    assert "adjusted gap of f" in audit.gaps()
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_planted_gap_is_recovered_within_two_points_though_the_title_is_an_input(seed):
+    assert gap_of(*segregated(-0.08, seed=seed), include=["title"])["f"].value == pytest.approx(-0.08, abs=0.02)
+
+
+def test_of_100_samples_with_no_gap_at_most_10_are_flagged():
+    gaps = [gap_of(*segregated(0, size=400, seed=seed))["f"] for seed in range(100)]
+    assert sum(gap.flagged for gap in gaps) <= 5
+    assert sum(not gap.low <= 0 <= gap.high for gap in gaps) <= 10
+
+
+def test_each_group_is_held_against_the_largest_other():
+    people, ties = segregated(0)
+    people["gender"] = np.resize(["a", "a", "a", "b", "b", "c"], 1000)
+    people["salary"] *= people.gender.map({"a": 1, "b": 0.9, "c": 1.05})
+    found = {name: (gap.against, gap.value) for name, gap in gap_of(people, ties).items()}
+    near = lambda value: pytest.approx(value, abs=0.02)  # noqa: E731
+    assert found == {"a": ("b", near(0.111)), "b": ("a", near(-0.1)), "c": ("a", near(0.05))}
+
+
+def test_with_two_classes_it_is_a_difference_in_shares():
+    people, ties = segregated(0, size=3000)
+    people["promoted"] = np.random.default_rng(1).random(3000) < np.where(people.gender == "f", 0.2, 0.35)
+    gap = gap_of(people, ties, "promoted")["f"]
+    assert gap.low < -0.15 < gap.high < 0
+
+
+def test_with_no_like_people_there_is_no_figure():
+    people, _ = segregated(-0.1)
+    bosses = people.id.groupby([people.gender, people.id // 50]).transform("first")
+    assert gap_of(people, pd.DataFrame({"source": people.id, "target": bosses})) == {}
