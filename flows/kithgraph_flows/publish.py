@@ -32,6 +32,8 @@ class Published(NamedTuple):
 def publish(run: Run, graph: GraphData, predictions: Predictions) -> Published:
     """Predictions that this run has not replaced are removed, unless the graph looks half loaded."""
     record, target = run.record, predictions.target
+    if not len(predictions):
+        raise DataError(f"No one matches the `where` of '{target}' now. The earlier predictions stay.")
     first = output_name(target, "_run") not in property_tokens(run.db)
     written = write_predictions(run.lock, graph, predictions, record.id)
     if not written:

@@ -57,7 +57,7 @@ class Tags(Task):
     def columns(self, scored):
         return {"": np.fromiter((np.array(self.items)[row > 0.5].tolist() for row in scored.outputs), object)}
 
-    def score(self, truth, outputs, *, calibrated):
+    def score(self, truth, outputs, written=None):
         return Score(metrics={"items right": float(((outputs > 0.5) == truth).mean())})
 
     def errors(self, truth, outputs, written):

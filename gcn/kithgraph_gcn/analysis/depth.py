@@ -65,7 +65,7 @@ def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress:
             outputs = [
                 gcn.predict_member(each, tensors, labels, [view])[0] for each, view in zip(members, views, strict=True)
             ]
-            score = examples.task.score(examples.truth[rows], np.vstack(outputs), calibrated=False)
+            score = examples.task.score(examples.truth[rows], np.vstack(outputs))
             energy = float(np.mean([_energy(gcn.loader(tensors, labels), each, laplacian) for each in members]))
             trials.append(Trial(layers, residual, score.metrics[metric := examples.task.headline(score)], energy))
     start = np.random.default_rng(0).random(len(tensors.x))

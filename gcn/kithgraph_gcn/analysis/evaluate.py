@@ -49,11 +49,11 @@ def evaluate(trained: Trained) -> Evaluation:
     dataset, tensors, ensemble = trained.dataset, trained.tensors, trained.mixture.usual
     task, examples, name = ensemble.task, dataset.examples, dataset.selection.target
     rows = examples.split.held_out_rows
-    truth, ours = examples.truth[rows], trained.outputs[rows]
+    truth, ours, written = examples.truth[rows], trained.outputs[rows], trained.written.iloc[rows]
     outputs = {"model": ours, **_rivals(trained, rows)}
-    scores = {who: task.score(truth, each, calibrated=who in ("model", "gcn")) for who, each in outputs.items()}
+    scores = {who: task.score(truth, each, written if who == "model" else None) for who, each in outputs.items()}
     squared = {who: task.squared_errors(truth, each) for who, each in outputs.items()}
-    errors = task.errors(truth, ours, trained.written.iloc[rows])
+    errors = task.errors(truth, ours, written)
     ranked, gains = importance(trained.mixture, tensors, trained.labels, trained.outputs, name)
     found, headline = health(tensors, examples, name, trained.outputs, gains), task.headline(scores["model"])
     degree = np.diff(tensors.adjacency.together.indptr)[rows]
@@ -76,7 +76,7 @@ def evaluate(trained: Trained) -> Evaluation:
         blend={each.name: float(weight) for each, weight in weights},
         positive_class=task.positive_class(truth),
         notes=tuple(filter(None, (found.stray_note(), *dataset.notes, *_notes(trained)))),
-        diagnostics=task.diagnose(truth, ours, errors).model_copy(update=more),
+        diagnostics=task.diagnose(truth, ours, written, errors).model_copy(update=more),
         audits=audits(dataset, tensors, errors),
         health=found,
     )

@@ -16,23 +16,23 @@ _DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no
 def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int) -> ForGaps:
     """Each kind's trial, weighted to stand for the real gaps. With no gaps, it is the known people's."""
     assert mixture.router
-    task, people, parts = mixture.task, sum(each.gaps for each in trials), []
+    task, people, parts, columns = mixture.task, sum(each.gaps for each in trials), [], []
     for kind, (ensemble, (trial, weights, gaps)) in enumerate(zip(mixture.ensembles, trials, strict=True)):
         if gaps or not (kind or people):
             examples, rows, profile = trial
             theirs = (
                 profile.scored(examples.split.group[rows]) if kind else scored(tensors, examples, rows, profile.outputs)
             )
-            truth, written = examples.truth[rows], pd.DataFrame(ensemble.task.columns(theirs))
-            covered = task.errors(truth, profile.outputs, written).covered
-            parts.append((truth, profile.outputs, covered, trial.common, weights / weights.sum() * max(gaps, 1)))
-    truth, outputs, covered, common, weights = map(np.concatenate, zip(*parts, strict=True))
+            columns.append(pd.DataFrame(ensemble.task.columns(theirs)))
+            parts.append((examples.truth[rows], profile.outputs, trial.common, weights / weights.sum() * max(gaps, 1)))
+    truth, outputs, common, weights = map(np.concatenate, zip(*parts, strict=True))
     drawn = _in_proportion(weights * common)
+    truth, outputs, written = truth[drawn], outputs[drawn], pd.concat(columns).iloc[drawn]
     return ForGaps(
         people=people,
-        metrics=task.score(truth[drawn], outputs[drawn], calibrated=True).metrics,
-        log_error=task.log_error(truth[drawn], outputs[drawn]),
-        coverage=float(covered[drawn].mean()),
+        metrics=task.score(truth, outputs, written).metrics,
+        log_error=task.log_error(truth, outputs),
+        coverage=float(task.errors(truth, outputs, written).covered.mean()),
         kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
         unfamiliar=unfamiliar,
         rare_classes=float(np.average(~common, weights=weights)),

@@ -68,6 +68,10 @@ class Split:
         cut = min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP)
         return np.sort(ring[cut:]), np.sort(ring[:cut])
 
+    def regrouped(self, other: "Split") -> "Split":
+        """These folds, each cut into groups as `other`'s are. Those of one team then read each other's values."""
+        return replace(self, group=other.group - other.fold + self.fold)
+
     def sample(self, rows: Rows, most: int) -> Rows:
         """At most `most` of `rows`, always the same ones."""
         return rows if len(rows) <= most else np.sort(rows[np.argpartition(self.order[rows], most)[:most]])

@@ -14,9 +14,8 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
 from kithgraph_gcn.estimators.base import CrossFitted
 from kithgraph_gcn.estimators.ensemble import Candidate, Ensemble
-from kithgraph_gcn.tasks.base import Scored
+from kithgraph_gcn.tasks.base import RARE_CLASS, Scored
 
-_RARE = 5  # known people: a class with fewer can be neither learnt nor put in a set of any use
 _EVEN = 5  # gaps' worth of equal weights, so that one or two gaps do not decide who counts
 _LEAF, _LEAVES = 10, 60  # people in a leaf, at least; and about how many leaves
 
@@ -51,7 +50,7 @@ class Trial(NamedTuple):
         if not examples.task.categorical:
             return np.ones(len(self.rows), bool)
         holders = np.array([examples.values[split.visible_to(fold)].sum(axis=0) for fold in range(split.folds)])
-        common = (holders[split.fold[self.rows]] * examples.values[self.rows]).sum(axis=1) >= _RARE
+        common = (holders[split.fold[self.rows]] * examples.values[self.rows]).sum(axis=1) >= RARE_CLASS
         return np.asarray(common | (common.sum() < ENOUGH))
 
     def weights(self, gaps: Profile) -> Doubles:
@@ -89,6 +88,21 @@ def tried(
     expert, kept = usual.blended(list(map(Candidate, estimators, outputs)), examples, rows)
     mixed = expert.mixed([outputs[at] for at in kept], examples, rows)
     return expert, Trial(examples, rows, Profile(supports, own, mixed))
+
+
+def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support) -> tuple[Ensemble, Trial]:
+    """`usual`, only as sure as its estimators' `twins` may be on the people of `graph`, and how they do.
+
+    The blend stays as it is: a few teams are too few to choose weights by.
+    """
+    assert usual.blend
+    tensors, labels, rows = graph
+    examples, outputs = labels.examples, [each.predict(tensors, labels, rows) for each in twins]
+    profile = Profile.of(tensors, rows, support(tensors, labels, rows), usual.mixed(outputs, examples, rows))
+    common = Trial(examples, rows, profile).common
+    temperature = usual.task.fit_temperature(profile.outputs[common], examples.values[rows[common]])
+    expert = replace(usual, blend=replace(usual.blend, temperature=usual.blend.temperature * temperature))
+    return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows)))
 
 
 def calibrated(expert: Ensemble, trial: Trial, weights: Doubles) -> Ensemble:

@@ -17,7 +17,7 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph, Thinning
 from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all
 from kithgraph_gcn.estimators.ensemble import Ensemble
-from kithgraph_gcn.estimators.experts import Profile, Trial, calibrated, tried
+from kithgraph_gcn.estimators.experts import Profile, Trial, calibrated, tempered, tried
 from kithgraph_gcn.estimators.gate import Gate
 from kithgraph_gcn.estimators.mixture import Mixture, Router
 from kithgraph_gcn.estimators.trees import Trees
@@ -79,13 +79,14 @@ class GapTraining:
         return Mixture(tuple(ensembles), router), weighted
 
     def _first_trials(self, support: Support, known: Rows) -> Iterator[tuple[str, tuple[Ensemble, Trial]]]:
-        """Teams need members of their own, which never saw them. The usual ones are tried on the thinned kinds."""
+        """The usual members have seen every known team, so for teams they are trained again, on folds of whole ones."""
         tensors, labels, split = self.tensors, self.labels, self.labels.examples.split
         if teams := by_team(tensors, labels, support, large=self.large):
-            self.progress(f"Training for people {GAP_NAMES['teams']}")
-            fresh = [replace(each, members=()) for each in self.estimators]
-            estimators = fit_all(fresh, split.folds, self.runner(tensors, teams))
-            yield "teams", tried(self.usual, estimators, [Graph(tensors, teams, known)], support)
+            self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
+            learnt_from = replace(teams, examples=replace(teams.examples, split=teams.examples.split.regrouped(split)))
+            fresh = [replace(each, members=()) for each in self.usual.estimators]
+            twins = fit_all(fresh, split.folds, self.runner(tensors, learnt_from))
+            yield "teams", tempered(self.usual, twins, Graph(tensors, teams, known), support)
         self.progress("Calibrating for newcomers and bare records")
         part = split.part[known]
         few = split.sample(known[part <= np.sort(part)[: _FIRST_TRIAL[0]][-1]], _FIRST_TRIAL[1])

@@ -20,6 +20,8 @@ from kithgraph_gcn.forest import Forest, bagged
 from kithgraph_gcn.records import Field
 from kithgraph_gcn.tasks.scalars import Known, guess_task, read_target
 
+RARE_CLASS = 5  # known people: a class with fewer can be neither learnt nor put in a set of any use
+
 Truth = NDArray[Any]
 """A row a person, in whatever form their task keeps it."""
 Columns = dict[str, Any]
@@ -109,8 +111,8 @@ class Task(ABC):
     def columns(self, scored: Scored) -> Columns: ...
 
     @abstractmethod
-    def score(self, truth: Truth, outputs: Floats, *, calibrated: bool) -> Score:
-        """Baselines are not `calibrated`."""
+    def score(self, truth: Truth, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
+        """Baselines have no `written` columns."""
 
     @abstractmethod
     def errors(self, truth: Truth, outputs: Floats, written: pd.DataFrame) -> Errors: ...
@@ -151,7 +153,7 @@ class Task(ABC):
         return outputs
 
     def calibrated(self, scored: Scored, truth: Truth, *, plain: bool) -> Self:
-        """This task, with what `columns` needs of out-of-fold errors. `plain` keeps the rule for choosing."""
+        """This task, with what `columns` needs of out-of-fold errors. With `plain`, no outcome is favoured."""
         return self
 
     def translated(self, outputs: Floats, source: Self) -> Floats | None:
@@ -173,7 +175,7 @@ class Task(ABC):
         score = 1 - float(errors.mean())
         return Fit(metric="R²", score=score, skill=score, margin=margin(errors))
 
-    def diagnose(self, truth: Truth, outputs: Floats, errors: Errors) -> Diagnostics:
+    def diagnose(self, truth: Truth, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
         return Diagnostics()
 
     def positive_class(self, truth: Truth) -> str | None:

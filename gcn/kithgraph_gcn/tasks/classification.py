@@ -20,7 +20,7 @@ from kithgraph_gcn.arrays import Floats, Mask, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, boosted
 from kithgraph_gcn.records import Field, many
-from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task, margin
+from kithgraph_gcn.tasks.base import RARE_CLASS, Columns, Errors, Level, Scored, Task, margin
 from kithgraph_gcn.tasks.bins import binned
 from kithgraph_gcn.tasks.conformal import COVERAGE, conformal_bound
 from kithgraph_gcn.tasks.scalars import Known, one_value
@@ -30,7 +30,7 @@ POOLED = "all others"
 _NEARLY_UNIQUE = 0.8  # classes to a person, past which the values are names
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
 _INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibration will later search
-_TILTS = (0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
+_TILTS = (0, 0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
 _ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
 _UNSURE = 0.7  # confidence, under which people read the set and not the class
 _CLASSES_SHOWN = 60  # that fit a page
@@ -61,7 +61,7 @@ class Classification(Task):
     least: float = 1.0
     """The probability from which any other class joins it in the set."""
     least_if_unsure: float = 1.0
-    """The same, for those whose confidence is under `_UNSURE`. Their sets are sized apart, to cover as often."""
+    """The same, for those whose confidence is under `_UNSURE`. It is lower where they would be covered less often."""
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
@@ -147,18 +147,18 @@ class Classification(Task):
             accuracy = float((chosen == truth).mean())
             return _macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
 
-        favour = self.favour if plain else max([self.favour, *(self.prior**-tilt for tilt in _TILTS)], key=merit)
+        favour = max((self.prior**-tilt for tilt in _TILTS[: 1 if plain else None]), key=merit)
         chosen, everyone = (scored.outputs * favour).argmax(axis=1), np.arange(len(truth))
         of_truth = np.where(truth >= 0, scored.outputs[everyone, truth], 0).astype(np.float64)
         scores, unsure = np.where(chosen == truth, 0, 2 - of_truth), scored.outputs[everyone, chosen] < _UNSURE
 
-        def least(rows: Mask) -> float:
-            """With too few people to go by, the probabilities are taken at their word."""
-            return (
-                2 - conformal_bound(scores[rows], scored.weights[rows]) if rows.sum() >= SMALLEST_BIN else 1 - COVERAGE
-            )
+        def least(rows: Mask | slice) -> float:
+            return 2 - conformal_bound(scores[rows], scored.weights[rows], scored.groups[rows])
 
-        return replace(self, favour=favour, least=least(~unsure), least_if_unsure=least(unsure))
+        unsure &= np.bincount(truth + 1)[truth + 1] >= RARE_CLASS
+        # With too few of them to go by, the probabilities are taken at their word.
+        of_all, of_unsure = least(slice(None)), least(unsure) if unsure.sum() >= SMALLEST_BIN else 1 - COVERAGE
+        return replace(self, favour=favour, least=of_all, least_if_unsure=min(of_all, of_unsure))
 
     def columns(self, scored: Scored) -> Columns:
         probabilities, classes = scored.outputs, pd.Series(self.classes).to_numpy()
@@ -175,8 +175,8 @@ class Classification(Task):
             columns["_probability"] = probabilities[:, self.positive].astype(np.float64).round(6)
         return columns
 
-    def score(self, truth: Rows, outputs: Floats, *, calibrated: bool) -> Score:
-        chosen = (outputs * (self.favour if calibrated else 1)).argmax(axis=1)
+    def score(self, truth: Rows, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
+        chosen = outputs.argmax(axis=1) if written is None else self.truth(written[""])
         metrics = {"accuracy": float((chosen == truth).mean()), "macro_f1": _macro_f1(truth, chosen)}
         if self.positive is not None and 0 < (truth == self.positive).mean() < 1:
             metrics["auc"] = _auc(truth == self.positive, outputs[:, self.positive])
@@ -184,7 +184,7 @@ class Classification(Task):
         return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
 
     def errors(self, truth: Rows, outputs: Floats, written: pd.DataFrame) -> Errors:
-        chosen, everyone = self._choose(outputs)[0], np.arange(len(truth))
+        chosen, everyone = self.truth(written[""]), np.arange(len(truth))
         watched = chosen if self.positive is None else np.full(len(truth), self.positive)
         wrong, bias = (
             (chosen != truth).astype(np.float64),
@@ -211,8 +211,8 @@ class Classification(Task):
         lead = (right - guess) / max(1 - guess, 1 / len(right))
         return Fit(metric="accuracy", score=right.mean(), skill=lead.mean(), margin=margin(lead))
 
-    def diagnose(self, truth: Rows, outputs: Floats, errors: Errors) -> Diagnostics:
-        chosen = self._choose(outputs)[0]
+    def diagnose(self, truth: Rows, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
+        chosen = self.truth(written[""])
         confidence = outputs[np.arange(len(truth)), chosen].astype(np.float64)
         return Diagnostics(
             by_prediction=binned(confidence, 1 - errors.error, errors.covered, 10),

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kithgraph_gcn.arrays import Doubles, Floats, chunks
+from kithgraph_gcn.arrays import Doubles, Floats, Rows, chunks
 from kithgraph_gcn.forest import FOREST, Forest, bagged
 from kithgraph_gcn.records import many, record
 from kithgraph_gcn.tasks.base import Scored
@@ -18,12 +18,19 @@ _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
 
 
-def conformal_bound(scores: NDArray[np.floating], weights: Doubles) -> float:
-    """A new person's score stays within it with probability `COVERAGE`. With under ten scores, it is their highest."""
-    effective = weights.sum() ** 2 / (weights @ weights)
-    order = np.argsort(-scores, kind="stable")
-    above = np.cumsum(weights[order]) * effective / weights.sum()
-    return float(scores[order[max(0, np.searchsorted(above, (1 - COVERAGE) * (effective + 1), side="right") - 1)]])
+def conformal_bound(scores: NDArray[np.floating], weights: Doubles, groups: Rows) -> float:
+    """A new person's score stays within it with probability `COVERAGE`.
+
+    The fewer the scores are worth, the higher it is. They are worth less where their weights are uneven, and where
+    the highest come together in some `groups`, as in teams.
+    """
+    order, shares = np.argsort(-scores, kind="stable"), weights / weights.sum()
+    above = np.cumsum(shares[order])
+    highest = scores > scores[order[np.searchsorted(above, 1 - COVERAGE)]]
+    by_group = np.bincount(groups, shares * (highest - shares @ highest))
+    worth = 1 / max(shares @ shares, by_group @ by_group / (COVERAGE * (1 - COVERAGE)))
+    allowed = 1 - COVERAGE * (1 + 1 / worth)  # the share that may lie above it
+    return float(scores[order[np.searchsorted(above, allowed + 1e-9)]])
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,9 @@ class Intervals:
         expected = unit.half_widths(scored)
         # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.
         power = min(_POWERS, key=lambda p: np.log((tame / expected**p).mean()) + p * np.log(expected).mean())
-        return replace(unit, power=power, factor=conformal_bound(errors / expected**power, scored.weights))
+        return replace(
+            unit, power=power, factor=conformal_bound(errors / expected**power, scored.weights, scored.groups)
+        )
 
     def half_widths(self, scored: Scored) -> Floats:
         expected = np.empty(len(scored.outputs), np.float32)

@@ -129,7 +129,7 @@ class Regression(Task):
             for suffix, each in zip(self.suffixes, amounts, strict=True)
         }
 
-    def score(self, truth: Doubles, outputs: Floats, *, calibrated: bool) -> Score:
+    def score(self, truth: Doubles, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
         """`r2_log` is R² on the compressed scale of a heavy-tailed target, where no wild value rules."""
         predicted = self.decode(outputs[:, 0])
         metrics = {"r2": _r2(truth, predicted), "mae": float(np.abs(truth - predicted).mean())}
@@ -167,7 +167,7 @@ class Regression(Task):
         typical = None if self.signed else float(self.decode(values.mean(axis=0))[0])
         return super().goodness(values, outputs).model_copy(update={"typical": typical})
 
-    def diagnose(self, truth: Doubles, outputs: Floats, errors: Errors) -> Diagnostics:
+    def diagnose(self, truth: Doubles, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
         bins = []
         for rows in groups_by(outputs[:, 0], 20):
             mean, spread = self.encode(truth[rows]).mean(), self.encode(truth[rows]).std()
