@@ -90,6 +90,7 @@ def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, cla
 
 def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3, share: float = 0) -> Forest:
     """Extremely randomised trees. Each split looks at `share` of the columns, and at least at twice their root."""
+    from sklearn import config_context
     from sklearn.ensemble import ExtraTreesRegressor
 
     outputs = values.shape[1]
@@ -101,7 +102,9 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
         max_leaf_nodes=max(16, min(512, _MAX_LEAF_CELLS // (count * outputs))),
         n_jobs=torch.get_num_threads(),
         random_state=seed,
-    ).fit(x, values.squeeze(1) if outputs == 1 else values)
+    )
+    with config_context(skip_parameter_validation=True):  # which costs more than growing a small tree
+        fitted.fit(x, values.squeeze(1) if outputs == 1 else values)
     grown = [estimator.tree_ for estimator in fitted.estimators_]
     trees = [
         (t.children_left < 0, t.feature, t.threshold, t.children_left, t.children_right, t.value[:, :, 0] / count)

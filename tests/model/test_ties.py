@@ -117,4 +117,4 @@ def test_the_smallest_graph_with_no_ties_and_no_features_gives_finite_prediction
     people = pd.DataFrame({"id": range(12), "y": [*np.linspace(-3, 4, 10), None, None]})
     for preset in ("auto", "paper"):
         predicted = quick(people, None, "y", blend=True, preset=preset).predict(people)
-        assert np.isfinite(predicted.to_numpy()).all()
+        assert np.isfinite(predicted.to_numpy(float)).all()

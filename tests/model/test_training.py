@@ -165,16 +165,15 @@ def test_the_blend_weighs_by_error_drops_the_useless_and_never_sees_the_fold_tha
     _, labels = inputs_of(*teams(1500, ties_each=1)[:2])
     examples, noise = labels.examples, np.random.default_rng(0).normal(size=(3, 1500, 1)).astype(np.float32)
     outputs = [examples.values + size * each for size, each in zip((0.3, 0.6, 5), noise, strict=True)]
-    blend = Blend.fit(outputs, examples)
-    assert blend.weights.mean(axis=0) == pytest.approx([0.8, 0.2, 0], abs=0.03), "as the inverses of their variances"
-    assert not blend.weights[:, 2].any()
     rows = np.flatnonzero(examples.split.train)
     parts = [each[rows] for each in outputs]
+    blend = Blend.fit(parts, examples, rows)
+    assert blend.weights.mean(axis=0) == pytest.approx([0.8, 0.2, 0], abs=0.03), "as the inverses of their variances"
+    assert not blend.weights[:, 2].any()
     ours, best = ((each - examples.values[rows]).std() for each in (blend(parts, examples, rows), parts[0]))
     assert ours < 0.93 * best
-    held = np.flatnonzero(examples.split.train & (examples.split.fold == 2))
-    outputs[0][held] += 1
-    moved = Blend.fit(outputs, examples).weights
+    parts[0][examples.split.fold[rows] == 2] += 1
+    moved = Blend.fit(parts, examples, rows).weights
     assert moved[2] == pytest.approx(blend.weights[2])
     assert moved[0, 0] < 0.7
 

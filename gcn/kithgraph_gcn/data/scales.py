@@ -14,6 +14,7 @@ from kithgraph_gcn.features.columns import FEW_VALUES, Column, read_column
 _APART = 7  # times, between neighbouring groups' medians: no step in rank pays that, but years for months do
 _EMPTY, _TAIL = 2, 0.05  # times, between the two sides' nearest tails; which are so much of each
 _SHOWN_BY, _LEAST = 5, 3  # known people: to show that there is a second scale; and to give a group its factor
+_VARIED = 0.2  # of the amounts, that are not their group's median: with fewer, the group is the amount
 _SAME = 2  # times: a group this near the largest is on its scale
 
 
@@ -69,7 +70,7 @@ def _are_parted(amounts: Doubles, groups: Rows) -> bool:
     """Whether the groups fall to the two sides of a wide stretch in which hardly any amount lies."""
     by_group = pd.Series(amounts).groupby(groups)
     medians, of_own_group = by_group.median()[by_group.size() >= _SHOWN_BY], by_group.transform("median").to_numpy()
-    return any(
+    return np.mean(amounts != of_own_group).item() >= _VARIED and any(
         high >= _APART * low
         and np.quantile(amounts[of_own_group >= high], _TAIL)
         >= _EMPTY * np.quantile(amounts[of_own_group <= low], 1 - _TAIL)

@@ -9,7 +9,7 @@ import numpy as np
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.evidence import ENOUGH
 from kithgraph_gcn.data.examples import Examples
-from kithgraph_gcn.data.support import Support
+from kithgraph_gcn.data.support import BLANK, TIES, Support
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
 from kithgraph_gcn.estimators.base import CrossFitted
@@ -17,7 +17,7 @@ from kithgraph_gcn.estimators.ensemble import Candidate, Ensemble
 from kithgraph_gcn.tasks.base import RARE_CLASS, Scored
 
 _EVEN = 5  # gaps' worth of equal weights, so that one or two gaps do not decide who counts
-_LEAF, _LEAVES = 10, 60  # people in a leaf, at least; and about how many leaves
+_LEAF, _LEAVES = 10, 120  # people in a leaf, at least, so that no one stands for many gaps alone; and leaves, at most
 
 
 class Profile(NamedTuple):
@@ -55,17 +55,16 @@ class Trial(NamedTuple):
 
     def weights(self, gaps: Profile) -> Doubles:
         """How many of the real `gaps` each stands for, over the mean. Trees put those together who are alike in
-        their error and their prediction, and each leaf's gaps are shared among its people."""
+        error, prediction and support, and each leaf's gaps are shared among its people."""
         from sklearn.ensemble import ExtraTreesRegressor
 
         if not len(gaps.outputs):
             return np.ones(len(self.rows))
         outputs = self.profile.outputs
         errors = np.sqrt(self.examples.task.squared_errors(self.examples.truth[self.rows], outputs))
-        alike = np.column_stack([errors, outputs.max(axis=1)])
-        alike = np.column_stack([alike, self.profile.support[:, :2]])
+        alike = np.column_stack([errors, outputs.max(axis=1), self.profile.support[:, [TIES, BLANK]]])
         x, theirs = (np.column_stack([*each, each.outputs.max(axis=1)]) for each in (self.profile, gaps))
-        forest = ExtraTreesRegressor(20, min_samples_leaf=max(_LEAF, len(x) // _LEAVES // 2), random_state=0)
+        forest = ExtraTreesRegressor(20, min_samples_leaf=max(_LEAF, len(x) // _LEAVES), random_state=0)
         forest.fit(x, alike / (alike.std(axis=0) + 1e-6))
         shares = [
             np.bincount(real, minlength=ours.max() + 1)[ours] / np.bincount(ours)[ours]
@@ -87,7 +86,7 @@ def tried(
     rows, supports, own, *outputs = map(np.concatenate, zip(*parts, strict=True))
     expert, kept = usual.blended(list(map(Candidate, estimators, outputs)), examples, rows)
     mixed = expert.mixed([outputs[at] for at in kept], examples, rows)
-    return expert, Trial(examples, rows, Profile(supports, own, mixed))
+    return replace(expert, task=usual.task.leaning(0)), Trial(examples, rows, Profile(supports, own, mixed))
 
 
 def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support) -> tuple[Ensemble, Trial]:
@@ -101,7 +100,8 @@ def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, suppor
     profile = Profile.of(tensors, rows, support(tensors, labels, rows), usual.mixed(outputs, examples, rows))
     common = Trial(examples, rows, profile).common
     temperature = usual.task.fit_temperature(profile.outputs[common], examples.values[rows[common]])
-    expert = replace(usual, blend=replace(usual.blend, temperature=usual.blend.temperature * temperature))
+    blend = replace(usual.blend, temperature=usual.blend.temperature * temperature)
+    expert = replace(usual, blend=blend, task=usual.task.leaning(temperature))  # so that it chooses as `usual` does
     return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows)))
 
 

@@ -72,8 +72,8 @@ class GapTraining:
                 ensemble, trial = self._trained_for(name, rows, support)
             if kind and len(rows):
                 outputs[rows] = ensemble.predict(tensors, labels, rows)
-            some = split.sample(rows, _GAPS)
-            weights = trial.weights(Profile.of(tensors, some, support(tensors, labels, some), outputs[some]))
+            some = places[:: 1 + len(places) // _GAPS]
+            weights = trial.weights(Profile.of(tensors, gaps[some], routes.support[some], outputs[gaps[some]]))
             ensembles.append(calibrated(ensemble, trial, weights) if kind else ensemble)
             weighted.append(Weighted(trial, weights, len(rows)))
         return Mixture(tuple(ensembles), router), weighted

@@ -39,7 +39,7 @@ class Router:
 
     def __call__(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Routes:
         examples, familiar = labels.examples, self.familiar
-        gaps = np.flatnonzero(examples.gaps[rows] & ~examples.split.held[rows])
+        gaps = np.flatnonzero(examples.gaps[rows])
         kind, unfamiliar = np.zeros(len(rows), np.intp), np.zeros(len(rows), bool)
         if not len(gaps):
             return Routes(kind, np.zeros((len(rows), 0), np.float32), unfamiliar)
@@ -51,7 +51,8 @@ class Router:
         else:
             new |= familiar.are_cut_off(found)
         unfamiliar[gaps] = new | familiar.lack_all(found)
-        return Routes(kind, support, unfamiliar)
+        repeats = examples.split.held[rows]  # of known people, who are scored as those are
+        return Routes(kind * ~repeats, support, unfamiliar & ~repeats)
 
 
 @dataclass(frozen=True)

@@ -148,12 +148,16 @@ class Task(ABC):
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return outputs
 
+    def leaning(self, power: float) -> Self:
+        """This task, favouring rare outcomes to that power of how it does now: with 0, not at all."""
+        return self
+
     def bounded(self, outputs: Floats) -> Floats:
         """The blend's outputs, held within what the target can be."""
         return outputs
 
     def calibrated(self, scored: Scored, truth: Truth, *, plain: bool) -> Self:
-        """This task, with what `columns` needs of out-of-fold errors. With `plain`, no outcome is favoured."""
+        """This task, with what `columns` needs of out-of-fold errors. `plain` keeps its leaning as it is."""
         return self
 
     def translated(self, outputs: Floats, source: Self) -> Floats | None:

@@ -139,6 +139,9 @@ class Classification(Task):
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return self.activate(np.float32(inverse_temperature) * _logs(outputs))
 
+    def leaning(self, power: float) -> Self:
+        return replace(self, favour=self.favour ** np.float32(power))
+
     def calibrated(self, scored: Scored, truth: Rows, *, plain: bool) -> Self:
         """Lean towards rare classes where that gains clearly more in macro-F1 than it loses in accuracy."""
 
@@ -147,7 +150,7 @@ class Classification(Task):
             accuracy = float((chosen == truth).mean())
             return _macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
 
-        favour = max((self.prior**-tilt for tilt in _TILTS[: 1 if plain else None]), key=merit)
+        favour = self.favour if plain else max((self.prior**-tilt for tilt in _TILTS), key=merit)
         chosen, everyone = (scored.outputs * favour).argmax(axis=1), np.arange(len(truth))
         of_truth = np.where(truth >= 0, scored.outputs[everyone, truth], 0).astype(np.float64)
         scores, unsure = np.where(chosen == truth, 0, 2 - of_truth), scored.outputs[everyone, chosen] < _UNSURE

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
@@ -29,11 +29,15 @@ class TrainedNetwork:
     """On the people who stopped it, if any did."""
     curve: tuple[tuple[int, float, float | None], ...] = ()
     """Epoch, training loss and stopping error."""
+    _built: dict[str, Network] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def network(self, loader: Loader) -> Network:
-        network = loader.network()
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
-        return network.eval()
+        """Built once for each device, since a member scores many graphs."""
+        if loader.device not in self._built:
+            network = loader.network().eval()
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
+            self._built[loader.device] = network
+        return self._built[loader.device]
 
 
 def train_network(loader: Loader, fold: int, seed: int, *, batched: bool) -> TrainedNetwork:
