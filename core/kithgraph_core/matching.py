@@ -12,7 +12,7 @@ from kithgraph_core.selection import Selection
 
 def spelled(value: Any) -> str:
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return " ".join(str(int(value) if whole else value).lower().split())
+    return " ".join(str(int(value) if whole else value).lower().split()).removesuffix(" 00:00:00")
 
 
 def among(values: pd.Series, wanted: Collection[str]) -> NDArray[np.bool_]:

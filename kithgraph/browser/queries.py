@@ -22,10 +22,9 @@ def saved_queries(run: RunRecord) -> dict[str, str]:
     names = {suffix[1:] or "value": output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES}
     names |= {"key": selection.key, "target": selection.target}
     codes = [code for code in selection.codes(selection.target) if code]
-    whole = [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
-    gaps = ["nan", "infinity", "-infinity", *codes, *whole]
+    codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
     return {
-        title: f"// {title}\n{query(f'browser/{file}', labels=selection.labels, gaps=gaps, **names)}"
+        title: f"// {title}\n{query(f'browser/{file}', labels=selection.labels, codes=codes, **names)}"
         for title, file in files.items()
         if task in ("regression", "classification") or "/" not in file
     }

@@ -67,6 +67,6 @@ def test_the_run_and_the_report_lead_with_the_gaps_and_give_the_pay_gap(firm, ty
     typed("report --output report.html")
     page = Path("report.html").read_text(encoding="utf-8")
     assert '<p class="lead">For the 20 people with no value' in page
-    assert "adjusted for city, level, team, the teams that the ties show, and for nothing" in page
+    assert "adjusted for city, level, team and the teams that the ties show alone" in page
     assert "no legal finding" in page
     assert "title" in json.loads(typed("run --include title --dry-run --json"))[0]["selection"]["features"]

@@ -59,3 +59,11 @@ def test_strangers_who_happen_to_match_are_not_repeats():
     people = pd.DataFrame({"id": range(900), "level": level, "title": [f"T{n}" for n in level], "step": step})
     people = people.assign(boss=[f"B{n}" for n in boss], unit=[f"U{n // 5}" for n in boss])
     assert prepared((people.assign(salary=30_000 + 5000 * level + 300 * step), None), "salary").reading.repeats is None
+
+
+def test_a_pair_or_two_by_luck_are_not_repeats():
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        people = pd.DataFrame(rng.integers([4, 5, 25], size=(400, 3)), columns=["site", "level", "years"])
+        people["salary"] = (40_000 + 8000 * people.level + 500 * people.years + rng.normal(0, 3000, 400)).round(-1)
+        assert prepared((people.assign(id=range(400)), None), "salary").reading.repeats is None

@@ -61,7 +61,5 @@ def adjusted_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
 
 
 def adjusted_for(audit: Audit) -> str:
-    return (
-        f"The gap is adjusted for {', '.join(audit.adjusted_for) or 'nothing, as the model reads nothing'}, "
-        "and for nothing that the data lacks, so it is no legal finding."
-    )
+    listed = " and ".join(filter(None, (", ".join(audit.adjusted_for[:-1]), *audit.adjusted_for[-1:])))
+    return f"The gap is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and it is no legal finding."

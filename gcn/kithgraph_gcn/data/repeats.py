@@ -13,6 +13,7 @@ from kithgraph_gcn.arrays import Doubles, Mask, Rows
 Hashes = NDArray[np.uint64]
 
 _FALSE_SHARE = 0.1  # of the matches, that may be strangers': they lose nothing but are miscounted
+_A_PATTERN = 20  # matched records. Fewer must be far rarer, since any file has a pair or two by luck
 _FEW_PAIRS = 10  # added to those that a share is taken of, so that one pair of one is no rule
 
 
@@ -85,7 +86,8 @@ def _unlikely(record: Hashes, chance: Doubles) -> Rows:
     rows = np.flatnonzero(chance < 1 / 2)
     rows = rows[np.argsort(chance[rows], kind="stable")]
     matched = pd.Index(record[rows]).duplicated(keep=False)
-    passed = matched & (np.cumsum(chance[rows]) <= _FALSE_SHARE * np.cumsum(matched))
+    found = np.cumsum(matched)
+    passed = matched & (np.cumsum(chance[rows]) <= _FALSE_SHARE * found * np.minimum(1, found / _A_PATTERN) ** 3)
     return np.flatnonzero(chance <= chance[rows[passed]].max(initial=-1))
 
 

@@ -183,7 +183,7 @@ class Classification(Task):
         metrics = {"accuracy": float((chosen == truth).mean()), "macro_f1": _macro_f1(truth, chosen)}
         if self.positive is not None and 0 < (truth == self.positive).mean() < 1:
             metrics["auc"] = _auc(truth == self.positive, outputs[:, self.positive])
-        names = pd.Series(truth).map(self._public_names(truth)).fillna(POOLED)
+        names = pd.Series(truth).map(self._public_names(truth)).astype(object).fillna(POOLED)
         return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
 
     def errors(self, truth: Rows, outputs: Floats, written: pd.DataFrame) -> Errors:

@@ -1,8 +1,10 @@
 // The filled gaps with the lowest confidence.
+// `codes` are the values that training read as unknown.
 // Parameters: none. Columns: key, name, predicted, confidence, candidates, unfamiliar
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
-  AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '') IN [''] + `<gaps>`
+  AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '')
+    IN ['', 'nan', 'infinity', '-infinity'] + `<codes>`
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates, p.`<unfamiliar>` AS unfamiliar
 ORDER BY confidence, key LIMIT 100
