@@ -170,7 +170,6 @@ def report(now: pd.DataFrame, before: pd.DataFrame | None) -> None:
     if before is not None:
         columns["Coverage before"] = before.coverage, "{:.1%}"
         columns["Error / before"] = now.error / before.error, "{:.2f}"
-        columns["In logs / before"] = now.log_error / before.log_error, "{:.2f}"
         columns["Width / before"] = now.width / before.width, "{:.2f}"
 
     def cell(value: float, form: str) -> str:

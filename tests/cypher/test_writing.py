@@ -39,7 +39,7 @@ def test_each_person_gets_their_own_prediction_and_no_index_is_made(db):
         "pay_predicted_high": 411,
         "pay_predicted_run": run,
     }
-    assert unpredicted(db, graph, "pay", [run]) == 0
+    assert unpredicted(db, graph, PAY, [run]) == 0
     assert not db.read("SHOW INDEXES YIELD labelsOrTypes WHERE 'Person' IN labelsOrTypes")
 
 

@@ -41,7 +41,9 @@ def test_run_needs_no_config_and_a_fault_in_the_flow_is_one_line(firm, cli):
         ("notify", "Start `kithgraph serve`"),
     ],
 )
-def test_a_mistake_is_one_line_and_writes_nothing(firm, typed, home, line, complaint):
+def test_a_mistake_is_one_line_and_writes_nothing(firm, typed, client, home, line, complaint):
+    for deployment in client.read_deployments():  # An earlier test's `serve` may have left one.
+        client.delete_deployment(deployment.id)
     firm.write("MATCH (p:Person) WHERE p.id < 3 SET p.rare = p.id, p.level_predicted = 'mine'")
     before = firm.version()
     assert complaint in typed(line, status=1)

@@ -121,9 +121,10 @@ def test_a_date_that_stops_goes_and_a_hire_date_stays(staff, cycle, name, spell)
     tenure = rng.exponential(1500, 300)
     people["hired"], people["gone"] = days_ago(tenure), rng.random(300) < np.where(tenure < 700, 0.6, 0.1)
     people[name] = spell(rng.integers(cycle, size=300) + people.gone * rng.integers(1800, size=300))
-    people["senior"] = tenure + rng.normal(0, 150, 300) > 900
     assert reasons(prepared((people, ties), "gone").selection).keys() == {name}
-    assert "hired" in prepared((people, ties), "senior").selection.features
+    for days in (400, 900, 2000, 3000):
+        senior = tenure + rng.normal(0, 150, 300) > days
+        assert "hired" in prepared((people.assign(senior=senior), ties), "senior").selection.features
 
 
 @pytest.mark.parametrize(

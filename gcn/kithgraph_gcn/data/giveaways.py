@@ -20,7 +20,10 @@ _VARIES = 1 / 20  # spread over mean: any two nearly constant amounts are in pro
 _HAS_IT, _LACKS_IT = 0.8, 0.01  # of a class: records miss some exit dates, but hardly invent one
 _CURRENT = 0.2  # of the people: a smaller class with recent dates is the newly hired
 _STALE = 1 / 3  # of the other classes, whose date is older than the current ones'
-_CLIFF = 3  # times as many dates in the current stretch as in the one before: hiring never speeds up so
+_STRETCH = [0.1, 0.98]  # the quantiles between which a class's dates lie, but for the overdue and the mistyped
+_CLIFF, _LONG_BEFORE = 3, 0.75
+"""Times as many dates in that stretch as in the one before; and stretches by which the stale ones precede it. Hire
+dates that thin out so fast do not reach so far back."""
 _YEARS = 1950, 2100
 
 
@@ -99,15 +102,15 @@ def _stops(times: NDArray[np.floating], truth: NDArray[np.float64]) -> bool:
     if len(np.unique(truth)) > A_FEW:
         return False
     for _, current in pd.Series(times).groupby(truth):
-        start, end = current.quantile([0.1, 0.98], interpolation="nearest")
+        start, end = current.quantile(_STRETCH, interpolation="nearest")
         length = end - start + np.diff(np.unique(times)).min(initial=np.inf)
         others = np.delete(times, current.index)
-        before = (start - length <= times) & (times < start)
+        stale, before = others[others < start], (start - length <= times) & (times < start)
         if (
             len(current) >= _CURRENT * len(times)
-            and (others < start).sum() >= max(A_FEW, _STALE * len(others))
+            and len(stale) >= max(A_FEW, _STALE * len(others))
             and (times >= start).sum() >= _CLIFF * before.sum()
-            and np.mean(others < start) >= 3 * np.mean(current < start)
+            and start - np.median(stale) >= _LONG_BEFORE * length
         ):
             return True
     return False

@@ -70,7 +70,7 @@ def _are_parted(amounts: Doubles, groups: Rows) -> bool:
     """Whether the groups fall to the two sides of a wide stretch in which hardly any amount lies."""
     by_group = pd.Series(amounts).groupby(groups)
     medians, of_own_group = by_group.median()[by_group.size() >= _SHOWN_BY], by_group.transform("median").to_numpy()
-    return np.mean(amounts != of_own_group).item() >= _VARIED and any(
+    return (amounts != of_own_group).sum().item() >= _VARIED * len(amounts) and any(
         high >= _APART * low
         and np.quantile(amounts[of_own_group >= high], _TAIL)
         >= _EMPTY * np.quantile(amounts[of_own_group <= low], 1 - _TAIL)

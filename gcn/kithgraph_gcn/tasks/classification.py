@@ -33,6 +33,7 @@ _INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibra
 _TILTS = (0, 0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
 _ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
 _UNSURE = 0.7  # confidence, under which people read the set and not the class
+_UNSURE_COVERAGE = 0.88  # at least. All of 90% would take everyone together well past it
 _CLASSES_SHOWN = 60  # that fit a page
 
 
@@ -61,7 +62,7 @@ class Classification(Task):
     least: float = 1.0
     """The probability from which any other class joins it in the set."""
     least_if_unsure: float = 1.0
-    """The same, for those whose confidence is under `_UNSURE`. It is lower where they would be covered less often."""
+    """The same, for those whose confidence is under `_UNSURE`. It is lower where too few of them would be covered."""
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
@@ -155,12 +156,13 @@ class Classification(Task):
         of_truth = np.where(truth >= 0, scored.outputs[everyone, truth], 0).astype(np.float64)
         scores, unsure = np.where(chosen == truth, 0, 2 - of_truth), scored.outputs[everyone, chosen] < _UNSURE
 
-        def least(rows: Mask | slice) -> float:
-            return 2 - conformal_bound(scores[rows], scored.weights[rows], scored.groups[rows])
+        def least(rows: Mask | slice, coverage: float) -> float:
+            return 2 - conformal_bound(scores[rows], scored.weights[rows], scored.groups[rows], coverage)
 
         unsure &= np.bincount(truth + 1)[truth + 1] >= RARE_CLASS
         # With too few of them to go by, the probabilities are taken at their word.
-        of_all, of_unsure = least(slice(None)), least(unsure) if unsure.sum() >= SMALLEST_BIN else 1 - COVERAGE
+        of_all = least(slice(None), COVERAGE)
+        of_unsure = least(unsure, _UNSURE_COVERAGE) if unsure.sum() >= SMALLEST_BIN else 1 - COVERAGE
         return replace(self, favour=favour, least=of_all, least_if_unsure=min(of_all, of_unsure))
 
     def columns(self, scored: Scored) -> Columns:

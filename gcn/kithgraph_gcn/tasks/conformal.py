@@ -18,18 +18,18 @@ _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
 
 
-def conformal_bound(scores: NDArray[np.floating], weights: Doubles, groups: Rows) -> float:
-    """A new person's score stays within it with probability `COVERAGE`.
+def conformal_bound(scores: NDArray[np.floating], weights: Doubles, groups: Rows, coverage: float = COVERAGE) -> float:
+    """A new person's score stays within it with probability `coverage`.
 
     The fewer the scores are worth, the higher it is. They are worth less where their weights are uneven, and where
     the highest come together in some `groups`, as in teams.
     """
     order, shares = np.argsort(-scores, kind="stable"), weights / weights.sum()
     above = np.cumsum(shares[order])
-    highest = scores > scores[order[np.searchsorted(above, 1 - COVERAGE)]]
+    highest = scores > scores[order[np.searchsorted(above, 1 - coverage)]]
     by_group = np.bincount(groups, shares * (highest - shares @ highest))
-    worth = 1 / max(shares @ shares, by_group @ by_group / (COVERAGE * (1 - COVERAGE)))
-    allowed = 1 - COVERAGE * (1 + 1 / worth)  # the share that may lie above it
+    worth = 1 / max(shares @ shares, by_group @ by_group / (coverage * (1 - coverage)))
+    allowed = 1 - coverage * (1 + 1 / worth)  # the share that may lie above it
     return float(scores[order[np.searchsorted(above, allowed + 1e-9)]])
 
 
