@@ -12,7 +12,7 @@ import typer
 from sklearn.metrics import r2_score, roc_auc_score
 
 import kithgraph
-from benchmarks.harness import KITHGRAPH, execute, machine, servers, show
+from benchmarks.harness import KITHGRAPH, empty, execute, machine, servers, show, written
 from benchmarks.peers import Peers
 from kithgraph_cypher.database import Database
 
@@ -63,14 +63,14 @@ def measure(db: Database, folder: Path, name: str, peers: bool) -> Iterator[dict
     else:
         rounds = [(~people.split.isin(["train", "validation"]), people.split == "test")]
     for hidden, scored in rounds:
-        written, seconds = through_neo4j(db, source, target, hidden)
+        found, seconds = through_neo4j(db, source, target, hidden)
         rows, truth = (scored & known).to_numpy(), people[target][scored & known]
-        written = written.loc[people.id[rows]].set_axis(truth.index)
-        if "low" in written:
-            ours, covered = np.log1p(written.value), truth.between(written.low, written.high)
+        found = found.loc[people.id[rows]].set_axis(truth.index)
+        if "low" in found:
+            ours, covered = np.log1p(found.value), truth.between(found.low, found.high)
         else:
-            ours = written.get("probability", written.value)
-            covered = [value in found for value, found in zip(truth, written.set, strict=True)]
+            ours = found.get("probability", found.value)
+            covered = [value in some for value, some in zip(truth, found.set, strict=True)]
         result = {"Kithgraph": score(ROWS[name], truth, ours), "Coverage": np.mean(covered)}
         result |= peer_scores(people, source, name, (known & ~hidden).to_numpy(), rows) if peers else {}
         yield result | {"people": len(truth), "seconds": seconds}
@@ -78,17 +78,14 @@ def measure(db: Database, folder: Path, name: str, peers: bool) -> Iterator[dict
 
 def through_neo4j(db: Database, source: Path, target: str, hidden: pd.Series) -> tuple[pd.DataFrame, float]:
     """Blank the hidden values, import into an empty database, run, and read the predictions back."""
-    while db.write("MATCH (n) WITH n LIMIT 500 DETACH DELETE n RETURN count(*)")[0][0]:
-        pass
+    empty(db)
     texts = pd.read_csv(source / "people.csv", dtype=str, keep_default_na=False)
     texts.loc[hidden, target] = ""
     texts.drop(columns="fold", errors="ignore").to_csv("people.csv", index=False)
     execute(*KITHGRAPH, "import", "people.csv", source / "relationships.csv")
     run = execute(*KITHGRAPH, "run", "--target", target, "--json", *(["--split", "split"] if "split" in texts else []))
     assert json.loads(run.output)[0]["status"] == "complete"
-    stored = pd.DataFrame([found for (found,) in db.read("MATCH (p:Person) RETURN properties(p)")]).set_index("id")
-    written = stored.filter(like=f"{target}_predicted")
-    return written.rename(columns=lambda name: name.removeprefix(f"{target}_predicted")[1:] or "value"), run.seconds
+    return written(db, target), run.seconds
 
 
 def peer_scores(people: pd.DataFrame, source: Path, name: str, seen, rows) -> dict[str, float]:

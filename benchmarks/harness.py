@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import psutil
 
 from kithgraph.local import Neo4jServer, PrefectServer, start_all
@@ -42,6 +43,18 @@ def servers(home: Path) -> Iterator[Database]:
     finally:
         neo4j.stop()
         prefect.stop()
+
+
+def empty(db: Database) -> None:
+    while db.write("MATCH (n) WITH n LIMIT 500 DETACH DELETE n RETURN count(*)")[0][0]:
+        pass
+
+
+def written(db: Database, target: str) -> pd.DataFrame:
+    """By key: `value`, `low` and so on."""
+    stored = pd.DataFrame([found for (found,) in db.read("MATCH (p:Person) RETURN properties(p)")]).set_index("id")
+    predicted = stored.filter(like=f"{target}_predicted")
+    return predicted.rename(columns=lambda name: name.removeprefix(f"{target}_predicted")[1:] or "value")
 
 
 def execute(*command: object) -> Finished:

@@ -1,13 +1,14 @@
 """Fit and predict on frames."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from kithgraph.frames import LABEL, graph_of, keys_of
+from kithgraph.frames import LABEL, graph_of, keys_of, labelled, surroundings, with_target
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import DataError, near_miss
@@ -19,6 +20,7 @@ from kithgraph_core.model import Model
 from kithgraph_core.selection import Selection
 from kithgraph_gcn import pipeline
 
+Context = Mapping[str, pd.DataFrame] | None
 _NEARLY_ALL = 0.9
 """Of the ties. A few that name no one are usual in real files."""
 
@@ -39,7 +41,9 @@ class FittedModel:
         """What it reads, and what was left out and why."""
         return self._model.selection
 
-    def predict(self, people: pd.DataFrame, ties: pd.DataFrame | None = None) -> pd.DataFrame:
+    def predict(
+        self, people: pd.DataFrame, ties: pd.DataFrame | None = None, *, context: Context = None
+    ) -> pd.DataFrame:
         """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`.
 
         Those whom `where` leaves out have gaps there.
@@ -48,7 +52,10 @@ class FittedModel:
         label, *others = selection.labels
         if others:
             raise DataError(f"The model is of {' and '.join(selection.labels)}, and a frame holds only one label.")
-        graph = graph_of(people, ties, selection.key, selection.weight, label)
+        ties = (
+            labelled(people, ties, selection.key, selection.target, selection.link.context) if selection.link else ties
+        )
+        graph = with_target(graph_of(people, ties, selection.key, selection.weight, label, context), selection)
         for name in (*selection.features, *(each.name for each in selection.where)):
             if name not in (columns := graph.nodes[label].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
@@ -83,18 +90,25 @@ class FittedModel:
 
 
 def fit(
-    people: pd.DataFrame, ties: pd.DataFrame | None = None, *, target: str, key: str = "id", **settings: Any
+    people: pd.DataFrame,
+    ties: pd.DataFrame | None = None,
+    *,
+    target: str,
+    key: str = "id",
+    context: Context = None,
+    **settings: Any,
 ) -> FittedModel:
     """Learn `target` from those of `people` who have it.
 
-    `ties` has the columns `source` and `target`, which hold keys, and perhaps `type`. `settings` are those of a
-    target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `preset="paper"`, `layers=3`, `seed=1`, …
+    `ties` has the columns `source` and `target`, which hold keys, and perhaps `type`. `context` has a frame for each
+    other label, which `source_label` or `target_label` names. `target` is a column of `people`, or a type of tie.
+    `settings` are those of a target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `layers=3`, …
     """
     config = TargetConfig().with_settings(settings)
-    graph = graph_of(people, ties, key, config.model.weight)
+    graph = graph_of(people, labelled(people, ties, key, target), key, config.model.weight, context=context)
     properties = [key, *graph.nodes[LABEL].columns]
-    selection = choose(graph.labels, key, target, properties, graph.edges, GraphConfig(), config)
-    return FittedModel(pipeline.fit(graph, selection, config))
+    selection = choose(graph.labels, key, target, properties, graph.edges, GraphConfig(), config, surroundings(graph))
+    return FittedModel(pipeline.fit(with_target(graph, selection), selection, config))
 
 
 def load(path: str | os.PathLike[str]) -> FittedModel:

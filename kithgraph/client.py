@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -15,7 +14,7 @@ import pandas as pd
 
 from kithgraph import exporter
 from kithgraph.explanation import Explanation, explain
-from kithgraph.frames import frames_of
+from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
 from kithgraph_core.config import Config, GraphConfig, TargetConfig, load_config
 from kithgraph_core.connection import Connection, configured_connection
@@ -145,20 +144,14 @@ class Client:
         return exporter.table(self.db, [selection], labels, columns)[0].infer_objects()
 
     @_discreet
-    def graph(self, target: str, **settings: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """What a run would read, as the `people` and `ties` that `kithgraph.fit` takes."""
+    def graph(self, target: str, **settings: Any) -> Frames:
+        """What a run would read, as the `people` and `ties` that `kithgraph.fit` takes, with its `context`."""
         selection = self.plan([target], **settings)[0].selection
         if selection.labels[1:]:
             raise ConfigError(
                 f"A frame holds one label, not {' and '.join(selection.labels)}. Choose one with `label`."
             )
-        if context := sorted(
-            {tie.spelled(selection.labels) for tie in selection.relations if tie.context(selection.labels)}
-        ):
-            warnings.warn(
-                f"Frames hold only ties among people, so these are left out: {', '.join(context)}.", stacklevel=3
-            )
-        return frames_of(extract(self.db, selection), selection.weight)
+        return frames_of(extract(self.db, selection), selection)
 
     # What follows is for the command line, which takes several targets at once.
 

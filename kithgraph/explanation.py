@@ -30,6 +30,8 @@ class Explanation:
     written: dict[str, Any] | None
     matches_written: bool
     properties: list[dict[str, Any]]
+    through_ties: list[dict[str, Any]]
+    """Properties of context nodes and of ties. They may be someone else's, so their values are not given."""
     neighbours: list[dict[str, Any]]
     degree: int
     all_ties: float
@@ -63,6 +65,10 @@ def explain(
         properties=[
             {"name": name, "value": _held(own.get(name, person.label)), "effect": effect}
             for name, effect in found.properties.items()
+            if name not in found.through_ties
+        ],
+        through_ties=[
+            {"name": name, "effect": effect} for name, effect in found.properties.items() if name in found.through_ties
         ],
         neighbours=[asdict(neighbour) for neighbour in found.neighbours],
         degree=found.degree,
@@ -72,6 +78,10 @@ def explain(
 
 def _same(now: dict[str, Any], written: dict[str, Any]) -> bool:
     def alike(ours: Any, theirs: Any, slack: float) -> bool:
+        if isinstance(ours, list) != isinstance(theirs, list):
+            return False
+        if isinstance(ours, list) and {*map(type, ours + theirs)} == {float}:
+            return len(ours) == len(theirs) and all(abs(a - b) <= slack for a, b in zip(ours, theirs, strict=True))
         if isinstance(ours, list):
             return {*ours} == {*theirs}
         return bool(abs(ours - theirs) <= slack if slack else ours == theirs)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kithgraph_core.errors import ConfigError
 from kithgraph_core.evaluation import metric_name
 from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
@@ -11,11 +12,14 @@ from kithgraph_flows.report.plot import Axis, Line, Plot
 from kithgraph_flows.spec import Job
 from kithgraph_gcn import pipeline
 from kithgraph_gcn.analysis.depth import DepthStudy, study_depth
+from kithgraph_gcn.data.dataset import Dataset
 
 
 def depth(db: Database, job: Job, deepest: int, progress: Progress) -> DepthStudy:
     progress("Reading the graph")
     dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
+    if not isinstance(dataset, Dataset):
+        raise ConfigError(f"The depth study is of people's values, and '{job.target}' is missing ties. Name another.")
     return study_depth(dataset, pipeline.build_tensors(dataset, pipeline.encode(dataset)), deepest, progress)
 
 

@@ -1,13 +1,25 @@
 """From what a graph offers and what the user asked for, to a `Selection`, judging by names alone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.matching import spelled
-from kithgraph_core.name_screens import property_reason, relation_reason
+from kithgraph_core.name_screens import detail_reason, property_reason, relation_reason
 from kithgraph_core.naming import is_output
-from kithgraph_core.selection import LeftOut, Relation, Selection, Values
+from kithgraph_core.selection import Detail, LeftOut, Link, Relation, Selection, Values, within_reach
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a graph offers beside people's properties and the kinds of tie."""
+
+    details: Collection[Detail] = ()
+    costly: Mapping[Detail | Relation, str] = field(default_factory=dict)
+    """What is too much to read unasked, and why."""
+    naming: Callable[[str], str] = lambda label: "name"
+    """The property that tells the nodes of a context label apart."""
 
 
 def choose(
@@ -17,60 +29,125 @@ def choose(
     properties: Collection[str],
     relations: Collection[Relation],
     graph: GraphConfig,
-    target_config: TargetConfig,
+    config: TargetConfig,
+    around: Surroundings | None = None,
 ) -> Selection:
-    """Select for `target` among the people's `properties` and `relations`."""
-    nobody = f"No {' or '.join(labels)} has a"
-    types = target_config.relationships if target_config.relationships is not None else graph.relationships
-    split = [target_config.split] if target_config.split else []
-    audit = sorted({*graph.audit, *target_config.audit} - {target})
-    _require([key, target, *split, *audit, *(target_config.features or ())], properties, f"{nobody} property")
-    coded = target_config.missing if isinstance(target_config.missing, dict) else {}
-    _require([*target_config.where, *coded], properties, f"{nobody} property")
-    if unfit := [name for name in target_config.where if name in (key, target) or is_output(name)]:
-        raise ConfigError(f"`where` cannot go by '{unfit[0]}': it is the key, the target or a prediction.")
-    tie_names = {name for tie in relations for name in tie.names(labels)}
-    _require(types or (), tie_names, f"{nobody} relationship of type")
-    _require(
-        [*target_config.include, *target_config.exclude],
-        {*properties, *tie_names},
-        f"{nobody} property or relationship",
-    )
-    asked = {*(target_config.features or ()), *target_config.include}
-    _check_roles(key, target, asked, {*split, *audit})
+    """Select for `target`, which is one of the people's `properties` or else a type of their `relations`."""
+    around, relations = around or Surroundings(), within_reach(labels, relations)
+    types = config.relationships if config.relationships is not None else graph.relationships
+    audit = sorted({*graph.audit, *config.audit} - {target})
+    _check_names(labels, key, target, properties, relations, around.details, types or (), audit, config)
+    reserved = {*audit, *([config.split] if config.split else [])}
+    asked = {*(config.features or ()), *config.include, *config.embed}
+    _check_roles(key, target, asked, reserved)
+    details = [each for each in sorted(around.details) if each[::2] != ("tie", config.model.weight)]
+    # A bare name means the people's property, or where they have none, that of any node or tie.
+    asked |= {str(each) for each in details if each.name in asked - {*properties}}
     named = asked | {*(types or ())}
-
-    offered = {*properties} if target_config.features is None else asked & {*properties}
-    features = sorted(offered - {key, target, *split, *audit})
-    ties = sorted(tie for tie in relations if types is None or tie.names(labels) & named)
-    left_out = [LeftOut(kind="property", name=name, reason="audited, so never an input") for name in audit]
-    for name in features:
-        reason = "excluded" if name in target_config.exclude else None if name in named else property_reason(name)
-        if reason:
-            left_out.append(LeftOut(kind="property", name=name, reason=reason))
-    for tie in ties:
-        names = tie.names(labels)
-        # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
-        screened = None if relation_reason(names & named) else relation_reason(names)
-        reason = "excluded" if names & {*target_config.exclude} else screened
-        if reason:
-            left_out.append(LeftOut(kind="relationship", name=str(tie), reason=reason))
-    return Selection(
+    ties = {tie for tie in relations if types is None or tie.is_named(labels, named)}
+    link = None
+    if target not in properties:
+        link, own = _link(labels, target, relations, config, around)
+        ties = ties - own if link.context else ties | own
+        details = [each for each in details if each[:2] != ("tie", target)]
+    offered = {*properties} if config.features is None else asked & {*properties}
+    selection = Selection(
         labels=labels,
         key=key,
         target=target,
-        features=tuple(features),
-        relations=tuple(ties),
-        weight=target_config.model.weight,
-        split=target_config.split,
+        features=tuple(sorted(offered - {key, target, *reserved})),
+        relations=tuple(sorted(ties)),
+        details=tuple(each for each in details if config.features is None or str(each) in asked),
+        link=link,
+        weight=config.model.weight,
+        split=config.split,
         audit=tuple(audit),
         people_query=graph.people_query,
         relationships_query=graph.relationships_query,
         named=tuple(sorted(named)),
-        where=tuple(
-            Values(name=name, values=tuple(map(spelled, v))) for name, v in sorted(target_config.where.items())
-        ),
-    ).without(left_out)
+        where=tuple(Values(name=name, values=tuple(map(spelled, v))) for name, v in sorted(config.where.items())),
+    ).without(())
+    selection = selection.without(
+        [*_properties_left_out(selection, config), *_ties_left_out(selection, config, around)]
+    )
+    return selection.without(_details_left_out(selection, config, around))
+
+
+def _link(
+    labels: tuple[str, ...], target: str, relations: Collection[Relation], config: TargetConfig, around: Surroundings
+) -> tuple[Link, set[Relation]]:
+    """What kind of relationship `target` is, and its relations."""
+    own = {tie for tie in relations if tie.type == target and not tie.is_onward(labels)}
+    own = {tie for tie in own if not (tie.names(labels) - {target}) & {*config.exclude}}
+    ends = {tie.context(labels) for tie in own}
+    if not ends or target in config.exclude:
+        raise ConfigError(f"'{target}' is the target, so it cannot be excluded, nor all the nodes that it leads to.")
+    if len(ends) > 1:
+        listed = " and ".join(sorted(end or "people" for end in ends))
+        raise ConfigError(
+            f"'{target}' leads to {listed}, and a target has one kind of end. --exclude the other labels."
+        )
+    (context,) = ends
+    return Link(context=context, naming=context and around.naming(context)), own
+
+
+def _properties_left_out(selection: Selection, config: TargetConfig) -> Iterator[LeftOut]:
+    for name in selection.audit:
+        yield LeftOut(kind="property", name=name, reason="audited, so never an input")
+    for name in selection.features:
+        screened = None if name in selection.named else property_reason(name)
+        if reason := "excluded" if name in config.exclude else screened:
+            yield LeftOut(kind="property", name=name, reason=reason)
+
+
+def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundings) -> Iterator[LeftOut]:
+    labels, named = selection.labels, {*selection.named}
+    for tie in selection.relations:
+        if selection.link and tie.type == selection.target and not tie.context(labels):
+            continue
+        names = tie.names(labels)
+        # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
+        screened = None if relation_reason(names & named) else relation_reason(names)
+        costly = None if tie.is_named(labels, named) else around.costly.get(tie)
+        if reason := "excluded" if names & {*config.exclude} else screened or costly:
+            yield LeftOut(kind="relationship", name=str(tie), reason=reason)
+
+
+def _details_left_out(selection: Selection, config: TargetConfig, around: Surroundings) -> Iterator[LeftOut]:
+    """A bare name that is excluded or audited is so on every node and tie."""
+    for each in selection.details:
+        screened = detail_reason(each.name, selection.target) or around.costly.get(each)
+        reason = None if str(each) in selection.named else screened
+        reason = "audited, so never an input" if each.name in selection.audit else reason
+        if reason := "excluded" if {str(each), each.name} & {*config.exclude} else reason:
+            yield LeftOut(kind="property", name=str(each), reason=reason)
+
+
+def _check_names(
+    labels: tuple[str, ...],
+    key: str,
+    target: str,
+    properties: Collection[str],
+    relations: Collection[Relation],
+    details: Collection[Detail],
+    types: Iterable[str],
+    audit: Iterable[str],
+    config: TargetConfig,
+) -> None:
+    nobody = f"No {' or '.join(labels)} has a"
+    own_types = {tie.type for tie in relations if not tie.is_onward(labels)}
+    inputs = {*properties, *(name for each in details for name in (str(each), each.name))}
+    tie_names = {name for tie in relations for name in tie.names(labels)}
+    coded = config.missing if isinstance(config.missing, dict) else {}
+    _require([key], properties, f"{nobody} property")
+    _require([target], {*properties, *own_types}, f"{nobody} property")
+    _require([*([config.split] if config.split else []), *audit, *config.where], properties, f"{nobody} property")
+    _require([*(config.features or ()), *config.embed], inputs, f"{nobody} property")
+    _require(coded, {*properties, *map(str, details), target}, f"{nobody} property")
+    if unfit := [name for name in config.where if name in (key, target) or is_output(name)]:
+        raise ConfigError(f"`where` cannot go by '{unfit[0]}': it is the key, the target or a prediction.")
+    _require(types, tie_names, f"{nobody} relationship of type")
+    _require([*config.include, *config.exclude], {*inputs, *tie_names}, f"{nobody} property or relationship")
 
 
 def _require(names: Iterable[str], known: Collection[str], complaint: str) -> None:

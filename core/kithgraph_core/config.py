@@ -71,6 +71,9 @@ class TargetConfig(Section):
     exclude: Names = ()
     relationships: Names | None = None
     audit: Names = ()
+    embed: Names = ()
+    embed_model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    """A name on Hugging Face, or a folder."""
     task: str | None = None
     absent: bool | int | str | None = None
     missing: Annotated[Scalars | dict[str, Scalars], BeforeValidator(_each_listed)] = Field(default_factory=dict)
@@ -121,7 +124,10 @@ def load_config(path: Path = CONFIG_FILE) -> Config:
         raise ConfigError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path.name} is not valid TOML: {error}.") from None
+    for name, target in config.targets.items():  # A folder is relative to the config, wherever a flow then runs.
+        if (folder := path.absolute().parent / Path(target.embed_model).expanduser()).is_dir():
+            config.targets[name] = target.changed(embed_model=str(folder))
     url = config.store.url
-    if url and "://" not in url:  # A folder is relative to the config, wherever a flow then runs.
+    if url and "://" not in url:
         return config.changed(store=config.store.changed(url=str(path.absolute().parent / Path(url).expanduser())))
     return config

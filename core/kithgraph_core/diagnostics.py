@@ -20,7 +20,7 @@ class Bin(BaseModel, frozen=True):
     low: float | None = None
     high: float | None = None
     """For true values: one standard deviation to each side."""
-    coverage: float
+    coverage: float | None
 
 
 class Confusion(BaseModel, frozen=True):
@@ -85,7 +85,7 @@ class AuditGroup(BaseModel, frozen=True):
     """The MAE, or the share predicted wrong."""
     bias: Estimate
     """Predicted less true: the amount, the probability of two classes, or else confidence less accuracy."""
-    coverage: Estimate
+    coverage: Estimate | None
     adjusted_gap: AdjustedGap | None = None
     """None for more than two classes, and where the group has no like people in the other."""
 

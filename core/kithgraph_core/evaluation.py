@@ -12,13 +12,20 @@ METRIC_NAMES = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "auc": "AUC",
+    "micro_f1": "micro-F1",
+    "recall_at_10": "recall at ten",
+    "first_right": "first one right",
 }
-PREDICTOR_NAMES = {
+_PREDICTORS = {
     "model": "Kithgraph",
     "gcn": "its GCN alone",
     "trees": "trees, no graph",
     "neighbours": "neighbours' values",
     "constant": "constant guess",
+}
+_PREDICTORS_OF_TIES = {
+    "link": {"model": "Kithgraph", "neighbours": "common neighbours", "constant": "the best connected"},
+    "single link": {"model": "Kithgraph", "neighbours": "the neighbours' vote", "constant": "the best connected"},
 }
 GAP_NAMES = {
     "random": "like the known people",
@@ -27,6 +34,11 @@ GAP_NAMES = {
     "bare": "with a bare record",
     "bare newcomers": "with few ties and a bare record",
 }
+
+
+def predictor_names(task: str) -> dict[str, str]:
+    """By their keys in `Evaluation.scores`."""
+    return _PREDICTORS_OF_TIES.get(task, _PREDICTORS)
 
 
 def metric_name(name: str) -> str:
@@ -43,7 +55,7 @@ class Score(BaseModel, frozen=True):
     """One predictor on the held-out people."""
 
     metrics: dict[str, float]
-    """`r2`, `mae` and perhaps `r2_log`; or `accuracy`, `macro_f1` and, with two classes, `auc`."""
+    """`r2`, `mae` and perhaps `r2_log`; or `accuracy`, `macro_f1` and, with two classes, `auc`; or a list's."""
     recall: dict[str, float] = Field(default_factory=dict)
 
 
@@ -54,7 +66,7 @@ class ForGaps(BaseModel, frozen=True):
     metrics: dict[str, float]
     log_error: float | None
     """For a long-tailed amount, the mean absolute error of its logarithm. It is far steadier than `mae`."""
-    coverage: float
+    coverage: float | None
     kinds: dict[str, int]
     """How many of them are of each kind of gap, by the keys of `GAP_NAMES`."""
     unfamiliar: int
@@ -74,10 +86,10 @@ class Evaluation(BaseModel, frozen=True):
     scores: dict[str, Score]
     """By predictor: `model` (what is written), `gcn`, `constant`, `trees` (no graph) and `neighbours`."""
     verdict: str
-    coverage: float
-    """The share of held-out people whose value lies in their 90% interval or set."""
+    coverage: float | None
+    """The share of held-out people whose value lies in their 90% interval or set. A list has neither."""
     for_gaps: ForGaps | None = None
-    """None in format 1."""
+    """None in format 1, and for suggested ties, which everyone gets."""
     blend: dict[str, float]
     positive_class: str | None = None
     notes: tuple[str, ...] = ()
@@ -85,6 +97,15 @@ class Evaluation(BaseModel, frozen=True):
     audits: tuple[Audit, ...] = ()
     health: Health | None = None
     """None in format 1. `reference` serves for both."""
+
+    @property
+    def predictors(self) -> dict[str, str]:
+        return predictor_names(self.task)
+
+    @property
+    def spread(self) -> str | None:
+        """What holds 90% of the true values, if anything is written that does."""
+        return None if self.coverage is None else "interval" if self.task == "regression" else "set"
 
     @property
     def metrics(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
-from kithgraph_core.selection import Relation
+from kithgraph_core.selection import CONTEXT_HOPS, Relation, hops_to
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Edges(NamedTuple):
     source: NDArray[np.int32]
     target: NDArray[np.int32]
     weight: NDArray[np.float32] | None = None
+    details: pd.DataFrame | None = None
+    """The ties' own properties: a row a tie."""
+
+    def only(self, kept: NDArray[np.bool_]) -> Edges:
+        weight, details = (None if each is None else each[kept] for each in (self.weight, self.details))
+        return Edges(self.source[kept], self.target[kept], weight, details)
 
 
 @dataclass(frozen=True)
@@ -67,26 +74,39 @@ class GraphData:
         """
         order = {label: _key_order(self.nodes[label].index, label, self.key) for label in self.labels}
         rank = {label: _inverse(rows) for label, rows in order.items()}
-        for label in sorted(self.nodes.keys() - order.keys()):
+        nearest_first = [*hops_to(self.labels, self.edges), *sorted(self.nodes)]
+        for label in (label for label in nearest_first if label not in order):
             order[label] = np.argsort(self._membership(label, rank), kind="stable")
             rank[label] = _inverse(order[label])
         return replace(
             self,
             nodes={label: self.nodes[label].iloc[rows] for label, rows in order.items()},
             edges={
-                tie: Edges(rank[tie.source][edges.source], rank[tie.target][edges.target], edges.weight)
+                tie: edges._replace(source=rank[tie.source][edges.source], target=rank[tie.target][edges.target])
                 for tie, edges in sorted(self.edges.items())
             },
             element_ids={label: ids[order[label]] for label, ids in self.element_ids.items()},
         )
 
+    def narrowed(self, relations: Collection[Relation]) -> GraphData:
+        """With only `relations`, and of the ties among context only those within `CONTEXT_HOPS` of someone."""
+        edges = {tie: self.edges[tie] for tie in relations if tie in self.edges}
+        if not any(tie.is_onward(self.labels) for tie in edges):
+            return replace(self, edges=edges)
+        reached = {label: np.full(len(frame), label in self.labels) for label, frame in self.nodes.items()}
+        for _ in range(CONTEXT_HOPS):
+            near = {tie: reached[tie.source][it.source] | reached[tie.target][it.target] for tie, it in edges.items()}
+            for tie, kept in near.items():
+                reached[tie.source][edges[tie].source[kept]] = reached[tie.target][edges[tie].target[kept]] = True
+        return replace(self, edges={tie: it if near[tie].all() else it.only(near[tie]) for tie, it in edges.items()})
+
     def _membership(self, context: str, rank: dict[str, NDArray[np.int32]]) -> NDArray[np.uint64]:
-        """For each node of `context`, a hash of the people tied to it."""
+        """For each node of `context`, a hash of the people, or the nearer context, tied to it."""
         signature = np.zeros(len(self.nodes[context]), np.uint64)
         for tie, edges in self.edges.items():
-            if tie.target == context:
+            if tie.target == context and tie.source in rank:
                 nodes, people = edges.target, rank[tie.source][edges.source]
-            elif tie.source == context:
+            elif tie.source == context and tie.target in rank:
                 nodes, people = edges.source, rank[tie.target][edges.target]
             else:
                 continue

@@ -38,3 +38,12 @@ def without_lists(values: pd.Series) -> pd.Series:
         return values
     cells = [... if isinstance(cell, list | set | dict | np.ndarray) else cell for cell in values]
     return pd.Series(cells, values.index, object)
+
+
+def one_or_list(names: list[Any]) -> Any:
+    """How a person's frame holds the other ends of a relationship that is the target."""
+    return sorted(names, key=str) if names[1:] else names[0]
+
+
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | set | frozenset | np.ndarray)

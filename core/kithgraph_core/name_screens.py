@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kithgraph_core.naming import is_output
-from kithgraph_core.selection import IDENTIFIER
+from kithgraph_core.selection import GIVEAWAY, IDENTIFIER
 
 _PROTECTED = re.compile(
     r"\b(genders?|sex|sexes|male|female|woman|women|transgender|nonbinary|pronouns?|salutation|honorific"
@@ -23,6 +23,7 @@ _IDENTIFIER = re.compile(
     r"|(.* )?(e ?mail( address)?|(tele)?phone( number| no)?|ssn|uuid|guid|iban|passport( number| no)?|password)"
     r"|mobile( number| no)?|social security( number)?|(home|street) address"
 )
+_SUMMARY = {"mean", "average", "avg", "median", "total", "sum", "rate", "share", "ratio", "percent", "pct", "typical"}
 _BOOKKEEPING = ("fold", "split")
 
 
@@ -44,6 +45,14 @@ def property_reason(name: str) -> str | None:
     if words in _BOOKKEEPING:
         return "bookkeeping for training"
     return None
+
+
+def detail_reason(name: str, target: str) -> str | None:
+    """The same, for a property of context nodes or ties. A team's `mean_salary` is made from its members' `salary`."""
+    words, own = {*words_of(name).split()}, {*words_of(target).split()}
+    if own and own < words and (words - own) & _SUMMARY and not is_output(name):
+        return f"{GIVEAWAY}: it is named as a summary of the target"
+    return property_reason(name)
 
 
 def relation_reason(names: Iterable[str]) -> str | None:

@@ -4,7 +4,9 @@ import re
 
 SAMPLE_LABEL = "SamplePerson"
 OWN_LABELS = ("KithRun", "KithTarget")
-OUTPUT_SUFFIXES = ("", "_low", "_high", "_confidence", "_set", "_probability", "_unfamiliar", "_run")
+OUTPUT_SUFFIXES = (
+    "", "_low", "_high", "_confidence", "_set", "_probability", "_probabilities", "_new", "_unfamiliar", "_run"
+)  # fmt: skip
 
 _OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES)})", re.DOTALL)
 

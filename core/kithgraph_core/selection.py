@@ -1,32 +1,45 @@
 """What one target reads from the graph, and what it leaves out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
 IDENTIFIER, GIVEAWAY, PROXY = "an identifier", "gives the target away", "a trait under another name"
 """How those reasons for leaving something out begin."""
-_INPUTS = ("features", "relations")
+CONTEXT_HOPS = 3
+"""How far from people context is read: as far as the deepest network reaches, as from a team to its division's firm."""
+_INPUTS = ("features", "relations", "details")
 
 
 class Relation(NamedTuple):
-    """`(:source)-[:type]->(:target)`. At least one end is a label of people; the other may be context."""
+    """`(:source)-[:type]->(:target)`. An end that is no label of people is context."""
 
     source: str
     type: str
     target: str
 
     def context(self, labels: tuple[str, ...]) -> str | None:
-        """The end that is none of the people's `labels`, if there is one."""
-        return next((end for end in (self.source, self.target) if end not in labels), None)
+        """The end that is none of the people's `labels`, if there is one. Of two, the one that it enters."""
+        return next((end for end in (self.target, self.source) if end not in labels), None)
+
+    def is_onward(self, labels: tuple[str, ...]) -> bool:
+        """Whether it joins context to context, as a team to its division."""
+        return self.source not in labels and self.target not in labels
 
     def names(self, labels: tuple[str, ...]) -> set[str]:
-        """What a user may call it: its type, its context label, or both."""
-        return {self.type, self.context(labels) or self.type, self.spelled(labels)}
+        """What a user may call it: its type, a context label, or both."""
+        return {self.type, self.spelled(labels), *({self.source, self.target} - {*labels})}
+
+    def is_named(self, labels: tuple[str, ...], named: Collection[str]) -> bool:
+        """To name `Company` asks for people's ties to companies, and not for all that companies are tied to."""
+        names = {self.type, self.spelled(labels)} if self.is_onward(labels) else self.names(labels)
+        return not names.isdisjoint(named)
 
     def spelled(self, labels: tuple[str, ...]) -> str:
-        """`KNOWS`, or with context `WORKS_AT:Company`."""
+        """`KNOWS`; with context, `WORKS_AT:Company`; and onward, `Company:IN:Sector`."""
+        if self.is_onward(labels):
+            return ":".join(self)
         context = self.context(labels)
         return f"{self.type}:{context}" if context else self.type
 
@@ -34,8 +47,47 @@ class Relation(NamedTuple):
         return f"(:{self.source})-[:{self.type}]->(:{self.target})"
 
 
+def hops_to(labels: tuple[str, ...], relations: Collection[Relation]) -> dict[str, int]:
+    """The labels within `CONTEXT_HOPS` of the people's, nearest first, and how many ties away they are."""
+    hops = dict.fromkeys(labels, 0)
+    for count in range(1, CONTEXT_HOPS + 1):
+        touched = {end for tie in relations if hops.keys() & tie[::2] for end in tie[::2]}
+        hops |= dict.fromkeys(sorted(touched - hops.keys()), count)
+    return hops
+
+
+def within_reach(labels: tuple[str, ...], relations: Collection[Relation]) -> tuple[Relation, ...]:
+    hops = hops_to(labels, relations)
+    return tuple(tie for tie in relations if any(hops.get(end, CONTEXT_HOPS) < CONTEXT_HOPS for end in tie[::2]))
+
+
+class Detail(NamedTuple):
+    """A property of the context nodes with the label `owner`, or of the ties of the type `owner`."""
+
+    of: Literal["node", "tie"]
+    owner: str
+    name: str
+
+    def is_on(self, relation: Relation) -> bool:
+        return self.owner in ((relation.type,) if self.of == "tie" else (relation.source, relation.target))
+
+    def __str__(self) -> str:
+        return f"{self.owner}.{self.name}"
+
+
+class Link(BaseModel, frozen=True):
+    """A target that is a relationship type."""
+
+    context: str | None = None
+    """The label of its other ends, unless they are people."""
+    naming: str | None = None
+    """The property that tells those nodes apart. The people's frames list its values, under the target's name."""
+    single: Literal["out", "in", "undirected"] | None = None
+    """Among people, the direction in which training found that each has one such tie, if there is one."""
+
+
 class LeftOut(BaseModel, frozen=True):
-    """`name` is a property's name, or `str(relation)`. `reason` holds no one's value."""
+    """`name` is a property's name, `str(detail)` or `str(relation)`. `reason` holds no one's value."""
 
     kind: Literal["property", "relationship"]
     name: str
@@ -55,6 +107,9 @@ class Selection(BaseModel, frozen=True):
     target: str
     features: tuple[str, ...] = ()
     relations: tuple[Relation, ...] = ()
+    details: tuple[Detail, ...] = ()
+    """The properties of context nodes and of ties that are read."""
+    link: Link | None = None
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
@@ -76,6 +131,14 @@ class Selection(BaseModel, frozen=True):
         names = self.target, *self.features, *self.audit, *([self.split] if self.split else [])
         return tuple(dict.fromkeys((*names, *(each.name for each in self.where))))
 
+    def details_of(self, of: Literal["node", "tie"], owner: str) -> list[str]:
+        return [each.name for each in self.details if each[:2] == (of, owner)]
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The features and the details, by name."""
+        return *self.features, *map(str, self.details)
+
     def codes(self, name: str) -> tuple[str, ...]:
         return next((each.values for each in self.missing if each.name == name), ())
 
@@ -87,20 +150,24 @@ class Selection(BaseModel, frozen=True):
         """This selection with the inputs of `other` too, if the two are otherwise read alike."""
         if self._but_inputs() != other._but_inputs():
             return self
-        features, relations = (dict.fromkeys(getattr(self, name) + getattr(other, name)) for name in _INPUTS)
-        return self.model_copy(update={"features": tuple(features), "relations": tuple(relations)})
+        both = {name: tuple(dict.fromkeys(getattr(self, name) + getattr(other, name))) for name in _INPUTS}
+        return self.model_copy(update=both)
 
     def _but_inputs(self) -> dict[str, object]:
-        return self.model_dump(exclude={*_INPUTS, "named", "left_out", "missing"})
+        fields = self.model_dump(exclude={*_INPUTS, "named", "left_out", "missing"})
+        return fields | {"link": self.link and (self.link.context, self.link.naming)}
 
     def without(self, dropped: Iterable[LeftOut]) -> Self:
-        """This selection less `dropped`, which is remembered with its reasons."""
+        """This selection less `dropped`, which is remembered with its reasons, and less what only that led to."""
         new = tuple(item for item in dropped if item not in self.left_out)
         gone = {(item.kind, item.name) for item in new}
+        ties = within_reach(self.labels, [tie for tie in self.relations if ("relationship", str(tie)) not in gone])
+        details = (each for each in self.details if ("property", str(each)) not in gone)
         return self.model_copy(
             update={
                 "features": tuple(name for name in self.features if ("property", name) not in gone),
-                "relations": tuple(tie for tie in self.relations if ("relationship", str(tie)) not in gone),
+                "relations": ties,
+                "details": tuple(each for each in details if any(map(each.is_on, ties))),
                 "left_out": self.left_out + new,
             }
         )

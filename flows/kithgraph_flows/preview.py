@@ -29,7 +29,7 @@ def preview(db: Database, job: Job) -> Preview:
     dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
     pipeline.build_tensors(dataset, pipeline.encode(dataset))
     refuse_foreign(db, target, labels)
-    task, known = dataset.examples.task, claims(db)
+    task, known = dataset.task, claims(db)
     return Preview(
         selection=dataset.selection,
         task=task.name,

@@ -14,7 +14,7 @@ from kithgraph_core.run import Baseline, RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import list_runs, own_first
-from kithgraph_cypher.read.schema import property_tokens
+from kithgraph_cypher.read.schema import property_tokens, relationship_types
 from kithgraph_cypher.read.select import select
 
 J = TypeVar("J")
@@ -81,7 +81,7 @@ def each_target(db: Database, config: Config, targets: Sequence[str] = (), *, re
 
     With `recall`, a named target that has no table in the config is also taken as it was last run.
     """
-    stored = property_tokens(db) if targets and not config.graph.people_query else set()
+    stored = property_tokens(db) | relationship_types(db) if targets and not config.graph.people_query else set()
     typed = [name if name in config.targets else as_known(name, stored) for name in targets]
     names = list(dict.fromkeys(typed or config.targets))
     if not names:

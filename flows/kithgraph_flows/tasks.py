@@ -18,7 +18,7 @@ from kithgraph_flows.runtime.caller import public
 from kithgraph_flows.runtime.engine import step
 
 if TYPE_CHECKING:
-    from kithgraph_gcn.pipeline import Dataset, Encoded, GraphTensors, NewModel, Trained
+    from kithgraph_gcn.pipeline import AnyDataset, AnyTrained, Encoded, GraphTensors, NewModel
 
 
 @step("reading the graph", retries=1)
@@ -28,7 +28,7 @@ def extract(run: Run, selection: Selection) -> GraphData:
 
 
 @step("screening properties and ties")
-def screen(run: Run, graph: GraphData) -> Dataset:
+def screen(run: Run, graph: GraphData) -> AnyDataset:
     """Infer the task, and leave out what gives the target away."""
     from kithgraph_gcn import pipeline
 
@@ -42,7 +42,7 @@ def fingerprint(run: Run, graph: GraphData, selection: Selection) -> tuple[str, 
 
 
 @step("encoding the features")
-def encode(run: Run, dataset: Dataset) -> Encoded:
+def encode(run: Run, dataset: AnyDataset) -> Encoded:
     """Turn each property into columns of numbers."""
     from kithgraph_gcn import pipeline
 
@@ -50,7 +50,7 @@ def encode(run: Run, dataset: Dataset) -> Encoded:
 
 
 @step("building the tensors")
-def build_tensors(run: Run, dataset: Dataset, encoded: Encoded) -> GraphTensors:
+def build_tensors(run: Run, dataset: AnyDataset, encoded: Encoded) -> GraphTensors:
     """Build the sparse adjacency A, the degrees D and the features X."""
     from kithgraph_gcn import pipeline
 
@@ -58,7 +58,7 @@ def build_tensors(run: Run, dataset: Dataset, encoded: Encoded) -> GraphTensors:
 
 
 @step("training")
-def train(run: Run, dataset: Dataset, tensors: GraphTensors) -> Trained:
+def train(run: Run, dataset: AnyDataset, tensors: GraphTensors) -> AnyTrained:
     """Train the GCN and its peers, here or on a Dask cluster."""
     from kithgraph_flows.runtime.fanout import runner
     from kithgraph_gcn import pipeline
@@ -68,7 +68,7 @@ def train(run: Run, dataset: Dataset, tensors: GraphTensors) -> Trained:
 
 
 @step("scoring held-out people")
-def evaluate(run: Run, trained: Trained) -> NewModel:
+def evaluate(run: Run, trained: AnyTrained) -> NewModel:
     """Score the model on people it was not fitted on."""
     from kithgraph_gcn import pipeline
 

@@ -1,4 +1,7 @@
-"""Fitting, stage by stage, and scoring: prepare → encode → build_tensors → train → evaluate, and then `predict`."""
+"""Fitting, stage by stage, and scoring: prepare → encode → build_tensors → train → evaluate, and then `predict`.
+
+A target that is missing ties passes through the same stages, and `links` does the work of each.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,34 +15,47 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.graph import GraphData
 from kithgraph_core.health import Health
+from kithgraph_core.matching import concerned
 from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.analysis import compare
+from kithgraph_gcn.analysis import evaluate as evaluating
 from kithgraph_gcn.analysis import explain as explaining
-from kithgraph_gcn.analysis.evaluate import Trained, evaluate
+from kithgraph_gcn.analysis.evaluate import Trained
 from kithgraph_gcn.analysis.health import health
 from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.data import dataset as value_data
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.dataset import Dataset, prepare
+from kithgraph_gcn.data.dataset import Dataset
 from kithgraph_gcn.data.directions import choose_directions
-from kithgraph_gcn.data.examples import Examples, people_of, without_codes
+from kithgraph_gcn.data.examples import Examples, people_of
 from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.position import Position
+from kithgraph_gcn.data.strengths import fit_strengths, tie_weights
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.estimators.base import Runner, in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gap_training import GapTraining
-from kithgraph_gcn.estimators.mixture import Mixture
-from kithgraph_gcn.features.columns import read_column
-from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.graph.diffusion import steps_needed
 from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
+from kithgraph_gcn.links import analysis as link_analysis
+from kithgraph_gcn.links import dataset as link_data
+from kithgraph_gcn.links import model as link_model
+from kithgraph_gcn.links.analysis import TrainedLinks
+from kithgraph_gcn.links.dataset import LinkDataset, Target
+from kithgraph_gcn.links.holdout import Holdout
+from kithgraph_gcn.links.model import LinkModel
 from kithgraph_gcn.serialize import Fitted, from_model, to_model
 from kithgraph_gcn.tasks.base import Task
+from kithgraph_gcn.tasks.link import LinkTask
 
-__all__ = ["Dataset", "Encoded", "GraphTensors", "Trained", "evaluate", "prepare"]
+__all__ = ["Encoded", "GraphTensors"]
+
+AnyDataset = Dataset | LinkDataset
+AnyTrained = Trained | TrainedLinks
 
 
 class NewModel(NamedTuple):
@@ -48,45 +64,68 @@ class NewModel(NamedTuple):
     model: Model
     predictions: Predictions
     """For the graph that it learnt from."""
-    dataset: Dataset
-    task: Task
-    outputs: Floats
+    dataset: AnyDataset
+    task: Task | LinkTask
+    outputs: Floats | pd.Series
+    """Everyone's; or for missing ties, what it missed of those that were held out."""
 
 
 def fit(graph: GraphData, selection: Selection, config: TargetConfig) -> Model:
     dataset = prepare(graph, selection, config)
     tensors = build_tensors(dataset, encode(dataset))
     trained = train(dataset, tensors)
-    return package(trained, evaluate(trained)).model
+    return _model(trained, evaluate(trained))
 
 
-def encode(dataset: Dataset) -> Encoded:
+def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> AnyDataset:
+    """Choose the task, split the examples and screen the inputs."""
+    ranked = link_data.is_ranked(graph, selection, config)
+    return (link_data.prepare if ranked else value_data.prepare)(graph, selection, config)
+
+
+def encode(dataset: AnyDataset) -> Encoded:
     """Each property as columns of numbers."""
-    plain = dataset.config.model.preset == "paper"
-    features = tuple(Feature.fit(column, plain) for column in dataset.columns.values())
-    return Encoded.of(features, dataset.columns, dataset.budget.space)
+    return dataset.inputs.encoded(dataset.budget.space)
 
 
-def build_tensors(dataset: Dataset, encoded: Encoded) -> GraphTensors:
+def build_tensors(dataset: AnyDataset, encoded: Encoded) -> GraphTensors:
     """The adjacency A for each type of tie, the degrees D, and X."""
-    graph, config, examples = dataset.graph, dataset.config.model, dataset.examples
-    adjacency = Adjacency.of(graph, edge_types(graph, dataset.selection), dataset.selection.weight)
-    if config.direction or config.preset == "paper":
+    if isinstance(dataset, LinkDataset):
+        return link_model.build_tensors(dataset, encoded)
+    graph, selection, config, examples = dataset.graph, dataset.selection, dataset.config.model, dataset.examples
+    plain = config.preset == "paper"
+    adjacency = Adjacency.of(graph, edge_types(graph, selection, plain=plain), selection.weight)
+    if strengths := () if plain else tuple(fit_strengths(graph, selection, adjacency, examples)):
+        factors = tie_weights(strengths, graph, selection, adjacency.types)
+        adjacency = Adjacency.of(graph, adjacency.types, selection.weight, factors)
+    if config.direction or plain:
         adjacency = adjacency.directed([config.direction or "undirected"] * len(adjacency.types))
     else:
         adjacency = adjacency.directed(choose_directions(adjacency, encoded.blocks, examples))
-    steps = steps_needed(adjacency, examples.split.train)
-    preprocessor = Preprocessor.fit(encoded, adjacency, graph.people_count, steps)
-    return preprocessor.transform(encoded, adjacency, graph.people_count, dataset.budget.space)
+    positional = examples.task.positional and not plain
+    preprocessor = Preprocessor.fit(
+        encoded,
+        adjacency,
+        graph.people_count,
+        steps_needed(adjacency, examples.split.train),
+        sources=dataset.inputs.sources,
+        strengths=strengths,
+        position=Position.fit(graph, adjacency, large=dataset.budget.large) if positional else None,
+    )
+    return preprocessor.transform(graph, encoded, adjacency, dataset.budget.space)
 
 
 def train(
-    dataset: Dataset,
+    dataset: AnyDataset,
     tensors: GraphTensors,
     runner: Callable[[GraphTensors, VisibleLabels], Runner] = in_turn,
     progress: Progress = silent,
-) -> Trained:
+) -> AnyTrained:
     """Search among the recipes, cross-fit the best beside their peers, and blend and calibrate them for each gap."""
+    if isinstance(dataset, LinkDataset):
+        target = Target.of(dataset.graph, dataset.selection)
+        holdout = link_model.holdout_of(target, tensors, dataset.selection, dataset.task, dataset.inputs.config)
+        return TrainedLinks(dataset, holdout, *LinkModel.fit(dataset, holdout, progress))
     labels = VisibleLabels.of(dataset.examples, tensors)
     run = runner(tensors, labels)
     preset = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run)
@@ -97,74 +136,121 @@ def train(
     return Trained(dataset, tensors, labels, mixture, outputs, written, candidates, trials)
 
 
-def package(trained: Trained, evaluation: Evaluation) -> NewModel:
+def evaluate(trained: AnyTrained) -> Evaluation:
+    return link_analysis.evaluate(trained) if isinstance(trained, TrainedLinks) else evaluating.evaluate(trained)
+
+
+def package(trained: AnyTrained, evaluation: Evaluation) -> NewModel:
     """The model as it is stored, and its predictions as they are written."""
-    dataset, mixture, target = trained.dataset, trained.mixture, trained.dataset.selection.target
-    model = to_model(Fitted(dataset.reading, trained.tensors.preprocessor, mixture), dataset.selection, evaluation)
-    predictions = _by_label(trained.written, dataset.graph, dataset.examples, target, evaluation.reference(target))
-    return NewModel(model, predictions, dataset, mixture.task, trained.outputs)
+    model, target = _model(trained, evaluation), trained.dataset.selection.target
+    found = evaluation.reference(target)
+    if isinstance(trained, TrainedLinks):
+        predictions = _suggestions(trained.model, trained.holdout, found)
+        misses = link_analysis.misses(trained.model, trained.tests)
+        return NewModel(model, predictions, trained.dataset, trained.model.task, misses)
+    dataset = trained.dataset
+    predictions = _values(trained.written, dataset.graph, dataset.examples, target, found)
+    return NewModel(model, predictions, dataset, trained.mixture.task, trained.outputs)
 
 
 def predict(model: Model, graph: GraphData) -> Predictions:
     """Score `graph` without training. A person with a known value is scored by the member that never saw it."""
-    (mixture, tensors, labels), target = _restore(model, graph), model.selection.target
+    fitted, target, graph = from_model(model), model.selection.target, _as_read(model, graph)
+    if isinstance(fitted, LinkModel):
+        holdout = fitted.restore(graph, model.selection)
+        return _suggestions(fitted, holdout, link_analysis.health(fitted, holdout, fitted.tests(holdout), {}))
+    mixture, (tensors, labels) = fitted.mixture, _restore(fitted, graph, model.selection)
     everyone, examples = np.arange(tensors.people), labels.examples
     outputs = mixture.predict(tensors, labels, everyone)
     found = health(tensors, examples, target, outputs, {})
-    return _by_label(mixture.columns(tensors, labels, everyone, outputs), graph, examples, target, found)
+    return _values(mixture.columns(tensors, labels, everyone, outputs), graph, examples, target, found)
 
 
 def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | None:
     """Why `new` should not replace `current`, if their paired out-of-fold errors show that it is worse."""
     if current.evaluation.task != new.task.name:
         return None
-    mixture, tensors, labels = _restore(current, current_graph)
-    rows, places = compare.shared_rows(new.dataset, current_graph)
-    theirs = new.task.translated(mixture.predict(tensors, labels, places), mixture.task)
+    fitted, graph = from_model(current), _as_read(current, current_graph)
+    if isinstance(fitted, LinkModel):
+        misses = link_analysis.misses(fitted, fitted.tests(fitted.restore(graph, current.selection)))
+        return compare.why_worse(*pd.concat([new.outputs, misses], axis=1).dropna().to_numpy().T)
+    assert isinstance(new.task, Task)
+    assert isinstance(new.dataset, Dataset)
+    (tensors, labels), (rows, places) = (
+        _restore(fitted, graph, current.selection),
+        compare.shared_rows(new.dataset, graph),
+    )
+    theirs = new.task.translated(fitted.mixture.predict(tensors, labels, places), fitted.mixture.task)
     if theirs is None:
         return None
     truth = new.dataset.examples.truth[rows]
     return compare.why_worse(*(new.task.squared_errors(truth, each) for each in (new.outputs[rows], theirs)))
 
 
-def reach(model: Model) -> int:
-    """How many hops away a node's properties can matter. One hop further, only its being there does."""
+def reach(model: Model) -> int | None:
+    """How many hops away a node's properties can matter. One hop further, only its being there does. None for any."""
     fitted = from_model(model)
+    if isinstance(fitted, LinkModel):
+        return None
     steps = fitted.preprocessor.steps  # as far as a person's support is measured, too
-    return max(steps, *(each.reach(steps) for ensemble in fitted.mixture.ensembles for each in ensemble.estimators))
+    hops = max(steps, *(each.reach(steps) for ensemble in fitted.mixture.ensembles for each in ensemble.estimators))
+    return hops + 2 * bool(fitted.preprocessor.position)  # which needs neighbours' keys, and a context node's members'
 
 
 def explain(model: Model, graph: GraphData, label: str, key: Any) -> explaining.Explanation:
     """`graph` must hold everyone within `reach(model)` hops of the person, and all their ties."""
-    person = graph.first_row(label) + int(graph.nodes[label].index.get_loc(key))
-    mixture, tensors, labels = _restore(model, graph)
-    if not labels.examples.concerned[person]:
-        raise DataError(f"'{model.selection.target}' is not about that {label}, by its `where`, so has no prediction.")
-    return explaining.explain(mixture, tensors, labels, person, people_of(graph, ()).index)
+    fitted, selection, graph = from_model(model), model.selection, _as_read(model, graph)
+    person, people = (
+        graph.first_row(label) + int(graph.nodes[label].index.get_loc(key)),
+        people_of(graph, selection.properties),
+    )
+    if not concerned(people, selection)[person]:
+        raise DataError(f"'{selection.target}' is not about that {label}, by its `where`, so has no prediction.")
+    if isinstance(fitted, LinkModel):
+        return link_analysis.explain(fitted, fitted.restore(graph, selection), person, people.index)
+    return explaining.explain(fitted.mixture, *_restore(fitted, graph, selection), person, people.index)
 
 
-def _restore(model: Model, graph: GraphData) -> tuple[Mixture, GraphTensors, VisibleLabels]:
-    """The model's estimators, and `graph` as training settled that it is read."""
-    fitted, selection = from_model(model), model.selection
+def _model(trained: AnyTrained, evaluation: Evaluation) -> Model:
+    if isinstance(trained, TrainedLinks):
+        return to_model(trained.model, trained.dataset.selection, evaluation)
+    fitted = Fitted(trained.dataset.reading, trained.tensors.preprocessor, trained.mixture)
+    return to_model(fitted, trained.dataset.selection, evaluation)
+
+
+def _as_read(model: Model, graph: GraphData) -> GraphData:
     if not graph.people_count:
-        raise DataError(f"There is no {' or '.join(selection.labels)} to predict for.")
+        raise DataError(f"There is no {' or '.join(model.selection.labels)} to predict for.")
+    return graph.narrowed(model.selection.relations)
+
+
+def _restore(fitted: Fitted, graph: GraphData, selection: Selection) -> tuple[GraphTensors, VisibleLabels]:
+    """`graph`, as training settled that it is read."""
     preprocessor, mixture, people = fitted.preprocessor, fitted.mixture, people_of(graph, selection.properties)
     examples = fitted.reading.examples(people, selection, mixture.task, len(mixture.usual.estimators[0].members))
-    columns = {
-        each.name: read_column(without_codes(people, each.name, selection), each.name, each.kind, each.spelling)
-        for each in preprocessor.features
-    }
+    columns = preprocessor.columns(graph, selection)
     space = plan(graph, selection, columns, len(people), len(mixture.task.prior), fitted.reading.config.model).space
-    adjacency = Adjacency.of(graph, preprocessor.edge_types, selection.weight)
-    tensors = preprocessor.transform(Encoded.of(preprocessor.features, columns, space), adjacency, len(people), space)
-    return mixture, tensors, VisibleLabels.of(examples, tensors)
+    encoded = Encoded.of(preprocessor.features, columns, space)
+    tensors = preprocessor.transform(graph, encoded, preprocessor.adjacency(graph, selection), space)
+    return tensors, VisibleLabels.of(examples, tensors)
 
 
-def _by_label(columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health) -> Predictions:
-    written = examples.on_own_scales(columns, np.arange(len(columns))).rename(columns=partial(output_name, target))
-    frames = {}
+def _values(columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health) -> Predictions:
+    written = examples.on_own_scales(columns, np.arange(len(columns)))[examples.concerned]
+    return Predictions(target, _by_label(written, graph, target), found, examples.counts)
+
+
+def _suggestions(fitted: LinkModel, holdout: Holdout, found: Health) -> Predictions:
+    rows, (graph, target) = np.flatnonzero(holdout.about), (holdout.target.graph, holdout.target.kind.name)
+    frames = _by_label(fitted.written(holdout, rows).set_axis(rows), graph, target)
+    return Predictions(target, frames, found, link_data.known_and_gaps(holdout.counts, holdout.about), holdout.single)
+
+
+def _by_label(written: pd.DataFrame, graph: GraphData, target: str) -> dict[str, pd.DataFrame]:
+    """`written` is indexed by row among all people."""
+    written, frames = written.rename(columns=partial(output_name, target)), {}
     for label in graph.labels:
-        keys = graph.nodes[label].index
-        rows = slice(graph.first_row(label), graph.first_row(label) + len(keys))
-        frames[label] = written.iloc[rows].set_axis(keys)[examples.concerned[rows]]
-    return Predictions(target, frames, found, examples.counts)
+        keys, first = graph.nodes[label].index, graph.first_row(label)
+        own = written[(written.index >= first) & (written.index < first + len(keys))]
+        frames[label] = own.set_axis(keys[own.index - first])
+    return frames

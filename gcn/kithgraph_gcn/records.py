@@ -18,11 +18,14 @@ LEAF = Codec(lambda value: value, lambda value: value)
 
 
 def record(cls: Callable[..., Any], /, **stored: Field) -> Codec:
-    """`record(Forest, leaves="value")` stores a `Forest`'s attribute `value` under the name `leaves`."""
+    """`record(Forest, leaves="value")` stores a `Forest`'s attribute `value` under the name `leaves`.
+
+    A name that a file lacks, since it was added later, leaves the attribute its default.
+    """
     fields = {name: (field, LEAF) if isinstance(field, str) else field for name, field in stored.items()}
     return Codec(
         lambda it: {name: codec.dump(getattr(it, attribute)) for name, (attribute, codec) in fields.items()},
-        lambda tree: cls(**{attribute: codec.load(tree[name]) for name, (attribute, codec) in fields.items()}),
+        lambda tree: cls(**{it: codec.load(tree[name]) for name, (it, codec) in fields.items() if name in tree}),
     )
 
 

@@ -14,12 +14,15 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.model import Model
-from kithgraph_core.selection import Relation, Selection
+from kithgraph_core.selection import Detail, Relation, Selection
 from kithgraph_gcn import tasks
 from kithgraph_gcn.data.examples import Reading
 from kithgraph_gcn.data.familiar import Familiar, Seen
+from kithgraph_gcn.data.position import Position
 from kithgraph_gcn.data.repeats import Repeats
 from kithgraph_gcn.data.scales import Scales
+from kithgraph_gcn.data.sources import Source
+from kithgraph_gcn.data.strengths import Strength
 from kithgraph_gcn.data.support import Support
 from kithgraph_gcn.data.tensors import Preprocessor
 from kithgraph_gcn.estimators.blend import Blend
@@ -29,12 +32,20 @@ from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.mixture import Mixture, Router
 from kithgraph_gcn.estimators.propagation import Propagation
 from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.features.embedding import EmbeddingEncoder
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.features.kinds import SPELLING
 from kithgraph_gcn.forest import FOREST
 from kithgraph_gcn.graph.edge_types import EdgeType
+from kithgraph_gcn.graph.routes import Step
+from kithgraph_gcn.links.candidates import Search
+from kithgraph_gcn.links.likeness import Likeness
+from kithgraph_gcn.links.model import LinkModel
+from kithgraph_gcn.links.paths import Limits
+from kithgraph_gcn.links.ranker import Ranker
 from kithgraph_gcn.records import Codec, many, one_of, optional, record
+from kithgraph_gcn.tasks.link import Link, SingleLink
 from kithgraph_gcn.training.loop import TrainedNetwork
 from kithgraph_gcn.training.presets import Recipe
 
@@ -57,13 +68,24 @@ _NUMBER = record(NumberEncoder, centre="centre", spread="spread", knots="knots",
 _VECTOR = record(VectorEncoder, centre="centre", spread="spread", basis="basis")
 _BAG = record(BagEncoder, vocabulary=("vocabulary", many()), in_words="in_words", rarity="rarity", basis="basis",
               centre="centre")
-_ENCODER = one_of({"number": (NumberEncoder, _NUMBER), "vector": (VectorEncoder, _VECTOR), "bag": (BagEncoder, _BAG)})
+_EMBEDDING = record(EmbeddingEncoder, model="model", probe="probe", centre="centre", basis="basis")
+_ENCODER = one_of({"number": (NumberEncoder, _NUMBER), "vector": (VectorEncoder, _VECTOR), "bag": (BagEncoder, _BAG),
+                   "embedding": (EmbeddingEncoder, _EMBEDDING)})
 _FEATURE = record(Feature, name="name", kind="kind", encoder=("encoder", _ENCODER), gaps="gaps",
                   spelling=("spelling", SPELLING))
-_EDGE_TYPE = record(EdgeType, name="name", relations=("relations", many(Codec(list, Relation._make))),
-                    context="context", direction="direction", typical_weight="typical_weight")
+_RELATIONS, _DETAIL = many(Codec(list, Relation._make)), Codec(list, Detail._make)
+_EDGE_TYPE = record(EdgeType, name="name", relations=("relations", _RELATIONS), context="context",
+                    direction="direction", typical_weight="typical_weight", weighed="weighed",
+                    approach=("approach", many()))
+_SOURCE = record(Source, name="name", detail=("detail", _DETAIL), kind="kind", spelling=("spelling", SPELLING),
+                 route=("route", many(record(Step, relations=("relations", _RELATIONS), way="way"))),
+                 pooling="pooling", summary=("summary", optional(_FEATURE)))
+_STRENGTH = record(Strength, edge_type="edge_type", detail=("detail", optional(_DETAIL)), kind="kind", cuts="cuts",
+                   spelling=("spelling", SPELLING), categories=("categories", many()), factors="factors")
 _PREPROCESSOR = record(Preprocessor, features=("features", many(_FEATURE)), edge_types=("edge_types", many(_EDGE_TYPE)),
-                       steps="steps", degree_centre="degree_centre", degree_spread="degree_spread")
+                       steps="steps", degree_centre="degree_centre", degree_spread="degree_spread",
+                       sources=("sources", many(_SOURCE)), strengths=("strengths", many(_STRENGTH)),
+                       position=("position", optional(record(Position, keys="keys", vectors="vectors"))))
 
 _RECIPE = record(Recipe, name="name", layers="layers", hidden="hidden", aggregation="aggregation",
                  self_weight="self_weight", residual="residual", relational="relational", by_direction="by_direction",
@@ -89,6 +111,16 @@ _FAMILIAR = record(Familiar, properties=("properties", many(_SEEN)), least_ties=
                    all_have_properties="all_have_properties", least_known="least_known")
 _ROUTER = record(Router, kinds=("kinds", many()), support=("support", record(Support, rarity="rarity")),
                  gate=("gate", record(Gate, forest=("forest", FOREST), odds="odds")), familiar=("familiar", _FAMILIAR))
+
+_LINK_TASK = one_of({"link": (Link, record(Link)), "single link": (SingleLink, record(SingleLink, least="least"))})
+_LIMITS = record(Limits, fan_out="fan_out", similar="similar", types=("types", many()))
+_LIKENESS = record(Likeness, centre="centre", variance="variance", slopes="slopes", left="left")
+_SEARCH = record(Search, limits=("limits", _LIMITS), likeness=("likeness", _LIKENESS), width="width",
+                 thorough="thorough", mutual="mutual")
+_RANKER = record(Ranker, centre="centre", spread="spread", members=("members", many()))
+_LINKS = record(LinkModel, config=("config", _CONFIG), preprocessor=("preprocessor", _PREPROCESSOR),
+                task=("task", _LINK_TASK), search=("search", _SEARCH), ranker=("ranker", _RANKER),
+                familiar=("familiar", _FAMILIAR))
 # fmt: on
 
 
@@ -106,7 +138,7 @@ def _format() -> Codec:
     )
 
 
-def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Model:
+def to_model(fitted: Fitted | LinkModel, selection: Selection, evaluation: Evaluation) -> Model:
     """An array stands in the JSON as `{"array": name}`. One that several ensembles share is stored once."""
     arrays: dict[str, Any] = {}
     names: dict[int, str] = {}
@@ -118,15 +150,16 @@ def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Mo
             arrays[name] = np.array(leaf, order="C")
         return {"array": name}
 
-    return Model(selection, evaluation, _mapped(_format().dump(fitted), put), arrays)
+    codec = _LINKS if isinstance(fitted, LinkModel) else _format()
+    return Model(selection, evaluation, _mapped(codec.dump(fitted), put), arrays)
 
 
-def from_model(model: Model) -> Fitted:
+def from_model(model: Model) -> Fitted | LinkModel:
     try:
         state = _from_format_1(model.state) if model.format == 1 else model.state
         arrays = {name: array.copy() for name, array in model.arrays.items()}
         tree = _mapped(state, lambda leaf: arrays[leaf["array"]] if isinstance(leaf, dict) else leaf)
-        fitted: Fitted = _format().load(tree)
+        fitted: Fitted | LinkModel = (_LINKS if "ranker" in tree else _format()).load(tree)
     except (KeyError, IndexError, TypeError, ValueError):
         raise DataError("The model's file is damaged. Train the model again.") from None
     return fitted

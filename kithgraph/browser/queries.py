@@ -7,32 +7,49 @@ from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.query import query
 
+_GAPS, _UNCERTAIN, _OFTEN = "Gaps now filled", "Least certain: label these next", "Suggested most often"
+_OF_TASKS = {
+    "regression": {
+        _GAPS: "regression/gaps",
+        _UNCERTAIN: "regression/uncertain",
+        "Far outside their interval": "regression/outside",
+    },
+    **{
+        task: {_GAPS: f"{task}/gaps", _UNCERTAIN: f"{task}/uncertain", "Far outside their set": f"{task}/outside"}
+        for task in ("classification", "membership")
+    },
+    "multilabel": {
+        _GAPS: "multilabel/gaps",
+        _UNCERTAIN: "multilabel/uncertain",
+        "Items that a known list lacks": "multilabel/lacking",
+    },
+    "link": {
+        "Suggested ties": "link/suggestions",
+        "The likeliest missing ties": "link/likeliest",
+        _OFTEN: "link/often",
+    },
+    "single link": {_GAPS: "single_link/gaps", _UNCERTAIN: "single_link/uncertain", _OFTEN: "link/often"},
+}
+
 
 def saved_queries(run: RunRecord) -> dict[str, str]:
     """By title. Each begins with its title as a comment, which Browser shows as its name."""
-    selection = run.selection
-    task = run.evaluation.task if run.evaluation else "regression"
-    files = {
-        "A person and their circle": "circle",
-        "Gaps now filled": f"{task}/gaps",
-        "Least certain: label these next": f"{task}/uncertain",
-        f"Far outside their {'interval' if task == 'regression' else 'set'}": f"{task}/outside",
-        "Run history": "history",
-    }
+    selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
+    files = {"A person and their circle": "circle", **_OF_TASKS.get(task, {}), "Run history": "history"}
     names = {suffix[1:] or "value": output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES}
     names |= {"key": selection.key, "target": selection.target}
+    names |= selection.link.model_dump(exclude_none=True) if selection.link else {}
     codes = [code for code in selection.codes(selection.target) if code]
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
     return {
         title: f"// {title}\n{query(f'browser/{file}', labels=selection.labels, codes=codes, **names)}"
         for title, file in files.items()
-        if task in ("regression", "classification") or "/" not in file
     }
 
 
 def gaps_query(run: RunRecord) -> str:
     """The people who had no value, with what `run` predicted for them."""
-    return saved_queries(run)["Gaps now filled"]
+    return saved_queries(run)[_GAPS]
 
 
 def queries_zip(run: RunRecord, folder: str) -> bytes:

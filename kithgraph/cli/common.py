@@ -12,8 +12,10 @@ from kithgraph_core.config import Config, load_config
 if TYPE_CHECKING:
     from kithgraph.client import Client
 
-Target = Annotated[str | None, typer.Option("--target", help="The predicted property, if there are several.")]
-Targets = Annotated[list[str] | None, typer.Option("--target", help="A property to predict. May be repeated.")]
+Target = Annotated[str | None, typer.Option("--target", help="The target, if there are several.")]
+Targets = Annotated[
+    list[str] | None, typer.Option("--target", help="A property, or a relationship type, to predict. May be repeated.")
+]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="The label of the people. May be repeated.")]
 Key = Annotated[str | None, typer.Option(help="The property that identifies a person.")]
 Split = Annotated[str | None, typer.Option(help="A property that holds train, validation or test.")]

@@ -29,6 +29,11 @@ def show(found: Explanation) -> None:
         say()
         rows = [[each["name"], _value(each["value"]), effect(each["effect"])] for each in found.properties]
         table(["Own property", "Value", "Effect"], rows, numeric=(2,))
+    if found.through_ties:
+        say()
+        table(
+            ["Of ties and context", "Effect"], [[it["name"], effect(it["effect"])] for it in found.through_ties], (1,)
+        )
     say()
     if neighbours := found.neighbours[:_NEIGHBOURS_SHOWN]:
         rows = [
@@ -40,7 +45,10 @@ def show(found: Explanation) -> None:
         say(f"All ties together: {effect(found.all_ties)}. Neighbours: {found.degree:,}{some}.")
     else:
         say("The model reads no tie of this person.")
-    what = "the prediction" if numeric else f"the probability of {_value(found.prediction['value'])}"
+    value = found.prediction.get("value")
+    what = (
+        "the prediction" if numeric else f"the probability of {_value(value[:1] if isinstance(value, list) else value)}"
+    )
     say(f"An effect is {what} less what it would be without that one thing. Effects overlap, so do not add up.", "dim")
 
 
@@ -49,6 +57,10 @@ def _described(prediction: dict[str, Any]) -> str:
     if {"low", "high"} <= prediction.keys():
         value, low, high = (amount(prediction.get(part, float("nan"))) for part in ("value", "low", "high"))
         return f"{value}, with a 90% interval of {low} to {high}"
+    if "probabilities" in prediction:
+        pairs = zip(prediction["value"], prediction["probabilities"], strict=True)
+        new = f". The known list lacks {_value(prediction['new'])}" if prediction.get("new") else ""
+        return (", ".join(f"{_value(item)} ({chance:.0%})" for item, chance in pairs) or "no one") + new
     if {"confidence", "set"} <= prediction.keys():
         return f"{text}, with {prediction['confidence']:.1%} confidence and a 90% set of {_value(prediction['set'])}"
     return text

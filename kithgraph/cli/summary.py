@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from kithgraph.cli.console import say, table
-from kithgraph_core.evaluation import PREDICTOR_NAMES, Evaluation, format_metric, metric_name
+from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
@@ -35,7 +35,11 @@ def show_preview(found: "Preview") -> None:
     say(f"  Task: {found.task} ({found.task_reason.rstrip('.')})")
     say(f"  Would read {counts['people']:,} people ({counts['known']:,} with a value) and {counts['ties']:,} ties")
     say(f"    key: {selection.key}")
-    say(f"    properties: {', '.join(selection.properties)}")
+    say(f"    properties: {', '.join(selection.properties[bool(selection.link) :]) or 'none'}")
+    if selection.details:
+        say(f"    properties of context and ties: {', '.join(map(str, selection.details))}")
+    if selection.link and selection.link.context:
+        say(f"    the target: {selection.target} ties to {selection.link.context}, by its {selection.link.naming}")
     say(f"    relationships: {', '.join(map(str, selection.relations)) or 'none'}")
     for name in ("weight", "people_query", "relationships_query"):
         if value := getattr(selection, name):
@@ -55,14 +59,17 @@ def _show_run(record: RunRecord) -> None:
     say()
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
     if record.kind == "train" and record.evaluation:
-        say(f"{counts['people']:,} people, {counts['known']:,} with a known value, and {counts['ties']:,} ties.")
+        known = "such a tie" if selection.link else "a known value"
+        say(f"{counts['people']:,} people, {counts['known']:,} with {known}, and {counts['ties']:,} ties.")
         _show_evaluation(record.evaluation, selection)
     if counts["stray_ties"]:
         say(f"Dropped {counts['stray_ties']:,} ties to nodes outside the selection.")
     if record.status != "complete":
         say(f"Run {record.id}: {record.status}. {record.reason or ''}", "yellow")
         return
-    say(f"Wrote {output_name(selection.target)} for {counts['written']:,} people (run {record.id}).", "green")
+    only_gaps = record.evaluation and record.evaluation.task == "single link"
+    whom = f"the {counts['gaps']:,} people who lack the tie" if only_gaps else f"{counts['written']:,} people"
+    say(f"Wrote {output_name(selection.target)} for {whom} (run {record.id}).", "green")
     if record.reason:
         say(record.reason, "yellow")
     if counts["missed"]:
@@ -77,7 +84,7 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
     say(f"Task: {evaluation.task}, since {evaluation.task_reason}.")
     if selection.where:
         say(f"About those with {' and '.join(f'{it.name} = {_either(it.values)}' for it in selection.where)}.")
-    say(f"Features: {', '.join(selection.features) or 'none'}.")
+    say(f"Features: {', '.join(selection.inputs) or 'none'}.")
     for item in selection.left_out:
         if item.reason != "a prediction":
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
@@ -96,7 +103,7 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
         [
             [title, *(format_metric(metric, scores[name].metrics[metric]) for metric in metrics)]
             + [f"{scores[name].recall[each]:.2f}" for each in beside]
-            for name, title in PREDICTOR_NAMES.items()
+            for name, title in evaluation.predictors.items()
         ],
         numeric=range(1, 1 + len(metrics) + len(beside)),
     )
@@ -106,8 +113,8 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
         say(f"Recall by class: {', '.join(f'{name} {recall:.2f}' for name, recall in classes.items())}.")
     if evaluation.positive_class is not None:
         say(f"{output_name(selection.target, '_probability')} is the probability of {evaluation.positive_class}.")
-    kind = "sets" if classes else "intervals"
-    say(f"The 90% {kind} hold the true value for {evaluation.coverage:.0%} of the held-out people.")
+    if measured := sentences.covered(evaluation) or sentences.about_ties(evaluation):
+        say(measured)
     say(f"Blend: {', '.join(f'{weight:.0%} {name}' for name, weight in evaluation.blend.items())}.", "dim")
     for note in evaluation.notes:
         say(note)

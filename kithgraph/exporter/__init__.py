@@ -89,12 +89,18 @@ def table(
 def _finish_columns(table: pd.DataFrame, selection: Selection) -> int:
     """Put the status in place of the run's id, drop what the task does not write, and count the estimated."""
     target = selection.target
+    if any(isinstance(cell, list) for cell in table[output_name(target)]):
+        cells = (cell if isinstance(cell, list) or _is_gap(cell) else [cell] for cell in table[target])
+        table[target] = np.fromiter(cells, object, len(table))
     known = ~table[target].map(_is_gap).astype(bool) & ~among(table[target], selection.codes(target))
     status = np.select([known, table[output_name(target)].notna()], STATUSES[:2], STATUSES[2])
-    table.insert(table.columns.get_loc(output_name(target, "_run")), _free(f"{target}_status", table), status)
+    status_name = _free(f"{target}_status", table)
+    table.insert(table.columns.get_loc(output_name(target, "_run")), status_name, status)
     optional = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES if suffix not in ("", "_run")]
     for name in [name for name in optional if table[name].isna().all()] + [output_name(target, "_run")]:
         del table[name]
+    if (link := selection.link) and not (link.context or link.single):  # A hub's own ties would not fit a cell.
+        del table[target], table[status_name]
     return int((status == "estimated").sum())
 
 
@@ -105,6 +111,8 @@ def _order(keys: pd.Index) -> list[int]:
 
 
 def _is_gap(value: object) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_gap, value))
     if isinstance(value, str):
         return not value.strip()
     return bool(pd.isna(value) is True or (isinstance(value, float) and not np.isfinite(value)))

@@ -38,6 +38,9 @@ class _InNeo4j:
     def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
         return [run.selection.labels for run in list_runs(self._db, target, current=True)]
 
+    def is_relationship(self, target: str) -> bool:
+        return any(run.selection.link for run in list_runs(self._db, target, current=True))
+
     def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
         return read_as_exported(self._db, label, key, names)
 

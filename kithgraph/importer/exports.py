@@ -60,6 +60,9 @@ class Export:
         if not self.targets:
             return {}
         table, types = self._table, stored.types(label)
+        for header in (each for each in self.targets if each in table.columns and stored.is_relationship(each.name)):
+            del table.columns[header]
+            self._notes.lines.append(f"Skipped '{header.name}', which shows ties. Import changes to them as ties.")
         names = {header: property_name(header.name, types) for header in table.columns}
         now = stored.as_exported(label, key, [*names.values()]).astype(object)
         now = now[~now.index.duplicated()].reindex(pd.Index(people.keys[: people.listed], object)).set_axis(table.rows)

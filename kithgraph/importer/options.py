@@ -55,11 +55,17 @@ class Stored(Protocol):
     def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
         """The labels of each run whose predictions of `target` stand."""
 
+    def is_relationship(self, target: str) -> bool:
+        """Whether the predictions of `target` that stand are of a relationship type."""
+
     def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
         """What an export made now would hold under `names`, by key."""
 
 
 class NothingStored:
+    def is_relationship(self, target: str) -> bool:
+        return False
+
     def types(self, label: str) -> Mapping[str, set[str]]:
         return {}
 

@@ -15,7 +15,8 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.schema import Property, Schema, describe
 from kithgraph_cypher.read.select import people_labels
-from kithgraph_gcn.data.dataset import prepare
+from kithgraph_cypher.read.surroundings import surroundings
+from kithgraph_gcn.pipeline import prepare
 from kithgraph_gcn.tasks import MIN_LABELLED
 
 _MOST_TARGETS = 3  # so that a first `run` ends in minutes
@@ -62,7 +63,8 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
         if not named and targets and (len(targets) == _MOST_TARGETS or name not in wide_gaps):
             continue
         progress(f"Screening the inputs of {name}")
-        selection = choose(schema.labels, key, name, schema.properties, schema.relations, graph, TargetConfig())
+        around = surroundings(db, schema.labels, schema.relations, name)
+        selection = choose(schema.labels, key, name, schema.properties, schema.relations, graph, TargetConfig(), around)
         try:
             dataset = prepare(extract(db, selection), selection, TargetConfig())
         except DataError as error:
@@ -70,9 +72,7 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
                 raise
             refusal = error
         else:
-            targets.append(
-                Target(dataset.selection, dataset.examples.task.name, dataset.task_reason, dataset.counts["known"])
-            )
+            targets.append(Target(dataset.selection, dataset.task.name, dataset.task_reason, dataset.counts["known"]))
     if not targets:
         raise refusal
     taken = {target.selection.target for target in targets}

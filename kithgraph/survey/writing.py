@@ -36,6 +36,7 @@ def _target(survey: Survey, target: Target) -> Table:
     features = (schema.properties[name] for name in selection.features)
     table["features"] = _listed(
         {each.name: f"{' or '.join(each.types).lower()}, {each.fill:.0%} filled" for each in features}
+        | {str(each): f"of {'context nodes' if each.of == 'node' else 'ties'}" for each in selection.details}
     )
     table["relationships"] = _listed({tie.spelled(selection.labels): str(tie) for tie in selection.relations})
     for item in selection.left_out:

@@ -55,7 +55,10 @@ def fingerprint(db):
         ("MATCH (c)-[r:KNOWS]->() DELETE r CREATE (d)-[:KNOWS]->(c)", True),
         ("MATCH (b)-[r:AT]->(x), (d)-[s:AT]->(y) DELETE r, s CREATE (b)-[:AT]->(y), (d)-[:AT]->(x)", True),
         ("SET a.name = 'A', a.pay_predicted = 3", False),
-        ("MATCH (a)-[r:AT]->(x) SET x.size = 9, r.since = 2020 CREATE (x)-[:OWNS]->(:Building), (:Company)", False),
+        ("MATCH (a)-[:AT]->(x) SET x.size = 9", True),
+        ("MATCH (a)-[r:AT]->() SET r.since = 2020", True),
+        ("MATCH (a)-[:AT]->(x) CREATE (x)-[:OWNS]->(:Building)", True),
+        ("MATCH (a)-[:AT]->(x) SET x.name = 'X' CREATE (:Company)", False),
     ],
 )
 def test_only_an_edit_to_what_is_read_changes_the_fingerprint(db, edit, noticed):

@@ -186,10 +186,11 @@ def test_other_nodes_are_context_in_either_direction(db):
         Relation("Person", "AT", "Company"): 2,
         Relation("Person", "KNOWS", "Company"): 1,
         Relation("Team", "HAS", "Person"): 1,
+        Relation("Company", "OWNS", "Building"): 1,
     }
     assert graph.nodes["Company"].shape == (1, 0)
     assert graph.edges[Relation("Team", "HAS", "Person")].target.tolist() == [0]
-    assert [item.name for item in selection.left_out] == ["(:Person)-[:AT]->(:Religion)"]
+    assert [item.name for item in selection.left_out] == ["(:Person)-[:AT]->(:Religion)", "Company.name"]
     assert graph.stray_ties == 1
 
 

@@ -84,13 +84,12 @@ def test_a_mistake_is_named(firm, connection, settings, complaint):
         client.run("pay", **settings)
 
 
-def test_frames_say_which_ties_they_cannot_hold_and_serve_a_stored_model(firm, home):
+def test_frames_hold_context_and_serve_a_stored_model(firm, home):
     firm.write("MATCH (p:Person) REMOVE p:Person SET p:Agent MERGE (c:Club {n: p.id % 7}) CREATE (p)-[:IN]->(c)")
     with kithgraph.connect() as client:
-        with pytest.warns(UserWarning, match="left out: IN:Club"):
-            people, ties = client.graph("pay")
-        client.run("pay", exclude="Club", **QUICK)
-    predicted = kithgraph.load(next(home.rglob("*.safetensors"))).predict(people, ties)
+        people, ties = frames = client.graph("pay")
+        client.run("pay", **QUICK)
+    predicted = kithgraph.load(next(home.rglob("*.safetensors"))).predict(people, ties, context=frames.context)
     assert predicted.set_index("id").pay_predicted.to_dict() == pytest.approx(values(firm))
 
 

@@ -86,7 +86,7 @@ def test_gaps_infinities_and_constants_give_finite_varied_predictions():
 def test_a_vector_may_be_absent_but_not_of_another_length():
     people, ties, _ = teams(60)
     people["style"] = [None, [], *np.random.default_rng(0).normal(size=(58, 4)).tolist()]
-    assert prepared((people, ties), "salary").columns["style"].present.sum() == 58
+    assert prepared((people, ties), "salary").inputs.columns["style"].present.sum() == 58
     people.at[41, "style"] = [0.1, 0.2, 0.3]
     with pytest.raises(KithError, match=r"'style'.*length 4.*key 41.*length 3") as caught:
         prepared((people, ties), "salary")

@@ -1,9 +1,8 @@
-"""A kind of target that Kithgraph does not have needs only its own `Task`, and an entry in `TASKS`."""
+"""A new kind of target needs only its own `Task`, and an entry in `TASKS`."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pytest
 from scipy.special import expit
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -65,16 +64,14 @@ class Tags(Task):
         return Errors(abs(bias), bias, abs(bias), bias, ((outputs > 0.5) == truth).all(axis=1))
 
 
-def test_a_list_target_trains_stores_and_reports(monkeypatch):
+def test_a_task_of_its_own_trains_stores_and_reports(monkeypatch):
     people, ties, truth = teams(200)
     truth["tags"] = [[team, *["skilled"] * (skill > 0)] for team, skill in zip(truth.team, truth.skill, strict=True)]
     people["tags"] = truth.tags.where(people.id % 5 > 0)
-    with pytest.raises(kithgraph.KithError, match="another kind"):
-        quick(people, ties, "tags")
-
     monkeypatch.setattr(tasks, "TASKS", [Tags, *tasks.TASKS])
     quick(people, ties, "tags", features=["skill"], blend=True, epochs=50).save("model")
     model = kithgraph.load("model")
+    assert model.evaluation.task == "tags"
     predicted = model.predict(people, ties).tags_predicted
     assert (predicted.map(set) == truth.tags.map(set))[people.tags.isna()].mean() > 0.7
     record = RunRecord(selection=model.selection, evaluation=model.evaluation, status="complete")

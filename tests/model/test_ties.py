@@ -88,8 +88,9 @@ def test_a_department_that_shows_only_on_the_manager_reaches_the_staff():
     assert (predicted == department)[people.department.isna()].mean() > 0.95
 
 
-def test_loops_repeats_reversals_and_strays_change_nothing():
+def test_loops_reversals_strays_and_a_few_repeats_change_nothing():
     people, ties, _ = teams(120)
+    ties = ties.drop_duplicates()
     extra = pd.DataFrame({"source": [3, ties.target[0], 5], "target": [3, ties.source[0], 9999]})
     messy = pd.concat([ties, ties[:1], ties[:1], extra])
     assert prepared((people, messy), "salary").counts["stray_ties"] == 1

@@ -62,7 +62,7 @@ def test_a_code_in_a_feature_is_a_gap(staff, name, code):
     people, ties, _ = staff
     dataset = prepared((coded(people, name, code), ties), "salary")
     assert codes(dataset).keys() == {name}
-    assert (dataset.columns[name].present == (people.id % 10 != 3)).all()
+    assert (dataset.inputs.columns[name].present == (people.id % 10 != 3)).all()
 
 
 def test_real_values_that_look_like_codes_stay(staff):
@@ -126,7 +126,7 @@ def test_ratings_and_numbered_groups_are_classes(staff):
 def test_a_few_worded_values_do_not_cost_a_column(staff):
     people, ties, _ = staff
     people["years"] = people.years.astype(str).mask(people.id % 30 == 0, "Less than 1 year")
-    column = prepared((people, ties), "salary").columns["years"]
+    column = prepared((people, ties), "salary").inputs.columns["years"]
     assert (column.kind, column.present.sum()) == ("number", 290)
 
 

@@ -6,7 +6,9 @@ items the graphs do not share (Alon, Matias and Szegedy), to about a tenth at an
 """
 
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import permutations
 from types import NoneType
 from typing import Any
 
@@ -17,7 +19,7 @@ from numpy.typing import NDArray
 
 from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.run import Digest
-from kithgraph_core.selection import Relation, Selection
+from kithgraph_core.selection import CONTEXT_HOPS, Relation, Selection
 
 COUNTERS = 256  # for each kind, which gives a changed share to about a tenth of its value
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -34,7 +36,9 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
         total.update(hashes.sum().tobytes())
         sketches[kind] += np.bincount((hashes >> np.uint64(55)).view(np.int64), minlength=2 * COUNTERS)
 
-    names = {}
+    if selection.details:
+        total.update(repr(selection.details).encode())
+    graph, names = graph.narrowed(selection.relations), {}
     for label in selection.labels:
         frame = graph.nodes[label]
         names[label] = _mix(_column(frame.index.to_series()), _salt(label))
@@ -43,11 +47,16 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
         for name in selection.properties[1:]:
             rows = _mix(rows, _column(frame[name]))
         add("people", rows)
+    onward = _context_names(graph, names) if any(tie.is_onward(graph.labels) for tie in graph.edges) else {}
     for tie in selection.relations:
         edges = graph.edges[tie]
-        source, target = (_names(graph, names, tie, edges, end) for end in (0, 1))
+        source, target = (
+            _names(graph, onward if tie.is_onward(graph.labels) else names, tie, edges, end) for end in (0, 1)
+        )
         hashes = _mix(_mix(source, _salt(str(tie)))[edges.source], target[edges.target])
-        add("ties", hashes if edges.weight is None else _mix(hashes, _column(pd.Series(edges.weight))))
+        for more in _details(graph, selection, tie):
+            hashes = _mix(hashes, more)
+        add("ties", hashes)
     for label in sorted({end for tie in selection.relations for end in (tie.source, tie.target)} - {*names}):
         total.update(_circles(graph, selection, names, label).sum().tobytes())
     return Digest(
@@ -76,14 +85,40 @@ def _names(graph: GraphData, names: dict[str, Hashes], tie: Relation, edges: Edg
     return least
 
 
+def _context_names(graph: GraphData, people: dict[str, Hashes]) -> dict[str, Hashes]:
+    """The same for context that is tied to context: a node goes by the least of all that leads to it."""
+    names = {label: np.full(len(frame), np.iinfo(np.uint64).max) for label, frame in graph.nodes.items()} | people
+    for _ in range(CONTEXT_HOPS):
+        before = {label: hashes.copy() for label, hashes in names.items()}
+        for tie, edges in graph.edges.items():
+            for near, far in permutations([(tie.source, edges.source), (tie.target, edges.target)]):
+                if far[0] not in people:
+                    unnamed = before[far[0]][far[1]] == np.iinfo(np.uint64).max
+                    np.minimum.at(names[far[0]], far[1][unnamed], before[near[0]][near[1][unnamed]])
+    return names
+
+
+def _details(graph: GraphData, selection: Selection, tie: Relation) -> Iterator[Hashes]:
+    """What else each tie carries. A context node's properties count with its ties, as they concern all its members."""
+    edges = graph.edges[tie]
+    if edges.weight is not None:
+        yield _column(pd.Series(edges.weight))
+    for name in selection.details_of("tie", tie.type):
+        assert edges.details is not None
+        yield _column(edges.details[name])
+    for label, rows in ((tie.source, edges.source), (tie.target, edges.target)):
+        for name in selection.details_of("node", label):
+            yield _column(graph.nodes[label][name])[rows]
+
+
 def _circles(graph: GraphData, selection: Selection, names: dict[str, Hashes], context: str) -> Hashes:
     """For each context node, a hash of all its members, across relations."""
     members = np.zeros(len(graph.nodes[context]), np.uint64)
     for tie in selection.relations:
         edges = graph.edges[tie]
-        if tie.target == context:
+        if tie.target == context and tie.source in names:
             np.add.at(members, edges.target, _mix(names[tie.source], _salt(str(tie)))[edges.source])
-        elif tie.source == context:
+        elif tie.source == context and tie.target in names:
             np.add.at(members, edges.source, _mix(names[tie.target], _salt(str(tie)))[edges.target])
     return _mix(members[members != 0], _salt(context))
 

@@ -9,7 +9,7 @@ from kithgraph_core.matching import concerned
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.people import read_people
+from kithgraph_cypher.read.people import other_ends, read_people
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_cypher.read.schema import has_property, property_names
 
@@ -26,6 +26,9 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
     where = () if selection.people_query else selection.where
     stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written), where=where)
     people = read_people(db, stored)
+    if (link := selection.link) and (link.context or link.single):
+        for frame, ids in people.values():
+            frame[target] = other_ends(db, selection, ids)
     frames = {
         label: frame[[*chosen, target, *written]][concerned(frame, stored)] for label, (frame, _) in people.items()
     }
@@ -34,7 +37,8 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             rows = pd.Index(people[label][1]).get_indexer(ids)
             kept = (rows >= 0) & concerned(frame, selection)
             frames[label] = frames[label].iloc[rows[kept]].copy()
-            frames[label][target] = frame[target].array[kept]
+            if not link:
+                frames[label][target] = frame[target].array[kept]
     _require_one_run(frames, target)
     return frames
 
@@ -46,7 +50,7 @@ def read_as_exported(db: Database, label: str, key: str, names: Sequence[str]) -
     first, *rest = names
     frame, ids = read_people(db, Selection(labels=(label,), key=key, target=first, features=tuple(rest)))[label]
     for selection in (run.selection for run in list_runs(db, labels=(label,), current=True)):
-        if selection.people_query and selection.target in names:
+        if selection.people_query and selection.target in names and not selection.link:
             computed, found = read_people(db, selection.model_copy(update={"features": ()}))[label]
             frame[selection.target] = computed[selection.target].astype(object).set_axis(found).reindex(ids).to_numpy()
     return frame

@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.people import read_people
+from kithgraph_cypher.read.people import read_context, read_people
 from kithgraph_cypher.read.ties import queried_ties, stored_ties
 
 ATTEMPTS = 3  # a fault that outlasts so many is in the data, not in a load under way
@@ -37,7 +36,7 @@ def narrowed(graph: GraphData, selection: Selection) -> GraphData:
     ends = {end for tie in selection.relations for end in (tie.source, tie.target)}
     people = {label: graph.nodes[label][list(selection.properties)] for label in graph.labels}
     context = {label: frame for label, frame in graph.nodes.items() if label in ends - {*people}}
-    return replace(graph, nodes=people | context, edges={tie: graph.edges[tie] for tie in selection.relations})
+    return replace(graph, nodes=people | context).narrowed(selection.relations)
 
 
 def _extract(db: Database, selection: Selection) -> GraphData:
@@ -59,5 +58,8 @@ def _extract(db: Database, selection: Selection) -> GraphData:
     weights = [edges.weight for edges in ties.edges.values() if edges.weight is not None and len(edges.weight)]
     if weights and all(np.isnan(some).all() for some in weights):
         raise ConfigError(f"No relationship has the weight '{selection.weight}'. Check its spelling, or drop `weight`.")
-    context = {label: pd.DataFrame(index=pd.RangeIndex(size)) for label, size in ties.context.items()}
+    context = {
+        label: read_context(db, label, nodes, selection.details_of("node", label))
+        for label, nodes in ties.context.items()
+    }
     return GraphData(selection.key, selection.labels, people | context, ties.edges, ids, ties.stray).canonical()

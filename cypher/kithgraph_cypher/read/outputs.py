@@ -49,7 +49,8 @@ def unpredicted(db: Database, graph: GraphData, selection: Selection, runs: Coll
     target, by_label = selection.target, graph.element_ids.items()
     ids = np.sort(joined([ids[concerned(graph.nodes[label], selection)] for label, ids in by_label]))
     text = query("predictions/stamped", run=output_name(target, "_run"), value=output_name(target))
-    found = in_pages(lambda page: int(db.read(text, page=ids[page].tolist(), runs=[*runs])[0]["people"]), len(ids))
+    given = {"runs": [*runs], "optional": bool(selection.link)}  # Those who have their one tie get only the stamp.
+    found = in_pages(lambda page: int(db.read(text, page=ids[page].tolist(), **given)[0]["people"]), len(ids))
     return len(ids) - sum(found)
 
 

@@ -15,6 +15,8 @@ from kithgraph_cypher.faults import QueryError
 
 DEFAULT_TYPE = "RELATED"
 TIES = "relationships_query"
+TIE_COLUMNS = ("source", "target", "type", "source_label", "target_label")
+"""Any other column of that query is a property of the ties."""
 
 # Neo4j classes these as reads, yet they fetch files, end transactions or run code that may do anything.
 _BARRED = ("LoadCSV", "ProcedureCall", "Terminate", "Show", "TransactionApply", "TransactionForeach")

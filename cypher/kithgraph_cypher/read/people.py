@@ -6,21 +6,61 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
+from kithgraph_core.matching import one_or_list
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined, node_ids
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read import own_cypher
-from kithgraph_cypher.read.values import as_frame, plain_values
+from kithgraph_cypher.read.schema import rivals
+from kithgraph_cypher.read.values import as_columns, as_frame, plain_values
 
 
 def read_people(db: Database, selection: Selection) -> dict[str, tuple[pd.DataFrame, Ids]]:
     """For each label, its people and their node ids, in no particular order."""
     if selection.people_query:
-        return _queried(db, selection, selection.people_query)
-    return {label: _labelled(db, selection, label, selection.properties) for label in selection.labels}
+        people = _queried(db, selection, selection.people_query)
+    else:
+        people = {label: _labelled(db, selection, label, selection.properties) for label in selection.labels}
+    if selection.link:
+        for frame, ids in people.values():
+            frame[selection.target] = other_ends(db, selection, ids) if selection.link.context else None
+    return people
+
+
+def other_ends(db: Database, selection: Selection, ids: Ids) -> NDArray[np.object_]:
+    """For a target that is a relationship: the name or key at each person's other end, a list of several, or None."""
+    link = selection.link
+    assert link
+    ends, unless = (
+        ((link.context,), rivals(db, link.context, selection.labels)) if link.context else (selection.labels, ())
+    )
+    text = query("extract/other_ends", type=selection.target, labels=ends, naming=link.naming or selection.key)
+    directions = {"out": [True], "in": [False]}.get(link.single or "", [True, False])
+
+    def page(rows: slice) -> list[Any]:
+        ((found, names),) = db.read(text, page=ids[rows].tolist(), directions=directions, unless=unless)
+        by_id = {node: one_or_list(theirs) for node, theirs in zip(found, names, strict=True)}
+        return [by_id.get(node) for node in ids[rows].tolist()]
+
+    return np.fromiter(chain.from_iterable(in_pages(page, len(ids))), object, len(ids))
+
+
+def read_context(db: Database, label: str, ids: Ids, properties: Sequence[str]) -> pd.DataFrame:
+    """A row for each of the context nodes `ids`. One that has been deleted meanwhile has gaps."""
+    if not properties:
+        return pd.DataFrame(index=pd.RangeIndex(len(ids)))
+    text = query("extract/people", label=label)
+    pages = in_pages(lambda rows: db.read(text, page=ids[rows].tolist(), names=properties)[0], len(ids))
+    columns = {
+        name: [value for _, page in pages for value in plain_values(name, page[at])]
+        for at, name in enumerate(properties)
+    }
+    found = [node for nodes, _ in pages for node in nodes]
+    return as_columns(columns, len(found)).set_axis(found).reindex(ids).reset_index(drop=True)
 
 
 def _labelled(db: Database, selection: Selection, label: str, properties: tuple[str, ...]) -> tuple[pd.DataFrame, Ids]:
@@ -55,7 +95,7 @@ def read_columns(
 def _queried(db: Database, selection: Selection, text: str) -> dict[str, tuple[pd.DataFrame, Ids]]:
     """The query's rows, each matched by label and key with the node that will take its prediction."""
     key, labels = selection.key, selection.labels
-    names = [key, *selection.properties]
+    names = [key, *selection.properties[bool(selection.link) :]]
     rows = own_cypher.rows(db, text, "people_query", names + (["label"] if labels[1:] else []))
     row_labels = own_cypher.label_column(rows, "label", labels, "people_query")
     people = {}

@@ -68,12 +68,13 @@ def find_person(db: Database, selection: Selection, typed: str, labels: tuple[st
     return first
 
 
-def read_reach(db: Database, selection: Selection, person: Person, hops: int) -> GraphData:
+def read_reach(db: Database, selection: Selection, person: Person, hops: int | None) -> GraphData:
     """Everyone within `hops` ties of `person`, and all their ties. Nothing is read of the nodes at the far ends.
 
-    The user's own Cypher cannot be narrowed, so it is read whole.
+    With no `hops`, the whole graph is read, as it is for the user's own Cypher and for all that a walk does not read.
     """
-    if selection.people_query or selection.relationships_query:
+    beyond = selection.link or selection.details or any(tie.is_onward(selection.labels) for tie in selection.relations)
+    if hops is None or beyond or selection.people_query or selection.relationships_query:
         graph = extract(db, selection)
     else:
         walk = _Walk(db, selection, person)

@@ -7,7 +7,7 @@ from functools import cache
 
 from kithgraph_core.name_screens import relation_reason
 from kithgraph_core.naming import OWN_LABELS, SAMPLE_LABEL
-from kithgraph_core.selection import Relation
+from kithgraph_core.selection import Relation, within_reach
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import node_count
 from kithgraph_cypher.query import query
@@ -75,6 +75,10 @@ def property_tokens(db: Database) -> set[str]:
     return {name for (name,) in db.read(query("schema/property_tokens"))}
 
 
+def relationship_types(db: Database) -> set[str]:
+    return {name for (name,) in db.read(query("schema/types"))}
+
+
 def has_property(db: Database, label: str, name: str) -> bool:
     return bool(name and db.read(query("schema/has_property", label=label, name=name)))
 
@@ -100,7 +104,7 @@ def rivals(db: Database, label: str, people: tuple[str, ...]) -> tuple[str, ...]
 
 
 def relations(db: Database, people: tuple[str, ...]) -> tuple[Relation, ...]:
-    """The kinds of tie among `people`, and between them and context. Mostly the count store answers."""
+    """The kinds of tie among `people`, and those that lead on through context. Mostly the count store answers."""
     (outline,) = db.read(query("schema/outline"))
     possible = {Relation(tie.start_node["name"], tie.type, tie.end_node["name"]) for tie in outline["relationships"]}
     unless = cache(lambda label: rivals(db, label, people))
@@ -108,7 +112,7 @@ def relations(db: Database, people: tuple[str, ...]) -> tuple[Relation, ...]:
 
     def exists(tie: Relation) -> bool:
         ends = {tie.source, tie.target}
-        if not ends & {*people} or not all(map(has_own_nodes, ends)):
+        if not all(map(has_own_nodes, ends)):
             return False
         alike = [other for other in possible if other.type == tie.type]
         certain = len({other.source for other in alike}) == 1 or len({other.target for other in alike}) == 1
@@ -117,7 +121,7 @@ def relations(db: Database, people: tuple[str, ...]) -> tuple[Relation, ...]:
         text = query("schema/has_relation", **tie._asdict())
         return bool(db.read(text, not_source=unless(tie.source), not_target=unless(tie.target)))
 
-    return tuple(filter(exists, sorted(possible)))
+    return within_reach(people, [tie for tie in within_reach(people, sorted(possible)) if exists(tie)])
 
 
 def _has_own_nodes(db: Database, label: str, unless: Collection[str]) -> bool:

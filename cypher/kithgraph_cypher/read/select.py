@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 
-from kithgraph_core.choose import choose
+from kithgraph_core.choose import Surroundings, choose
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.naming import SAMPLE_LABEL
-from kithgraph_core.selection import Relation, Selection
+from kithgraph_core.selection import Detail, Relation, Selection
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.query import query
 from kithgraph_cypher.read import own_cypher, schema
 from kithgraph_cypher.read.schema import USUAL_LABEL
+from kithgraph_cypher.read.surroundings import surroundings
 
 USUAL_KEY = "id"
 
@@ -21,7 +23,7 @@ def select(db: Database, config: Config, target: str) -> Selection:
     if graph.people_query:
         properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
         key = graph.key or _default_key(db, labels, properties, USUAL_KEY)
-        own_cypher.columns(db, graph.people_query, "people_query", [key, target, *(["label"] if labels[1:] else [])])
+        own_cypher.columns(db, graph.people_query, "people_query", [key, *(["label"] if labels[1:] else [])])
         properties -= {"label"} if labels[1:] else set()
     else:
         properties = schema.property_names(db, labels)
@@ -29,9 +31,14 @@ def select(db: Database, config: Config, target: str) -> Selection:
     relations: Collection[Relation]
     if graph.relationships_query:
         relations = set(own_cypher.tie_rows(db, graph.relationships_query, labels)[1])
+        names = {*own_cypher.columns(db, graph.relationships_query, own_cypher.TIES)} - {*own_cypher.TIE_COLUMNS}
+        around = Surroundings({Detail("tie", tie.type, name) for tie in relations for name in names})
     else:
         relations = schema.relations(db, labels)
-    return choose(labels, key, target, properties, relations, graph, target_config)
+        around = surroundings(db, labels, relations, target)
+    if graph.people_query and target not in {tie.type for tie in relations}:
+        own_cypher.columns(db, graph.people_query, "people_query", [target])
+    return choose(labels, key, target, properties, relations, graph, target_config, around)
 
 
 def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[str, ...]:
@@ -47,6 +54,12 @@ def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[s
     if USUAL_LABEL in known and schema.has_property(db, USUAL_LABEL, target):
         return (USUAL_LABEL,)
     having = [label for label in known if label != USUAL_LABEL and schema.has_property(db, label, target)]
+    if not having and target in schema.relationship_types(db):
+        having = [label for label in known if db.read(query("schema/leaving", label=label, type=target))[0]["ties"]]
+        # A type may as well lead to people, as EMPLOYS does.
+        if USUAL_LABEL in known and db.read(query("extract/arriving", label=USUAL_LABEL, type=target))[0]["ties"]:
+            having.append(USUAL_LABEL)
+        having = [USUAL_LABEL] if USUAL_LABEL in having else having
     candidates = having or ([USUAL_LABEL] if USUAL_LABEL in known else known)
     candidates = [label for label in candidates if label != SAMPLE_LABEL] or candidates
     if candidates[1:]:

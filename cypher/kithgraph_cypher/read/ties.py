@@ -1,41 +1,59 @@
 """Reading ties: by relation, or by the user's own query. Ends are joined to people by node id, in arrays."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain, compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kithgraph_core.graph import Edges
-from kithgraph_core.selection import Relation, Selection
+from kithgraph_core.selection import CONTEXT_HOPS, Relation, Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined, node_count
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read import own_cypher
 from kithgraph_cypher.read.schema import rivals
-from kithgraph_cypher.read.values import as_weights
+from kithgraph_cypher.read.values import as_columns, as_weights, plain_values
 
 
 @dataclass
 class Ties:
     edges: dict[Relation, Edges] = field(default_factory=dict)
-    context: dict[str, int] = field(default_factory=dict)
-    """How many nodes of each context label are tied to people."""
+    context: dict[str, Ids] = field(default_factory=dict)
+    """For each context label, the ids of the nodes that people's ties lead to."""
     stray: int = 0
 
 
+class _Part(NamedTuple):
+    """Some ties of one relation: their ends, and a list for each property that was asked for."""
+
+    sources: NDArray[Any]
+    targets: NDArray[Any]
+    columns: list[list[Any]]
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        if kept.all():
+            return self
+        return type(self)(self.sources[kept], self.targets[kept], [list(compress(it, kept)) for it in self.columns])
+
+
 def stored_ties(db: Database, selection: Selection, ids: dict[str, Ids]) -> Ties:
-    """The selected relationships of the people whose node ids are `ids`."""
+    """The selected relationships of the people whose node ids are `ids`, and those that lead on through context."""
     rows = {label: pd.Index(found) for label, found in ids.items()}
     for index in rows.values():
         index.get_indexer([0])  # Builds the hash table, before threads share it.
     ties = Ties()
     among = [tie for tie in selection.relations if tie.source in ids and tie.target in ids]
-    for label in ids:
-        _read_among(db, selection, [tie for tie in among if tie.source == label], rows, ties)
-    for context in sorted({end for tie in selection.relations for end in (tie.source, tie.target)} - {*ids}):
-        _read_context(db, selection, context, rows, ties)
+    together = defaultdict(list)
+    for tie in among:
+        together[tie.source, *_names(selection, tie)].append(tie)
+    for relations in together.values():
+        _read_among(db, selection, relations, rows, ties)
+    _read_context(db, selection, rows, ties)
     # What left for a context node was counted as stray above; what came from outside has not been seen at all.
     searched = {(tie.source, tie.type) for tie in among}
     sizes = {tie: len(edges.source) for tie, edges in ties.edges.items()}
@@ -48,69 +66,86 @@ def stored_ties(db: Database, selection: Selection, ids: dict[str, Ids]) -> Ties
     return ties
 
 
+def _names(selection: Selection, tie: Relation) -> list[str]:
+    """The properties that are read of each such tie."""
+    return [*([selection.weight] if selection.weight else []), *selection.details_of("tie", tie.type)]
+
+
 def _read_among(
     db: Database, selection: Selection, relations: list[Relation], rows: dict[str, pd.Index], ties: Ties
 ) -> None:
-    """All `relations` that leave one label, in one pass over its people."""
-    if not relations:
-        return
-    people, weight = rows[relations[0].source], selection.weight
+    """`relations` that leave one label and have the same properties read, in one pass over its people."""
+    people, names = rows[relations[0].source], _names(selection, relations[0])
     types = tuple(sorted({tie.type for tie in relations}))
-    text = query("extract/weighted_ties", types=types, weight=weight) if weight else query("extract/ties", types=types)
+    text = query("extract/detailed_ties" if names else "extract/ties", types=types)
 
-    def page(part: slice) -> tuple[dict[Relation, Edges], int]:
+    def page(part: slice) -> tuple[dict[Relation, _Part], int]:
         found, stray = {}, 0
-        for record in db.read(text, page=people[part].tolist()):
+        for record in db.read(text, page=people[part].tolist(), names=names):
             sources = people.get_indexer(np.array(record["sources"], np.int64)).astype(np.int32)
             ends = np.array(record["targets"], np.int64)
-            weights = as_weights(weight, record["weights"]) if weight else None
+            columns = list(map(plain_values, names, record.get("columns", ())))
             stray += len(ends)
-            for tie in relations:
-                if tie.type == record["type"]:
-                    targets = rows[tie.target].get_indexer(ends).astype(np.int32)
-                    kept = targets >= 0
-                    found[tie] = Edges(sources[kept], targets[kept], None if weights is None else weights[kept])
-                    stray -= int(kept.sum())
+            for tie in (tie for tie in relations if tie.type == record["type"]):
+                targets = rows[tie.target].get_indexer(ends).astype(np.int32)
+                found[tie] = _Part(sources, targets, columns).only(targets >= 0)
+                stray -= len(found[tie].sources)
         return found, stray
 
     pages = in_pages(page, len(people))
     ties.stray += sum(stray for _, stray in pages)
     for tie in relations:
-        ties.edges[tie] = _stacked([found.pop(tie) for found, _ in pages if tie in found], bool(weight))
+        ties.edges[tie] = _stacked([found.pop(tie) for found, _ in pages if tie in found], selection, tie)
 
 
-def _read_context(db: Database, selection: Selection, context: str, rows: dict[str, pd.Index], ties: Ties) -> None:
-    """Every relation with `context`, from the people's side, so that nodes tied to no one are never touched."""
-    unless, weight = rivals(db, context, selection.labels), selection.weight
+def _read_context(db: Database, selection: Selection, rows: dict[str, pd.Index], ties: Ties) -> None:
+    """Outwards from the people, a hop at a time, so that nodes which no one's ties lead to are never touched."""
+    relations = [tie for tie in selection.relations if tie.context(selection.labels)]
+    context = sorted({end for tie in relations for end in tie[::2]} - {*rows})
+    unless = {label: rivals(db, label, selection.labels) for label in context}
+    rim = {label: index.to_numpy() for label, index in rows.items()} | {label: joined([]) for label in context}
+    inner, parts = {label: joined([]) for label in rim}, defaultdict(list)
 
-    def read(tie: Relation) -> tuple[Ids, Ids, Any]:
-        outgoing = tie.target == context
-        people = rows[tie.source if outgoing else tie.target]
-        text = query("extract/context_ties", type=tie.type, context=context)
+    def read(tie: Relation, *, outgoing: bool) -> list[_Part]:
+        near, far = (tie.source, tie.target) if outgoing else (tie.target, tie.source)
+        if far in rows:
+            return []
+        text, names = query("extract/context_ties", type=tie.type, context=far), _names(selection, tie)
+        # A tie is kept the first time that it is met, and within the rim only where it leaves.
+        met = inner[far] if outgoing else joined([inner[far], rim[far]])
 
-        def page(part: slice) -> tuple[Ids, Ids, Any]:
-            (found,) = db.read(text, page=people[part].tolist(), outgoing=outgoing, unless=unless, weight=weight)
-            members = people.get_indexer(np.array(found["people"], np.int64))
-            return members, np.array(found["context"], np.int64), as_weights(weight or "", found["weights"])
+        def page(part: slice) -> _Part:
+            (found,) = db.read(text, page=rim[near][part].tolist(), outgoing=outgoing, unless=unless[far], names=names)
+            ends = [np.array(found[end], np.int64) for end in ("near", "far")]
+            sources, targets = ends if outgoing else ends[::-1]
+            return _Part(sources, targets, list(map(plain_values, names, found["columns"]))).only(
+                ~np.isin(ends[1], met)
+            )
 
-        pages = in_pages(page, len(people))
-        weights = np.concatenate([np.empty(0, np.float32), *(page[2] for page in pages)]) if weight else None
-        return joined([page[0] for page in pages]), joined([page[1] for page in pages]), weights
+        return in_pages(page, len(rim[near]))
 
-    found = {tie: read(tie) for tie in selection.relations if context in (tie.source, tie.target)}
-    nodes = pd.Index(pd.unique(joined([ends for _, ends, _ in found.values()])))
-    ties.context[context] = len(nodes)
-    for tie, (members, ends, weights) in found.items():
-        near, far = members.astype(np.int32), nodes.get_indexer(ends).astype(np.int32)
-        ties.edges[tie] = Edges(near, far, weights) if tie.target == context else Edges(far, near, weights)
+    for _ in range(CONTEXT_HOPS):
+        reached = defaultdict(list)
+        for tie in relations:
+            for part in (*read(tie, outgoing=True), *read(tie, outgoing=False)):
+                parts[tie].append(part)
+                reached[tie.source].append(part.sources)
+                reached[tie.target].append(part.targets)
+        inner = {label: joined([ids, rim[label]]) for label, ids in inner.items()}
+        rim = {label: np.setdiff1d(joined(reached[label]), ids) for label, ids in inner.items()}
+    ties.context = {label: joined([inner[label], rim[label]]) for label in context}
+    rows = rows | {label: pd.Index(ids) for label, ids in ties.context.items()}
+    for tie in relations:
+        source, target = rows[tie.source], rows[tie.target]
+        placed = [_Part(source.get_indexer(a), target.get_indexer(b), columns) for a, b, columns in parts.pop(tie, ())]
+        ties.edges[tie] = _stacked(placed, selection, tie)
 
 
 def queried_ties(db: Database, selection: Selection, text: str, people: dict[str, pd.DataFrame]) -> Ties:
     """The rows of `relationships_query`, whose `source` and `target` are people's keys."""
-    weight = selection.weight
-    found, relations = own_cypher.tie_rows(db, text, selection.labels, [weight] if weight else [])
+    wanted = list(dict.fromkeys(name for tie in selection.relations for name in _names(selection, tie)))
+    found, relations = own_cypher.tie_rows(db, text, selection.labels, wanted)
     rows = {label: _rows_by_key(frame.index) for label, frame in people.items()}
-    weights = as_weights(weight, found[weight]) if weight else None
     lines = defaultdict(list)
     for line, tie in enumerate(relations):
         lines[tie].append(line)
@@ -120,8 +155,9 @@ def queried_ties(db: Database, selection: Selection, text: str, people: dict[str
             np.array([rows[label].get(_hashable(found[end][line]), -1) for line in lines[tie]], np.int32)
             for end, label in (("source", tie.source), ("target", tie.target))
         )
+        columns = [plain_values(name, [found[name][line] for line in lines[tie]]) for name in _names(selection, tie)]
         kept = (sources >= 0) & (targets >= 0)
-        ties.edges[tie] = Edges(sources[kept], targets[kept], None if weights is None else weights[lines[tie]][kept])
+        ties.edges[tie] = _stacked([_Part(sources, targets, columns).only(kept)], selection, tie)
         ties.stray += int((~kept).sum())
     return ties
 
@@ -134,11 +170,10 @@ def _hashable(key: Any) -> Any:
     return key if isinstance(key, str | int | float) else None
 
 
-def _stacked(parts: list[Edges], weighted: bool) -> Edges:
-    none = np.empty(0, np.int32)
-    weights = [np.empty(0, np.float32), *(part.weight for part in parts if part.weight is not None)]
-    return Edges(
-        np.concatenate([none, *(part.source for part in parts)]),
-        np.concatenate([none, *(part.target for part in parts)]),
-        np.concatenate(weights) if weighted else None,
-    )
+def _stacked(parts: Sequence[_Part], selection: Selection, tie: Relation) -> Edges:
+    none, names = np.empty(0, np.int32), _names(selection, tie)
+    sources = np.concatenate([none, *(part.sources for part in parts)], dtype=np.int32)
+    targets = np.concatenate([none, *(part.targets for part in parts)], dtype=np.int32)
+    columns = {name: list(chain.from_iterable(part.columns[at] for part in parts)) for at, name in enumerate(names)}
+    weights = as_weights(selection.weight, columns.pop(selection.weight)) if selection.weight else None
+    return Edges(sources, targets, weights, as_columns(columns, len(sources)) if columns else None)

@@ -74,12 +74,17 @@ def as_array(values: list[Any], *, exact: bool = False) -> Any:
 
 
 def as_frame(key: str, columns: dict[str, list[Any]]) -> pd.DataFrame:
-    """People indexed by the column `key`. The lists are given up one by one, to spare memory."""
+    """People indexed by the column `key`."""
     keys = as_array(columns.pop(key), exact=True)
     index = pd.Index(keys, dtype=keys.dtype, name=key)
+    return as_columns(columns, len(index)).set_axis(index)
+
+
+def as_columns(columns: dict[str, list[Any]], length: int) -> pd.DataFrame:
+    """The lists are given up one by one, to spare memory."""
     arrays = ((name, as_array(columns.pop(name))) for name in list(columns))
     series = {name: pd.Series(array, dtype=array.dtype, copy=False) for name, array in arrays}
-    return pd.DataFrame(series, index=pd.RangeIndex(len(index)), copy=False).set_axis(index)
+    return pd.DataFrame(series, index=pd.RangeIndex(length), copy=False)
 
 
 def as_weights(name: str, values: list[Any]) -> NDArray[np.float32]:

@@ -32,7 +32,8 @@ def write_predictions(lock: Lock, graph: GraphData, predictions: Predictions, ru
     for label, frame in frames.items():
         if unlisted := {*frame} - {*names.values()}:
             raise DataError(f"'{min(unlisted)}' could never be cleared, since OUTPUT_SUFFIXES lacks its suffix.")
-        if _unwritable(frame[names["value"]]).any() or not frame.index.isin(graph.nodes[label].index).all():
+        lacking = _unwritable(frame[names["value"]]).any() and not predictions.optional
+        if lacking or not frame.index.isin(graph.nodes[label].index).all():
             raise DataError(f"The model did not give every {label} a finite '{target}', so nothing was written.")
     _claim(lock, target, {names["run"], *(name for frame in frames.values() for name in frame)})
     return sum(_write(lock, graph, label, frame, names, run_id) for label, frame in frames.items())

@@ -9,6 +9,7 @@ from kithgraph_flows.report.numbers import amount, percent
 from kithgraph_flows.report.plot import Axis, Line, Mark, Plot
 
 PROMISED = 0.9
+_ERRORS = {"multilabel": "1 − F1", "link": "Hidden ties not found"}
 
 
 def charts(evaluation: Evaluation) -> list[Plot]:
@@ -16,9 +17,9 @@ def charts(evaluation: Evaluation) -> list[Plot]:
     plots = []
     if bins := found.by_prediction:
         plots.append(_against_actual(bins, found.compressed) if numeric else _calibration(bins))
-        plots.append(_coverage(bins, numeric, found.compressed))
+        plots += [_coverage(bins, numeric, found.compressed)] if evaluation.spread else []
     if len(found.by_degree) > 1:
-        plots.append(_by_degree(found.by_degree, numeric))
+        plots.append(_by_degree(found.by_degree, numeric, _ERRORS.get(evaluation.task, "Predicted wrong")))
     if found.curve and len(found.curve.epochs) > 1:
         plots.append(_learning(found.curve))
     return plots
@@ -50,26 +51,26 @@ def _calibration(bins: Sequence[Bin]) -> Plot:
 
 
 def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
-    places = [each.x for each in bins]
+    places, shares = [each.x for each in bins], [each.coverage or 0 for each in bins]
     x = Axis.around("Predicted", places, log=log) if numeric else Axis.around("Stated confidence", places, percent)
     return Plot(
         "Coverage",
         f"How often the 90% {'interval' if numeric else 'set'} held the actual value. "
         "The promise is for everyone together, so a single group can fall short of it.",
         x,
-        Axis.around("Covered", [0.5, 1, *(each.coverage for each in bins)], percent),
-        dots=[Mark(b.x, b.coverage, f"{b.people:,} people: {percent(b.coverage)} covered") for b in bins],
+        Axis.around("Covered", [0.5, 1, *shares], percent),
+        dots=[Mark(b.x, y, f"{b.people:,} people: {percent(y)} covered") for b, y in zip(bins, shares, strict=True)],
         lines=[Line("the promised 90%", "guide", [(x.low, PROMISED), (x.high, PROMISED)])],
     )
 
 
-def _by_degree(bins: Sequence[Bin], numeric: bool) -> Plot:
+def _by_degree(bins: Sequence[Bin], numeric: bool, wrong: str) -> Plot:
     errors, label = [0, *(each.y for each in bins)], amount if numeric else percent
     return Plot(
         "Error by degree",
         "People are grouped by how many others they are tied to, from the least connected to the most.",
         Axis.of_names("Mean degree of the group", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
-        Axis.around("Mean error", errors) if numeric else Axis.around("Predicted wrong", [0.05, *errors], percent),
+        Axis.around("Mean error", errors) if numeric else Axis.around(wrong, [0.05, *errors], percent),
         bars=[Mark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
     )
 

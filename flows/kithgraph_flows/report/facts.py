@@ -32,6 +32,11 @@ def publishable(record: RunRecord) -> Evaluation | None:
 
 
 def how_good(evaluation: Evaluation) -> str:
+    if "trees" not in evaluation.scores:
+        return (
+            f"Tested on the hidden ties of {evaluation.held_out:,} people, which were neither learnt from nor in the "
+            "graph that scored them. Each was looked for among everyone."
+        )
     ours, trees, constant = (evaluation.scores[name].metrics for name in ("model", "trees", "constant"))
     if "mae" in ours:
         lead = f"was off by {amount(ours['mae'])} on average"
@@ -71,8 +76,9 @@ def change(record: RunRecord, previous: RunRecord) -> Change:
             gap = new[name] - old[name]
             texts = format_metric(name, old[name]), format_metric(name, new[name])
             rows.append((metric_name(name), *texts, signed(amount(gap) if name == "mae" else f"{gap:.3f}")))
-        points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
-        rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))
+        if now.coverage is not None and before.coverage is not None:
+            points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
+            rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))
     for name, title in _COUNTS.items():
         if name in record.counts and name in previous.counts:
             was, count = previous.counts[name], record.counts[name]
@@ -87,4 +93,4 @@ def tie_names(record: RunRecord) -> list[str]:
 
 
 def _inputs(record: RunRecord) -> set[str]:
-    return {*record.selection.features, *tie_names(record)}
+    return {*record.selection.inputs, *tie_names(record)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from kithgraph_core.evaluation import PREDICTOR_NAMES, format_metric, metric_name
+from kithgraph_core.evaluation import format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, numbers, plot, sentences
 from kithgraph_flows.report.charts import charts
@@ -63,7 +63,6 @@ def _environment() -> Environment:
     environment.globals.update(
         MARK=MARK,
         metric_name=metric_name,
-        PREDICTORS=PREDICTOR_NAMES,
         format_metric=format_metric,
         facts=facts,
         sentences=sentences,

@@ -19,12 +19,33 @@ def expected(evaluation: Evaluation) -> str | None:
         figure += f" (typically by {percent(math.expm1(gaps.log_error))})" if gaps.log_error else ""
     elif "accuracy" in gaps.metrics:
         figure = f"to be right for {percent(gaps.metrics['accuracy'])}"
+    elif "precision" in gaps.metrics:
+        right, found = (percent(gaps.metrics[name]) for name in ("precision", "recall"))
+        figure = f"to name {found} of their items, and to be right in {right} of those that it names"
     else:
         figure = f"to score {gaps.metrics[evaluation.headline]:.2f} for {metric_name(evaluation.headline)}"
+    if gaps.coverage is not None:
+        figure += f", and the 90% {evaluation.spread} to hold the true value for {percent(gaps.coverage)}"
     who = f"the {gaps.people:,} people" if gaps.people > 1 else "the one person"
+    return f"For {who} with no value, expect the prediction {figure}."
+
+
+def covered(evaluation: Evaluation) -> str | None:
+    if evaluation.coverage is None:
+        return None
     return (
-        f"For {who} with no value, expect the prediction {figure}, and the 90% "
-        f"{'interval' if 'mae' in gaps.metrics else 'set'} to hold the true value for {percent(gaps.coverage)}."
+        f"The 90% {evaluation.spread}s hold the true value for {percent(evaluation.coverage)} of the held-out people."
+    )
+
+
+def about_ties(evaluation: Evaluation) -> str | None:
+    """How suggested ties were tested, and so what their probabilities mean."""
+    if evaluation.task != "link":
+        return None
+    return (
+        f"With a tenth of the ties hidden, a person's ten suggestions held "
+        f"{percent(evaluation.scores['model'].metrics['recall_at_10'])} of theirs. "
+        "The probabilities are for a graph that lacks as many."
     )
 
 

@@ -8,9 +8,9 @@ from scipy import stats
 from kithgraph_core.diagnostics import MEASURES, SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
 from kithgraph_gcn.analysis.adjusted import Adjustment
-from kithgraph_gcn.arrays import Doubles
-from kithgraph_gcn.data.dataset import Dataset
+from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.examples import people_of
+from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.splits import Split
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.features.columns import as_text, folded, read_column
@@ -26,16 +26,16 @@ _MOST_GROUPS, _ROWS = 20, 4000  # that fit a page; and that give an AUC to two p
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
-def audits(dataset: Dataset, tensors: GraphTensors, held: Errors) -> tuple[Audit, ...]:
-    if not dataset.selection.audit:
-        return ()
-    people, split = people_of(dataset.graph, dataset.selection.audit), dataset.examples.split
-    adjustment, found = Adjustment.of(dataset, tensors), []
-    for name in dataset.selection.audit:
+def audits(
+    inputs: Inputs, tensors: GraphTensors, split: Split, rows: Rows, held: Errors, adjustment: Adjustment | None
+) -> tuple[Audit, ...]:
+    """`held` has the errors of the people in `rows`."""
+    people, found = people_of(inputs.graph, inputs.selection.audit), []
+    for name in inputs.selection.audit:
         groups = groups_of(people[name], name)
-        counts = groups.iloc[split.held_out_rows].value_counts()
+        counts = groups.iloc[rows].value_counts()
         groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), "all others")
-        compared = compare(groups.iloc[split.held_out_rows].to_numpy(), held)
+        compared = compare(groups.iloc[rows].to_numpy(), held)
         gaps = adjustment.gaps(groups.to_numpy(), _level(len(compared))) if adjustment and compared else {}
         found.append(
             Audit(
@@ -69,14 +69,14 @@ def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]
     if len(names) < 2:
         return ()
     level = _level(len(names))
-    covered = held.covered.astype(np.float64)
+    covered = None if held.covered is None else held.covered.astype(np.float64)
     return tuple(
         AuditGroup(
             name=name,
             people=int(inside.sum()),
             error=_estimate(held.error[inside], _chance(held.scaled_error, inside) < level),
             bias=_estimate(held.bias[inside], _chance(held.scaled_bias, inside) < level),
-            coverage=_estimate(covered[inside], _chance(covered, inside) < level),
+            coverage=None if covered is None else _estimate(covered[inside], _chance(covered, inside) < level),
         )
         for name in names
         for inside in [groups == name]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.graph import GraphData
-from kithgraph_gcn.arrays import Floats, Rows
+from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.data.dataset import Dataset
 from kithgraph_gcn.tasks.base import margin
 
@@ -13,7 +13,7 @@ TOLERANCE = 0.03
 _PEOPLE = 50_000  # past which the margin is far below the tolerance
 
 
-def clear_gain(before: Floats, after: Floats, least: float) -> bool:
+def clear_gain(before: Floats | Doubles, after: Floats | Doubles, least: float) -> bool:
     """A paired test: `after` is lower by two standard errors, and by the share `least` of `before`."""
     gain = before - after
     return bool(gain.mean() > max(margin(gain), least * before.mean()))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from kithgraph_core.diagnostics import Curve
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_gcn.analysis.adjusted import Adjustment
 from kithgraph_gcn.analysis.audit import audits
 from kithgraph_gcn.analysis.for_gaps import for_gaps
 from kithgraph_gcn.analysis.health import health
@@ -24,7 +25,7 @@ from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.mixture import Mixture
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.graph.kernel import times
-from kithgraph_gcn.tasks.bins import binned
+from kithgraph_gcn.tasks.bins import binned, coverage
 
 _CURVE_POINTS = 60  # as many as a small chart can show
 _TIE_BREAK = 1e-3  # neighbours' worth of the constant guess, for those who have none
@@ -62,6 +63,7 @@ def evaluate(trained: Trained) -> Evaluation:
         "importance": ranked,
         "curve": _curve(trained),
     }
+    adjustment = Adjustment.of(dataset, tensors) if dataset.selection.audit else None
     assert ensemble.blend
     weights = zip(ensemble.estimators, ensemble.blend.weights.mean(axis=0), strict=True)
     return Evaluation(
@@ -71,13 +73,13 @@ def evaluate(trained: Trained) -> Evaluation:
         held_out=len(rows),
         scores=scores,
         verdict=verdict(scores, squared, headline, tensors.adjacency.together.nnz > 0),
-        coverage=float(errors.covered.mean()),
+        coverage=coverage(errors.covered),
         for_gaps=for_gaps(trained.mixture, trained.trials, tensors, int(trained.written["_unfamiliar"].sum())),
         blend={each.name: float(weight) for each, weight in weights},
         positive_class=task.positive_class(truth),
         notes=tuple(filter(None, (found.stray_note(), *dataset.notes, *_notes(trained)))),
         diagnostics=task.diagnose(truth, ours, written, errors).model_copy(update=more),
-        audits=audits(dataset, tensors, errors),
+        audits=audits(dataset.inputs, tensors, examples.split, rows, errors, adjustment),
         health=found,
     )
 

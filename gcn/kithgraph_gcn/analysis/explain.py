@@ -38,20 +38,36 @@ class Explanation:
     """For each property that the person has, strongest first: the effect of knowing it."""
     neighbours: tuple[Neighbour, ...]
     """Strongest first. Of a hub's many, only those that a search by parts singles out."""
+    through_ties: frozenset[str]
+    """Those of `properties` that are not the person's own."""
     degree: int
     all_ties: float
 
 
 def explain(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index) -> Explanation:
-    rows, adjacency, examples = np.array([person]), tensors.adjacency, labels.examples
+    rows, examples = np.array([person]), labels.examples
     outputs = model.predict(tensors, labels, rows)
     scale = 1.0 if examples.scale is None else float(np.nan_to_num(examples.scale[person], nan=1))
 
     def effect(changed: GraphTensors) -> float:
         return scale * model.task.effect(outputs[0], model.predict(changed, labels.over(changed), rows)[0])
 
+    prediction = examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows).to_dict("records")[0]
+    return effects(tensors, person, keys, prediction, effect)
+
+
+def effects(
+    tensors: GraphTensors,
+    person: int,
+    keys: pd.Index,
+    prediction: dict[str, Any],
+    effect: Callable[[GraphTensors], float],
+) -> Explanation:
+    """`effect` is how far the prediction on `tensors` is from that on some others."""
+    rows, adjacency = np.array([person]), tensors.adjacency
+
     def effect_of_ties(nodes: Rows) -> float:
-        return effect(tensors.with_ties(_without(adjacency, person, nodes)))
+        return effect(tensors.with_fewer_ties(_without(adjacency, person, nodes), rows))
 
     properties = {
         name: effect(tensors.with_blanks({name: rows}))
@@ -74,9 +90,10 @@ def explain(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person
         for node, moved in _search(tied, effect_of_ties).items()
     ]
     return Explanation(
-        prediction=examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows).to_dict("records")[0],
+        prediction={suffix: value for suffix, value in prediction.items() if value is not None},
         properties=dict(sorted(properties.items(), key=lambda item: -abs(item[1]))),
         neighbours=tuple(sorted(neighbours, key=lambda each: -abs(each.effect))),
+        through_ties=frozenset(each.name for each in tensors.preprocessor.sources),
         degree=len(tied),
         all_ties=effect_of_ties(tied) if len(tied) else 0.0,
     )

@@ -9,6 +9,7 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.estimators.ensemble import scored
 from kithgraph_gcn.estimators.gap_training import Weighted
 from kithgraph_gcn.estimators.mixture import Mixture
+from kithgraph_gcn.tasks.bins import coverage
 
 _DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no score
 
@@ -32,7 +33,7 @@ def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, un
         people=people,
         metrics=task.score(truth, outputs, written).metrics,
         log_error=task.log_error(truth, outputs),
-        coverage=float(task.errors(truth, outputs, written).covered.mean()),
+        coverage=coverage(task.errors(truth, outputs, written).covered),
         kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
         unfamiliar=unfamiliar,
         rare_classes=float(np.average(~common, weights=weights)),

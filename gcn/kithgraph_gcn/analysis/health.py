@@ -1,6 +1,6 @@
 """Measuring a `Health`: how much of each input a graph has, and how well the model does on its known values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
 from kithgraph_core.health import Health, Input, InputKind
@@ -13,15 +13,17 @@ Gains = Mapping[tuple[InputKind, str], float]
 
 def health(tensors: GraphTensors, examples: Examples, target: str, outputs: Floats, gains: Gains) -> Health:
     """`outputs` has a row for everyone."""
-    columns, adjacency, rows = tensors.columns, tensors.adjacency, examples.split.calibration_rows
-
-    def counted(kind: InputKind, name: str, count: int, strays: int = 0) -> Input:
-        return Input(kind=kind, name=name, count=count, strays=strays, gain=gains.get((kind, name), 0))
-
-    inputs = [counted("known", target, int(examples.split.train.sum()), examples.strays)]
-    for each in tensors.preprocessor.features:
-        inputs.append(counted("property", each.name, each.usable(columns[each.name]), columns[each.name].strays))
-    for kind, ties in zip(adjacency.types, adjacency.undirected, strict=True):
-        inputs.append(counted("relationship", kind.name, ties.nnz // 2))
+    rows, known = examples.split.calibration_rows, int(examples.split.train.sum())
+    values = Input(kind="known", name=target, count=known, strays=examples.strays, gain=gains.get(("known", target), 0))
     fit = examples.task.goodness(examples.values[rows], outputs[rows]) if len(rows) >= SMALLEST_BIN else None
-    return Health(people=tensors.people, inputs=tuple(inputs), fit=fit)
+    return Health(people=tensors.people, inputs=(values, *counted_inputs(tensors, gains)), fit=fit)
+
+
+def counted_inputs(tensors: GraphTensors, gains: Gains) -> Iterator[Input]:
+    for each in tensors.preprocessor.features:
+        column, gain = tensors.columns[each.name], gains.get(("property", each.name), 0)
+        yield Input(kind="property", name=each.name, count=each.usable(column), strays=column.strays, gain=gain)
+    for kind, ties in zip(tensors.adjacency.types, tensors.adjacency.undirected, strict=True):
+        yield Input(
+            kind="relationship", name=kind.name, count=ties.nnz // 2, gain=gains.get(("relationship", kind.name), 0)
+        )

@@ -62,5 +62,7 @@ def _shuffles(
     moved = np.concatenate([order, np.arange(tensors.people, len(tensors.x))]).astype(np.int32)
     for position, each in enumerate(tensors.adjacency.types):
         ties = tensors.adjacency.stored[position].tocoo()
-        matrix = csr_array((ties.data, (moved[ties.row], moved[ties.col])), shape=ties.shape)
+        # Ties among context have no person to move, so they trade their far ends.
+        far = np.random.default_rng(0).permutation(ties.col) if each.onward else moved[ties.col]
+        matrix = csr_array((ties.data, (moved[ties.row], far)), shape=ties.shape)
         yield "relationship", each.name, tensors.with_ties({position: matrix})

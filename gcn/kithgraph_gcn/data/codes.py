@@ -9,10 +9,12 @@ import pandas as pd
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, spelled, without_lists
 from kithgraph_core.name_screens import words_of
 from kithgraph_core.selection import Selection, Values
 from kithgraph_gcn.arrays import Mask
+from kithgraph_gcn.data.sources import stored_values
 from kithgraph_gcn.features.columns import FEW_VALUES, read_column
 
 _WORDS = re.compile(
@@ -40,25 +42,30 @@ _FAR_DAYS = 3650  # from every real date: no contract's end or first hire stands
 _NEVER = date(2, 1, 1).toordinal(), date(2500, 1, 1).toordinal()
 
 
-def find_codes(people: pd.DataFrame, selection: Selection, config: TargetConfig, train: Mask) -> tuple[Values, ...]:
-    """The codes in the target and in each feature: those that the config lists, or else those that the values show."""
+def find_codes(
+    graph: GraphData, people: pd.DataFrame, selection: Selection, config: TargetConfig, train: Mask
+) -> tuple[Values, ...]:
+    """The codes in the target and in each input: those that the config lists, or else those that the values show."""
     found = []
-    for name in (selection.target, *selection.features):
+    frames = {selection.target: people[train]} | dict.fromkeys(selection.features, people)
+    for name, rows in (frames | _detail_frames(graph, selection)).items():
         listed = config.missing.get(name) if isinstance(config.missing, dict) else config.missing
-        rows = people[train] if name == selection.target else people
         codes = sorted({*(_guessed(rows, name, selection) if listed is None else map(spelled, listed))})
         if codes:
             found.append(Values(name=name, values=tuple(codes)))
     return tuple(found)
 
 
-def codes_note(people: pd.DataFrame, selection: Selection) -> str | None:
-    read = (each for each in selection.missing if each.name in (selection.target, *selection.features))
-    counts = {
-        (each.name, code): among(people[each.name], [code]).sum() for each in read for code in each.values[:_SAID]
-    }
+def codes_note(graph: GraphData, people: pd.DataFrame, selection: Selection) -> str | None:
+    frames = dict.fromkeys((selection.target, *selection.features), people) | _detail_frames(graph, selection)
+    read = ((each, frames[each.name][each.name]) for each in selection.missing if each.name in frames)
+    counts = {(each.name, code): among(values, [code]).sum() for each, values in read for code in each.values[:_SAID]}
     listed = ", ".join(f"{code} in {name} ({count:,})" for (name, code), count in counts.items() if count)
     return f"Read as gaps, not as values: {listed}. Set `missing` in the config to change that." if listed else None
+
+
+def _detail_frames(graph: GraphData, selection: Selection) -> dict[str, pd.DataFrame]:
+    return {str(each): stored_values(graph, each, selection.relations) for each in selection.details}
 
 
 def _guessed(people: pd.DataFrame, name: str, selection: Selection) -> Iterator[str]:
@@ -131,7 +138,7 @@ def _zero_is_a_code(tally: pd.Series, people: pd.DataFrame, name: str, selection
         return False
     known = people[people[name].notna()]
     zero = pd.Series(among(known[name], ["0"]))
-    for other in {*selection.features} - {name}:
+    for other in {*selection.features} & {*people} - {name}:
         groups = zero.groupby(pd.factorize(without_lists(known[other]))[0]).agg(["mean", "sum"])
         if groups["sum"][(groups["mean"] >= _OF_A_GROUP) & (groups["sum"] > 1)].sum() >= _OF_A_GROUP * zero.sum():
             return False

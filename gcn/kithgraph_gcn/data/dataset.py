@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
-from kithgraph_core.matching import among, spelled, without_lists
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data import screens
 from kithgraph_gcn.data.budget import Budget, plan
-from kithgraph_gcn.data.codes import codes_note, find_codes
+from kithgraph_gcn.data.codes import codes_note
 from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import Examples, Reading, people_of
+from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.nominal import are_codes
 from kithgraph_gcn.data.repeats import Repeats
 from kithgraph_gcn.data.scales import Scales
 from kithgraph_gcn.data.splits import roles_of
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks import MIN_LABELLED, fit_task
+from kithgraph_gcn.tasks.base import Task
 from kithgraph_gcn.tasks.scalars import COUNTS
 
 _LEAST_VISIBLE = 3  # to a member: two to learn from, and one to stop by
@@ -29,19 +30,29 @@ _LEAST_VISIBLE = 3  # to a member: two to learn from, and one to stop by
 
 @dataclass(frozen=True)
 class Dataset:
-    graph: GraphData
-    selection: Selection
+    inputs: Inputs
     """What is left after the screens."""
     reading: Reading
     examples: Examples
     task_reason: str
-    columns: dict[str, Column]
     budget: Budget
     notes: tuple[str, ...]
 
     @property
+    def graph(self) -> GraphData:
+        return self.inputs.graph
+
+    @property
+    def selection(self) -> Selection:
+        return self.inputs.selection
+
+    @property
     def config(self) -> TargetConfig:
-        return self.reading.config
+        return self.inputs.config
+
+    @property
+    def task(self) -> Task:
+        return self.examples.task
 
     @property
     def counts(self) -> dict[str, int]:
@@ -57,18 +68,15 @@ class Dataset:
 def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Dataset:
     """Choose the task, split the people and screen the inputs."""
     people = people_of(graph, selection.properties)
-    _require_concerned(people, selection)
-    codes = find_codes(people, selection, config, roles_of(people, selection)["train"])
-    selection, columns = screens.readable(people, selection.model_copy(update={"missing": codes}))
-    reading, examples, reason = _examples(graph, people, selection, columns, config)
+    inputs = Inputs.readable(graph, people, selection, config)
+    reading, examples, reason = _examples(graph, people, inputs.selection, inputs.columns, config)
     if 0 < (count := examples.split.validation.sum()) < MIN_LABELLED:
         raise DataError(f"A split needs {MIN_LABELLED} labelled validation people or none, but has {count}.")
 
-    evidence, named = Evidence.of(examples, selection.target), selection.named
-    if reading.scales:  # No prediction could be written without it.
-        selection = selection.model_copy(update={"named": (*named, reading.scales.name)})
-    selection, columns = screens.screen(graph, people, selection, columns, evidence)
-    selection, split = selection.model_copy(update={"named": named}), examples.split
+    evidence = Evidence.of(examples, selection.target)
+    # No prediction could be written without the property that tells the scales apart.
+    inputs = inputs.screened(people, evidence, needed=(reading.scales.name,) if reading.scales else ())
+    graph, selection, columns, split = inputs.graph, inputs.selection, inputs.columns, examples.split
     budget = plan(graph, selection, columns, int(split.train.sum()), len(examples.task.prior), config.model)
     if not (config.model.preset == "paper" and split.validation.any()):
         split = replace(split, folds=budget.folds)
@@ -76,19 +84,9 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Dat
         raise DataError(
             f"Too few people have '{selection.target}' to hold some of them out. Label more, or try another seed."
         )
-    notes = codes_note(people, selection), *_notes(reading), *screens.notes(graph, selection, columns, evidence)
+    notes = codes_note(graph, people, selection), *_notes(reading), *screens.notes(graph, selection, columns, evidence)
     examples = replace(examples, split=split)
-    return Dataset(graph, selection, reading, examples, reason, columns, budget, tuple(filter(None, notes)))
-
-
-def _require_concerned(people: pd.DataFrame, selection: Selection) -> None:
-    for each in selection.where:
-        if not among(people[each.name], each.values).any():
-            held = map(spelled, without_lists(people[each.name]).dropna().unique())
-            raise ConfigError(
-                f"`where` asks for a '{each.name}' of {' or '.join(map(repr, each.values))}, which no one has.",
-                private=near_miss(each.values[0], held),
-            )
+    return Dataset(inputs, reading, examples, reason, budget, tuple(filter(None, notes)))
 
 
 def _examples(
@@ -97,7 +95,7 @@ def _examples(
     """How people are read as examples; the examples; and why the task is what it is."""
     name, reading = selection.target, Reading(config)
     values = people[name].reset_index(drop=True)[roles_of(people, selection)["train"]]
-    task, reason = fit_task(values, name, config)
+    task, reason = fit_task(values, name, config, of_nodes=bool(selection.link))
     examples = reading.examples(people, selection, task, folds=1)
     if reason == COUNTS and are_codes(graph, columns.values(), examples):
         task = fit_task(values, name, config.changed(task="classification"))[0]

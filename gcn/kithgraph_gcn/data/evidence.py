@@ -24,12 +24,18 @@ class Evidence:
     rows: Rows
     truth: Doubles
     gaps: Mask
+    amounts: Doubles | None = None
+    """Everyone's value as a number that could be averaged, if it is one, with NaN where it is not known."""
+    items: pd.DataFrame | None = None
+    """For a list: whether each of `rows` has each item, by its folded spelling."""
 
     @classmethod
     def of(cls, examples: Examples, target: str) -> Self:
         task, split = examples.task, examples.split
         rows = split.sample(np.flatnonzero(split.train), _PEOPLE)
-        return cls(target, task.categorical, rows, task.outcome(examples.truth[rows]), examples.gaps)
+        amounts, truth = task.amounts(examples.truth), examples.truth[rows]
+        amounts = None if amounts is None else np.where(split.train, amounts, np.nan)
+        return cls(target, task.categorical, rows, task.outcome(truth), examples.gaps, amounts, task.items_held(truth))
 
 
 def settles(cause: NDArray[np.generic], effect: NDArray[np.generic]) -> bool:

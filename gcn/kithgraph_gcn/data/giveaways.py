@@ -16,6 +16,7 @@ ROLE = re.compile(r"\b(title|role|job|position)\b")
 _SAME_RANKS, _MANY_VALUES = 0.985, 30  # squared rank correlation; a level or a grade has fewer values
 _NAMESAKE_RANKS, _NAMESAKE_CUT = 0.8, 0.7  # of the ranks explained, which is enough if it is named after the target
 _SAME_RATIO, _MOST_RATIOS = 0.01, 0.9  # rounding moves a ratio less, and a few people are exceptions
+_SAME_ITEMS = 0.9  # of the items of either list, that the other has too
 _VARIES = 1 / 20  # spread over mean: any two nearly constant amounts are in proportion
 _HAS_IT, _LACKS_IT = 0.8, 0.01  # of a class: records miss some exit dates, but hardly invent one
 _CURRENT = 0.2  # of the people: a smaller class with recent dates is the newly hired
@@ -24,11 +25,14 @@ _STRETCH = [0.1, 0.98]  # the quantiles between which a class's dates lie, but f
 _CLIFF, _LONG_BEFORE = 3, 0.75
 """Times as many dates in that stretch as in the one before; and stretches by which the stale ones precede it. Hire
 dates that thin out so fast do not reach so far back."""
-_YEARS = 1950, 2100
 
 
-def gives_away(column: Column, evidence: Evidence) -> str | None:
+def gives_away(column: Column, evidence: Evidence | None) -> str | None:
+    if not evidence:
+        return None
     present = column.present[evidence.rows]
+    if evidence.items is not None and (reason := _restates_items(column.taken(evidence.rows), evidence.items)):
+        return reason
     if evidence.classes and _presence_tells(present, evidence.truth):
         return f"{GIVEAWAY}: having it at all tells the class"
     rows, truth = evidence.rows[present], evidence.truth[present]
@@ -58,6 +62,23 @@ def gives_away(column: Column, evidence: Evidence) -> str | None:
     same_ranks = follows >= _SAME_RANKS and len(np.unique(numbers)) > _MANY_VALUES
     if proportional or same_ranks or (related and follows >= _NAMESAKE_RANKS):
         return f"{GIVEAWAY}: it is nearly the same amount in another form"
+    return None
+
+
+def _restates_items(column: Column, items: pd.DataFrame) -> str | None:
+    """As a copy of a list does, or a flag for one of its items."""
+    held = items.to_numpy()
+    if column.texts is not None and column.present.sum() >= ENOUGH:
+        named = column.texts.str.split(r"\s*[;,|]\s*", regex=True).explode()
+        places = items.columns.get_indexer(named)
+        right = held[named.index[places >= 0], places[places >= 0]].sum()
+        if right >= _SAME_ITEMS * max((places >= 0).sum(), held[column.present].sum(), 1):
+            return f"{GIVEAWAY}: it is the list under another name"
+    if len(np.unique(column.codes)) == 2 or column.codes.max() == 1:
+        for flag in (column.codes == code for code in (0, 1)):
+            nearest = held[:, np.argmin((held != flag[:, None]).sum(axis=0) / np.maximum(held.sum(axis=0), 1))]
+            if settles(flag, nearest):
+                return f"{GIVEAWAY}: it tells who has one of the items"
     return None
 
 
@@ -92,7 +113,7 @@ def _times(column: Column) -> NDArray[np.floating] | None:
     """A property as points in time, if it is a date, a year, or how long ago something last happened."""
     if column.kind not in ("date", "duration", "number") or column.numbers is None:
         return None
-    if column.kind == "date" or _YEARS[0] <= np.nanmin(column.numbers) <= np.nanmax(column.numbers) <= _YEARS[1]:
+    if column.kind == "date" or column.is_year:
         return column.numbers
     return -column.numbers if re.search(r"\b(last|latest|since|ago)\b", words_of(column.name)) else None
 

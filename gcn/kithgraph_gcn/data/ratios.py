@@ -1,6 +1,6 @@
 """Properties that are made from the target and something else, as a salary over its band's midpoint is."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,11 @@ _SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # squared correlation within bands; of so 
 _STEPS = 40  # different values: a pay scale may follow years of service exactly, but they are fewer
 
 
-def made_from_target(columns: Sequence[Column], evidence: Evidence) -> list[str]:
+def made_from_target(columns: Sequence[Column], evidence: Evidence, among: Collection[str] | None = None) -> list[str]:
     """The amounts from which the target follows exactly, within bands or with one other amount.
 
     An honest predictor leaves some noise. Of two that make the target together, the one with more values goes.
+    Only those `among` some names are tried, if they are given.
     """
     if evidence.classes:
         return []
@@ -30,7 +31,7 @@ def made_from_target(columns: Sequence[Column], evidence: Evidence) -> list[str]
     variety = {name: pd.Series(values).nunique() for name, values in numbers.items()}
     names = sorted(numbers, key=lambda name: -variety[name])[:_AMOUNTS]
     found: list[str] = []
-    for name in (name for name in names if variety[name] > FEW_VALUES):
+    for name in (name for name in names if variety[name] > FEW_VALUES and (among is None or name in among)):
         others = [_logs(numbers[other]) for other in names if other not in (name, *found)]
         if _is_ratio(_logs(truth), _logs(numbers[name]), others, groupings) or (
             variety[name] > _STEPS and any(_same_ranks(truth, numbers[name], bands) for bands in groupings)

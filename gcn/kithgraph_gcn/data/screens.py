@@ -8,17 +8,19 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.errors import DataError
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.name_screens import words_of
 from kithgraph_core.selection import GIVEAWAY, IDENTIFIER, LeftOut, Relation, Selection
-from kithgraph_gcn.arrays import Mask
+from kithgraph_gcn.arrays import Mask, Rows
 from kithgraph_gcn.data.evidence import A_FEW, ENOUGH, Evidence
 from kithgraph_gcn.data.examples import LABEL_COLUMN, without_codes
 from kithgraph_gcn.data.giveaways import ROLE, gives_away
 from kithgraph_gcn.data.proxies import proxy_reason
 from kithgraph_gcn.data.ratios import made_from_target
 from kithgraph_gcn.features.columns import Column, VectorError, is_named_as_code, read_column
+from kithgraph_gcn.graph.routes import Reach, Route, routes
 
 T = TypeVar("T")
 
@@ -26,6 +28,7 @@ _NEARLY_UNIQUE = 0.9  # different values to a person; job titles are excused
 _SERIAL = 1.5  # the range of whole numbers over their count: serial numbers have few holes
 _REAL_SHARE = 0.02  # of everyone: fewer unlabelled people may be blank newcomers
 _COMMON, _FAR_RARER = 0.3, 0.1  # among the labelled; and of that, among the others
+_UNSHARED = 0.1  # of the items that people hold, for nodes still to be a copy of them
 _LOST_TIES, _KEPT_TIES = 0.2, 0.7  # of one class, and of the others, who have a tie
 
 
@@ -40,7 +43,7 @@ def readable(people: pd.DataFrame, selection: Selection) -> tuple[Selection, dic
                 raise
             reasons[name] = error.message
             continue
-        if reason := _unusable(column):
+        if reason := unusable(column):
             reasons[name] = reason
         else:
             columns[name] = column
@@ -48,7 +51,7 @@ def readable(people: pd.DataFrame, selection: Selection) -> tuple[Selection, dic
 
 
 def screen(
-    graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], evidence: Evidence
+    graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], evidence: Evidence | None
 ) -> tuple[Selection, dict[str, Column]]:
     """`selection` less what may not be read unless it is asked for, and the columns that remain."""
     audited = audited_columns(people, selection)
@@ -62,6 +65,15 @@ def screen(
     return selection.without(left_out), kept
 
 
+def embed_model(column: Column, name: str, config: TargetConfig) -> str | None:
+    """The sentence model for a column, if the config asks for one: by the column's name, or by its bare `name`."""
+    if {column.name, name}.isdisjoint(config.embed):
+        return None
+    if column.texts is None:
+        raise ConfigError(f"`embed` takes text, but '{column.name}' holds {column.kind}s. Take it off the list.")
+    return config.embed_model
+
+
 def audited_columns(people: pd.DataFrame, selection: Selection) -> list[Column]:
     columns = []
     for name in selection.audit:
@@ -71,34 +83,37 @@ def audited_columns(people: pd.DataFrame, selection: Selection) -> list[Column]:
 
 
 def _property_reasons(
-    columns: dict[str, Column], asked: set[str], audited: list[Column], evidence: Evidence
+    columns: dict[str, Column], asked: set[str], audited: list[Column], evidence: Evidence | None
 ) -> dict[str, str]:
-    reasons = _only_labelled({name: column.present for name, column in columns.items()}, evidence)
+    reasons = only_labelled({name: column.present for name, column in columns.items()}, evidence) if evidence else {}
     for name in columns.keys() - asked:
         column = columns[name]
-        if reason := _identifies(column) or proxy_reason(column, audited) or gives_away(column, evidence):
+        if reason := identifies(column) or proxy_reason(column, audited) or gives_away(column, evidence):
             reasons[name] = reason
-    for name in made_from_target([each for name, each in columns.items() if name not in reasons], evidence):
+    rest = [each for name, each in columns.items() if name not in reasons]
+    for name in made_from_target(rest, evidence) if evidence else ():
         reasons[name] = f"{GIVEAWAY}: it is worked out from the target"
     return {name: reason for name, reason in reasons.items() if name not in asked}
 
 
 def _relation_reasons(
-    graph: GraphData, selection: Selection, audited: list[Column], evidence: Evidence
+    graph: GraphData, selection: Selection, audited: list[Column], evidence: Evidence | None
 ) -> dict[Relation, str]:
-    labels, ties = graph.labels, [tie for tie in selection.relations if tie in graph.edges]
+    labels = graph.labels
+    ties = [tie for tie in selection.relations if tie in graph.edges]
+    ties = [tie for tie in ties if not (selection.link and tie.type == selection.target and not tie.context(labels))]
     # Among several labels, a type of tie may be one label's alone.
-    judged = [tie for tie in ties if tie.context(labels) or len(labels) == 1]
-    reasons = _only_labelled({tie: _has_tie(graph, [tie]) for tie in judged}, evidence)
-    for tie in ties:
-        if (label := tie.context(labels)) is None:
-            continue
-        column = _memberships(graph, tie, label)
-        if words_of(label).rstrip("s") == words_of(evidence.target).rstrip("s"):
-            reasons[tie] = f"{GIVEAWAY}: it is the target, as a node"
-        elif reason := proxy_reason(column, audited) or gives_away(column, evidence):
-            reasons[tie] = reason
-    return {tie: reason for tie, reason in reasons.items() if not tie.names(labels) & {*selection.named}}
+    judged = [tie for tie in ties if (tie.context(labels) or len(labels) == 1) and not tie.is_onward(labels)]
+    reasons = only_labelled({tie: _has_tie(graph, [tie]) for tie in judged}, evidence) if evidence else {}
+    for route in routes(labels, ties):
+        column, label = _memberships(graph, route), route[-1].ends[1]
+        reason = proxy_reason(column, audited) or gives_away(column, evidence)
+        if words_of(label).rstrip("s") == words_of(selection.target).rstrip("s"):
+            reason = f"{GIVEAWAY}: it is the target, as a node"
+        elif evidence and evidence.items is not None and _mirrors(graph, route, evidence.rows, evidence.items):
+            reason = f"{GIVEAWAY}: it is the list, as nodes"
+        reasons |= dict.fromkeys(route[-1].relations if reason else (), reason or "")
+    return {tie: reason for tie, reason in reasons.items() if not tie.is_named(labels, selection.named)}
 
 
 def notes(graph: GraphData, selection: Selection, columns: dict[str, Column], evidence: Evidence) -> Iterator[str]:
@@ -115,7 +130,7 @@ def notes(graph: GraphData, selection: Selection, columns: dict[str, Column], ev
             )
 
 
-def _unusable(column: Column) -> str | None:
+def unusable(column: Column) -> str | None:
     """Why nothing can be learned from the column, even if the user asks for it."""
     if not column.present.any():
         return "no one has a usable value"
@@ -124,15 +139,22 @@ def _unusable(column: Column) -> str | None:
     return "the same for everyone" if constant and column.present.all() else None
 
 
-def _memberships(graph: GraphData, tie: Relation, label: str) -> Column:
+def _memberships(graph: GraphData, route: Route) -> Column:
     """Ties to context, as a property that names the node."""
-    edges = graph.edges[tie]
-    person, people, nodes = (
-        (tie.source, edges.source, edges.target) if tie.target == label else (tie.target, edges.target, edges.source)
-    )
-    node = np.full(graph.people_count, -1)
-    np.maximum.at(node, people + graph.first_row(person), nodes)
-    return Column(f"{tie.type} {label}", "category", len(node), texts=pd.Series(node)[node >= 0].astype("str"))
+    reach = Reach.of(route, graph)
+    node = pd.Series(reach.pooled(np.arange(reach.matrices[-1].shape[1], dtype=np.float64), "highest"))
+    name = f"{route[-1].type} {route[-1].ends[1]}"
+    return Column(name, "category", len(node), texts=node.dropna().astype(np.int64).astype("str"))
+
+
+def _mirrors(graph: GraphData, route: Route, rows: Rows, items: pd.DataFrame) -> bool:
+    """Whether each item has a node whose members are just those who hold it."""
+    members, held = route[0].matrix(graph, to_ties=False)[rows], items.to_numpy(np.float32)
+    if route[1:] or not members.nnz:
+        return False
+    shared = members.T @ held
+    unshared = members.sum(axis=0)[:, None] + held.sum(axis=0) - 2 * shared
+    return bool(unshared.min(axis=0).sum() <= _UNSHARED * held.sum())
 
 
 def _has_tie(graph: GraphData, ties: list[Relation]) -> Mask:
@@ -153,7 +175,7 @@ def _one_class_lacks(present: Mask, evidence: Evidence) -> bool:
     return bool(((has["size"] >= A_FEW) & (has["sum"] <= _LOST_TIES * has["size"]) & (others >= _KEPT_TIES)).any())
 
 
-def _identifies(column: Column) -> str | None:
+def identifies(column: Column) -> str | None:
     count = int(column.present.sum())
     if count < ENOUGH or column.kind not in ("category", "number"):
         return None
@@ -174,7 +196,7 @@ def _identifies(column: Column) -> str | None:
     return IDENTIFIER if serial else None
 
 
-def _only_labelled(presences: dict[T, Mask], evidence: Evidence) -> dict[T, str]:
+def only_labelled(presences: dict[T, Mask], evidence: Evidence) -> dict[T, str]:
     """The inputs that the gaps lack. Where they lack most inputs, as bare records do, one must be lacking far more."""
     if evidence.gaps.sum() < max(ENOUGH, _REAL_SHARE * len(evidence.gaps)):
         return {}

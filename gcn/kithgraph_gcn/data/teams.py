@@ -62,7 +62,7 @@ def tie_groups(adjacency: Adjacency) -> Iterator[Rows]:
     for kind, stored, undirected in zip(adjacency.types, adjacency.stored, adjacency.undirected, strict=True):
         for ties in [undirected] if kind.context else [stored, stored.T.tocsr()]:
             counts = np.diff(ties.indptr)
-            if ties.nnz and (kind.context or np.mean(counts[counts > 0] == 1) >= _ONE_EACH):
+            if ties.nnz and not kind.onward and (kind.context or np.mean(counts[counts > 0] == 1) >= _ONE_EACH):
                 yield np.where(counts > 0, ties.indices[np.minimum(ties.indptr[:-1], ties.nnz - 1)], -1)
 
 

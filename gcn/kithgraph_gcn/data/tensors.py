@@ -11,8 +11,14 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from kithgraph_core.config import Aggregation
+from kithgraph_core.graph import GraphData
+from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Floats, Rows, Space
-from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.data.examples import people_of, without_codes
+from kithgraph_gcn.data.position import Position, positions
+from kithgraph_gcn.data.sources import Source, columns_of
+from kithgraph_gcn.data.strengths import Strength, tie_weights
+from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.features.encoding import Feature, bag_of_words
 from kithgraph_gcn.graph.adjacency import degrees, inverse_power
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
@@ -46,40 +52,66 @@ class Preprocessor:
     """How many hops known values are diffused."""
     degree_centre: Floats
     degree_spread: Floats
+    sources: tuple[Source, ...] = ()
+    """How the features that are not people's own properties are made."""
+    strengths: tuple[Strength, ...] = ()
+    position: Position | None = None
 
     @classmethod
-    def fit(cls, encoded: Encoded, adjacency: Adjacency, people: int, steps: int) -> Preprocessor:
+    def fit(cls, encoded: Encoded, adjacency: Adjacency, people: int, steps: int, **more: Any) -> Preprocessor:
         logs = np.log1p(adjacency.degrees()[:people])
         return cls(
-            encoded.features, adjacency.types, steps, logs.mean(axis=0), np.maximum(logs.std(axis=0), _LEAST_SPREAD)
+            encoded.features,
+            adjacency.types,
+            steps,
+            logs.mean(axis=0),
+            np.maximum(logs.std(axis=0), _LEAST_SPREAD),
+            **more,
         )
 
-    def transform(self, encoded: Encoded, adjacency: Adjacency, people: int, space: Space) -> GraphTensors:
+    def columns(self, graph: GraphData, selection: Selection) -> dict[str, Column]:
+        people, derived = people_of(graph, selection.properties), columns_of(self.sources, graph, selection)
+        return {
+            it.name: derived.get(it.name)
+            or read_column(without_codes(people, it.name, selection), it.name, it.kind, it.spelling)
+            for it in self.features
+        }
+
+    def adjacency(self, graph: GraphData, selection: Selection) -> Adjacency:
+        factors = tie_weights(self.strengths, graph, selection, self.edge_types)
+        return Adjacency.of(graph, self.edge_types, selection.weight, factors)
+
+    def transform(self, graph: GraphData, encoded: Encoded, adjacency: Adjacency, space: Space) -> GraphTensors:
+        people, anchors = graph.people_count, self.position.anchors(graph, adjacency) if self.position else None
         ends = list(accumulate((block.shape[1] for block in encoded.blocks), initial=0))
         spans = {each.name: slice(*span) for each, span in zip(self.features, pairwise(ends), strict=True)}
-        x = space.zeros((adjacency.size, ends[-1] + len(self.degree_centre) + 1))
+        structure = self.structure(adjacency, anchors)
+        x = space.zeros((adjacency.size, ends[-1] + structure.shape[1] + 1))
         for span, block in zip(spans.values(), encoded.blocks, strict=True):
             x[:people, span] = block
-        x[:, ends[-1] : -1] = self.degree_scores(adjacency)
+        x[:, ends[-1] : -1] = structure
         x[:people, -1] = 1
-        return GraphTensors(self, x, adjacency, people, encoded.columns, spans, space)
+        return GraphTensors(self, x, adjacency, people, encoded.columns, spans, space, anchors)
 
-    def degree_scores(self, adjacency: Adjacency) -> Floats:
+    def structure(self, adjacency: Adjacency, anchors: Floats | None) -> Floats:
+        """The columns of X that the ties alone give."""
         scores: Floats = (np.log1p(adjacency.degrees()) - self.degree_centre) / self.degree_spread
-        return scores.clip(-_CLIP, _CLIP)
+        return np.hstack([scores.clip(-_CLIP, _CLIP), *([] if anchors is None else [positions(anchors, adjacency)])])
 
 
 @dataclass(frozen=True)
 class GraphTensors:
     preprocessor: Preprocessor
     x: Floats
-    """[nodes, columns]: properties, then degrees, then whether the node is a person. People come first."""
+    """[nodes, columns]: properties, degrees, perhaps position, and whether the node is a person. People come first."""
     adjacency: Adjacency
     people: int
     columns: dict[str, Column]
     spans: dict[str, slice]
     """Each property's columns in `x`."""
     space: Space
+    anchors: Floats | None = None
+    """From which positions are made."""
     _operators: dict[Any, list[Operator]] = field(default_factory=dict, repr=False)
     """Only the last that were asked for, since each set is as large as A."""
 
@@ -87,10 +119,17 @@ class GraphTensors:
     def property_width(self) -> int:
         return max((span.stop for span in self.spans.values()), default=0)
 
+    @property
+    def own_width(self) -> int:
+        """Of people's own properties, which come before those that they reach by ties."""
+        return min((self.spans[each.name].start for each in self.preprocessor.sources), default=self.property_width)
+
     @cached_property
     def words(self) -> csr_array | Floats:
         """X as a bag of words, with no degrees."""
-        words, context = bag_of_words(self.preprocessor.features, self.columns, self.people), len(self.x) - self.people
+        dense = {name: self.x[: self.people, span] for name, span in self.spans.items()}
+        words = bag_of_words(self.preprocessor.features, self.columns, dense, self.people)
+        context = len(self.x) - self.people
         if isinstance(words, np.ndarray):
             return self.space.keep(np.pad(words, ((0, context), (0, 0))) if context else words)
         return vstack([words, csr_array((context, words.shape[1]), dtype=np.float32)], format="csr")
@@ -132,8 +171,16 @@ class GraphTensors:
     def with_ties(self, matrices: dict[int, csr_array]) -> GraphTensors:
         """A copy with another A for the edge types at some positions."""
         adjacency, x = self.adjacency.changed(matrices), self._copy_of_x()
-        x[:, self.property_width : -1] = self.preprocessor.degree_scores(adjacency)
+        x[:, self.property_width : -1] = self.preprocessor.structure(adjacency, self.anchors)
         return replace(self, x=x, adjacency=adjacency, _operators={})
+
+    def with_fewer_ties(self, matrices: dict[int, csr_array], rows: Rows) -> GraphTensors:
+        """`with_ties`, where those of `rows` who have lost all ties of a type lose what these led to, too."""
+        changed, types = self.with_ties(matrices), self.adjacency.types
+        places = {tie: at for at, kind in enumerate(types) for tie in kind.relations}
+        cut_off = {at: rows[np.diff(ties.indptr)[rows] == 0] for at, ties in enumerate(changed.adjacency.undirected)}
+        blanks = {each.name: cut_off[places[each.route[0].relations[0]]] for each in self.preprocessor.sources}
+        return changed.with_blanks(blanks) if blanks else changed
 
     def release(self) -> None:
         """Let go of the operators, which can be made again."""

@@ -46,8 +46,8 @@ class Thinning:
             copied, thinned = random.choice(self.gaps, len(copies)), tensors
             if self.ties:
                 kept = _some_ties(tensors, rows, random)
-                kept[copies] = _neighbours(tensors, copied)
-                thinned = thinned.with_ties(_with_only(tensors, rows, kept, random))
+                kept[copies] = neighbours(tensors, copied)
+                thinned = thinned.with_fewer_ties(with_only(tensors, rows, kept, random), rows)
             if self.properties:
                 lost = _some_blanks(len(rows), len(tensors.columns), random)
                 lost[copies] = blanks(tensors, copied)
@@ -57,14 +57,14 @@ class Thinning:
             yield Graph(thinned, labels.over(thinned), rows)
 
 
-def _neighbours(tensors: GraphTensors, rows: Rows) -> Rows:
+def neighbours(tensors: GraphTensors, rows: Rows) -> Rows:
     """[rows, edge types]."""
     return np.column_stack([np.diff(ties.indptr)[rows] for ties in tensors.adjacency.undirected]).astype(np.intp)
 
 
 def _some_ties(tensors: GraphTensors, rows: Rows, random: np.random.Generator) -> Rows:
     """How many of each type to keep: a few in all. Half of the people keep their ties to context, such as a team."""
-    have = _neighbours(tensors, rows)
+    have = neighbours(tensors, rows)
     shares = (have + 1e-9) / (have + 1e-9).sum(axis=1, keepdims=True)
     context = np.array([each.context for each in tensors.adjacency.types]) & (random.random((len(rows), 1)) < 0.5)
     return np.where(context, have, random.multinomial(random.choice(_TIES_KEPT, len(rows)), shares))
@@ -76,7 +76,7 @@ def _some_blanks(people: int, properties: int, random: np.random.Generator) -> M
     return random.random((people, properties)).argsort(axis=1) >= random.integers(0, most_kept + 1)
 
 
-def _with_only(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
+def with_only(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
     """A for each edge type, in which each of `rows` has so many of their neighbours, and none of the other `rows`."""
     adjacency, matrices = tensors.adjacency, {}
     untouched = np.ones(adjacency.size, np.float32)

@@ -92,4 +92,5 @@ class Mixture:
             else:
                 theirs = scored(tensors, examples, people, outputs[places])
             parts.append(pd.DataFrame(self.ensembles[kind].task.columns(theirs)).set_axis(places))
-        return pd.concat(parts).sort_index().assign(_unfamiliar=routes.unfamiliar)
+        written = self.task.against_known(pd.concat(parts).sort_index(), examples.truth[rows], examples.labelled[rows])
+        return written.assign(_unfamiliar=routes.unfamiliar)

@@ -65,5 +65,5 @@ class Trees(CrossFitted):
     def _inputs(self, tensors: GraphTensors, labels: VisibleLabels, fold: int | None, rows: Rows) -> Floats:
         own = tensors.x[rows]
         if self.style == "own":
-            return own[:, : tensors.property_width] if tensors.property_width else own[:, -1:]
+            return own[:, : tensors.own_width] if tensors.own_width else own[:, -1:]
         return np.hstack([own, tensors.around(rows), labels.around(fold, rows).reshape(len(rows), -1)])

@@ -20,6 +20,7 @@ from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 MAX_VECTOR = 8192  # longer than text models' embeddings
 FEW_VALUES = 20  # different numbers: no one rates or grades on a longer scale
 _DAY = 86_400
+_YEARS = 1950, 2100
 _PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average: a job title has fewer
 _FEW_TEXTS = 20  # different ones, which are categories however long they are
 
@@ -47,7 +48,7 @@ class Column:
     @cached_property
     def present(self) -> NDArray[np.bool_]:
         if self.numbers is not None:
-            return np.asarray(~np.isnan(self.numbers.reshape(self.size, -1)).all(axis=1))
+            return np.asarray(~np.isnan(self.numbers).all(axis=tuple(range(1, self.numbers.ndim))))
         assert self.texts is not None
         return np.bincount(self.texts.index, minlength=self.size) > 0
 
@@ -77,6 +78,17 @@ class Column:
         return replace(self, numbers=numbers)
 
     @property
+    def is_year(self) -> bool:
+        numbers = np.asarray(self.numbers)
+        return self.kind == "number" and bool(_YEARS[0] <= np.nanmin(numbers) <= np.nanmax(numbers) <= _YEARS[1])
+
+    @property
+    def strings(self) -> pd.Series:
+        """`texts`, of a column that has them."""
+        assert self.texts is not None
+        return self.texts
+
+    @property
     def is_grouping(self) -> bool:
         """Whether it sorts people into groups, as a team or a level does."""
         return self.kind == "category" or (self.kind in ("number", "boolean") and self.codes.max() < FEW_VALUES)
@@ -101,7 +113,7 @@ def read_column(values: pd.Series, name: str, kind: Kind | None = None, spelling
     if kind is None:
         parts, spelling, strays = by_kind(present, name)
         if "tags" in parts:
-            vectors = len(parts["tags"]) > len(present) / 2 and _are_vectors(parts["tags"])
+            vectors = len(parts["tags"]) > len(present) / 2 and are_vectors(parts["tags"])
             return read_column(values, name, "vector" if vectors else "tags")
         if "category" in parts:
             texts = folded(as_text(present))
@@ -144,7 +156,7 @@ def _is_prose(texts: pd.Series) -> bool:
     return bool(long and sample.nunique() > max(_FEW_TEXTS, len(sample) / 4))
 
 
-def _are_vectors(lists: pd.Series) -> bool:
+def are_vectors(lists: pd.Series) -> bool:
     """Lists of numbers are vectors, unless they are whole and of all lengths, as lists of ids are."""
     sample = lists.iloc[:: max(1, len(lists) // 500)]
     sample = sample[[len(cell) > 0 for cell in sample]]

@@ -88,7 +88,7 @@ class VectorEncoder:
         values = values.clip(values.quantile(0.001, interpolation="higher"), values.quantile(0.999), axis=1)
         centre, spread = values.mean().fillna(0), values.std().fillna(0).replace(0, 1)
         scores = ((values - centre) / spread).fillna(0).to_numpy(np.float32)
-        basis = _basis(scores, width) if scores.shape[1] > width else None
+        basis = leading_basis(scores, width) if scores.shape[1] > width else None
         return cls(centre.to_numpy(np.float32), spread.to_numpy(np.float32), basis)
 
     def dense(self, column: Column) -> Floats:
@@ -133,7 +133,7 @@ class BagEncoder:
         if plain or len(counts) <= flags:
             return encoder
         weighted = encoder._weighted(encoder.flags(column))[:: max(1, column.size // _SAMPLE)]
-        basis = _basis(weighted, width)
+        basis = leading_basis(weighted, width)
         return cls(encoder.vocabulary, in_words, rarity, basis, (weighted @ basis).mean(axis=0))
 
     def flags(self, column: Column) -> csr_array:
@@ -175,7 +175,7 @@ def _tokens(column: Column, in_words: bool) -> pd.Series:
     return found.map(lambda words: list(dict.fromkeys(words))).explode().dropna().astype("str")
 
 
-def _basis(matrix: csr_array | Floats, width: int) -> Floats:
+def leading_basis(matrix: csr_array | Floats, width: int) -> Floats:
     """The leading right singular vectors, scaled so that the projections' mean variance is a half."""
     from sklearn.utils.extmath import randomized_svd
 

@@ -10,33 +10,40 @@ from scipy.sparse import csr_array, hstack
 
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.features.embedding import EmbeddingEncoder
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 
 _NARROW = 64  # columns, up to which a dense product is quicker than a sparse one
+_EMBEDDED = 32  # components, which keep what titles mean and few enough to learn from some hundred people
 _LARGE = 50_000  # people, past which each bag gets fewer columns so that X stays small
 _VECTOR_CELLS = 30_000_000  # people times columns for one vector: 120 MB
+
+
+Encoder = NumberEncoder | VectorEncoder | BagEncoder | EmbeddingEncoder
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
     kind: Kind
-    encoder: NumberEncoder | VectorEncoder | BagEncoder
+    encoder: Encoder
     gaps: bool
     """Whether a flag says who lacks the value."""
     spelling: Spelling
 
     @classmethod
-    def fit(cls, column: Column, plain: bool) -> Feature:
+    def fit(cls, column: Column, plain: bool, embed_model: str | None = None, width: int | None = None) -> Feature:
         """`plain` is the paper's input: standard scores and words, with nothing derived from them."""
-        encoder: NumberEncoder | VectorEncoder | BagEncoder
-        if column.kind in SCALAR:
+        encoder: Encoder
+        if embed_model and column.texts is not None:
+            encoder = EmbeddingEncoder.fit(column, width or _EMBEDDED, embed_model)
+        elif column.kind in SCALAR:
             encoder = NumberEncoder.fit(column, plain)
         elif column.texts is None:
-            encoder = VectorEncoder.fit(column, max(64, _VECTOR_CELLS // column.size))
+            encoder = VectorEncoder.fit(column, width or max(64, _VECTOR_CELLS // column.size))
         else:
-            encoder = BagEncoder.fit(column, 64 if column.size <= _LARGE else 16, plain)
+            encoder = BagEncoder.fit(column, min(width or 64, 64 if column.size <= _LARGE else 16), plain)
         return cls(column.name, column.kind, encoder, not plain and not column.present.all(), column.spelling)
 
     def usable(self, column: Column) -> int:
@@ -50,8 +57,11 @@ class Feature:
         return np.column_stack([encoded, ~column.present]) if self.gaps else encoded
 
 
-def bag_of_words(features: Sequence[Feature], columns: dict[str, Column], size: int) -> csr_array | Floats:
-    """X in its other form: a column for each word, tag and category, a person's words adding up to 1."""
+def bag_of_words(
+    features: Sequence[Feature], columns: dict[str, Column], dense: dict[str, Floats], size: int
+) -> csr_array | Floats:
+    """X in its other form: a column for each word, tag and category, a person's words adding up to 1. Other
+    properties are as in `dense`."""
     blocks: list[csr_array | Floats] = []
     for feature in features:
         if isinstance(feature.encoder, BagEncoder):
@@ -60,7 +70,7 @@ def bag_of_words(features: Sequence[Feature], columns: dict[str, Column], size: 
             flags.data /= np.repeat(counts, counts)
             blocks.append(flags)
         else:
-            blocks.append(feature.dense(columns[feature.name]))
+            blocks.append(dense[feature.name])
     width = sum(block.shape[1] for block in blocks)
     if not width:
         return np.ones((size, 1), np.float32)

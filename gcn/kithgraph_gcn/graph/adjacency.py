@@ -13,12 +13,17 @@ Degree = Literal["in", "out", "both"]
 
 
 def adjacency(
-    source: NDArray[np.integer], target: NDArray[np.integer], size: int, weight: NDArray[np.floating] | None = None
+    source: NDArray[np.integer],
+    target: NDArray[np.integer],
+    size: int,
+    weight: NDArray[np.floating] | None = None,
+    *,
+    add_repeats: bool = False,
 ) -> csr_array:
     """A with A[source, target] = weight.
 
     A tie to oneself, or of weight 0, is no tie. A missing weight is 1. A repeated tie counts once, at its
-    greatest weight.
+    greatest weight; or with `add_repeats`, n of them count √n times their mean, so that no busy pair drowns the rest.
     """
     keep = source != target
     if weight is not None:
@@ -35,7 +40,9 @@ def adjacency(
         cells, values = cells[order], weight[keep][order]
     first = np.ones(len(cells), bool)
     first[1:] = cells[1:] != cells[:-1]
-    cells = cells[first]
+    cells, heads = cells[first], np.flatnonzero(first)
+    if add_repeats and len(heads):
+        values[heads] = np.add.reduceat(values, heads) / np.sqrt(np.diff(heads, append=len(values)))
     starts = np.searchsorted(cells, np.arange(size + 1) * size).astype(np.int32)
     return csr_array((values[first], (cells % max(size, 1)).astype(np.int32), starts), shape=(size, size))
 

@@ -46,15 +46,16 @@ class Channels:
         return sum(not kind.context for kind, _ in self.ties.apart) + len(self._paths) + 1
 
     @cached_property
-    def _paths(self) -> list[tuple[csr_array, Floats]]:
-        """For two hops by each kind: its matrix, and the share that each go-between passes on."""
+    def _paths(self) -> list[list[tuple[csr_array, Floats]]]:
+        """For each kind, the way out to a go-between: each hop's matrix, and the share that its far end passes on.
+
+        Values come back the same way. It is one hop, but for ties among context, as through a team to its division.
+        """
         ties = self.ties
-        views = (
-            [view for _, view in ties.apart]
-            if ties.one_way
-            else [ties.undirected[position] for position in range(len(ties.types))]
-        )
-        return [(view, inverse_power(degrees(view), 1)[:, None]) for view in views]
+        views = ties.apart if ties.one_way else list(zip(ties.types, ties.undirected, strict=True))
+        hops = [(view, inverse_power(degrees(view), 1)[:, None]) for _, view in views]
+        by_name = {kind.name: hop for (kind, _), hop in zip(views, hops, strict=True)}
+        return [[*(by_name[name] for name in kind.approach), hop] for (kind, _), hop in zip(views, hops, strict=True)]
 
     @cached_property
     def _scale(self) -> Floats:
@@ -62,12 +63,17 @@ class Channels:
 
     def send(self, messages: Floats) -> Iterator[Floats]:
         """What arrives at every node by each channel. The diffusion comes last."""
-        arrived = {id(view): times(view, messages) for view, _ in self._paths}
+        arrived = {id(view): times(view, messages) for (view, _), *onward in self._paths if not onward}
         for kind, view in self.ties.apart:
             if not kind.context:
                 yield arrived[id(view)] if id(view) in arrived else times(view, messages)
-        for view, share in self._paths:
-            yield times(view, arrived.pop(id(view)) * share)
+        for (first, share), *onward in self._paths:
+            wave = (times(first, messages) if onward else arrived.pop(id(first))) * share
+            for view, share in onward:
+                wave = times(view, wave) * share
+            for view, _ in onward[::-1]:
+                wave = times(view, wave)
+            yield times(first, wave)
         wave, total = messages * self._scale, np.zeros_like(messages)
         for _ in range(self.steps):
             wave = times(self.ties.together, wave)

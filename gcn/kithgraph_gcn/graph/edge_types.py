@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -12,10 +13,13 @@ from scipy.sparse import csr_array
 
 from kithgraph_core.config import Direction
 from kithgraph_core.errors import DataError
-from kithgraph_core.graph import GraphData
+from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.selection import Relation, Selection
+from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.graph.adjacency import adjacency, degrees, oriented
+from kithgraph_gcn.graph.routes import routes
 
+_REPEATED = 0.05  # of the ties, that join a pair which another joins too: fewer are slips of a load
 MAX_TYPES = 16  # each costs a sparse product and a matrix of weights in every layer
 
 
@@ -28,24 +32,50 @@ class EdgeType:
     context: bool
     direction: Direction = "undirected"
     typical_weight: float = 1.0
+    weighed: bool = False
+    """Whether n ties between two nodes weigh √n times their mean, and not just as much as the heaviest."""
+    approach: tuple[str, ...] = ()
+    """For ties among context: the types, by name, that lead from people to them."""
+
+    @property
+    def onward(self) -> bool:
+        return bool(self.approach)
+
+    def ends(self, graph: GraphData, first: dict[str, int]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The source and the target of each tie, among all nodes. `first` is where each label's nodes start."""
+        found, none = [(tie, graph.edges[tie]) for tie in self.relations if tie in graph.edges], np.empty(0, np.int32)
+        source = np.concatenate([none, *(edges.source + first[tie.source] for tie, edges in found)])
+        return source, np.concatenate([none, *(edges.target + first[tie.target] for tie, edges in found)])
 
 
-def edge_types(graph: GraphData, selection: Selection) -> tuple[EdgeType, ...]:
-    """A kind for each type and context label. Past `MAX_TYPES`, the rarest are pooled."""
+def edge_types(graph: GraphData, selection: Selection, *, plain: bool = False) -> tuple[EdgeType, ...]:
+    """A kind for each type and context label. Past `MAX_TYPES`, the rarest are pooled. `plain` counts repeats once."""
+    labels, relations = graph.labels, sorted(set(selection.relations) & graph.edges.keys())
     groups: dict[tuple[str, bool], list[Relation]] = defaultdict(list)
-    for tie in sorted(set(selection.relations) & graph.edges.keys()):
-        groups[tie.spelled(graph.labels), bool(tie.context(graph.labels))].append(tie)
+    for tie in relations:
+        groups[tie.spelled(labels), bool(tie.context(labels))].append(tie)
     by_size = sorted(groups, key=lambda group: -sum(len(graph.edges[tie].source) for tie in groups[group]))
     for group in by_size[MAX_TYPES:]:
-        groups["other", group[1]] += groups.pop(group)
+        groups["other context" if group[1] else "other", group[1]] += groups.pop(group)
+    names = {tie: name for (name, _), ties in groups.items() for tie in ties}
+    approaches = {route[-1].relations[0]: route[:-1] for route in routes(labels, relations)[::-1]}
     types = []
-    for (name, context_kind), ties in groups.items():
+    for (name, context), ties in groups.items():
         weights = np.concatenate([[], *(w for tie in ties if (w := graph.edges[tie].weight) is not None)])
-        positive = weights[weights > 0]
-        types.append(
-            EdgeType(name, tuple(ties), context_kind, typical_weight=float(np.median(positive)) if len(positive) else 1)
+        typical = float(np.median(weights[weights > 0])) if (weights > 0).any() else 1
+        approach = (
+            tuple(names[step.relations[0]] for step in approaches.get(ties[0], ()))
+            if name == ties[0].spelled(labels)
+            else ()
         )
+        weighed = not plain and any(_has_repeats(graph.edges[tie]) for tie in ties)
+        types.append(EdgeType(name, tuple(ties), context, "undirected", typical, weighed, approach))
     return tuple(types)
+
+
+def _has_repeats(edges: Edges) -> bool:
+    pairs = np.sort((edges.source.astype(np.int64) << 32) + edges.target)
+    return bool((np.diff(pairs) == 0).sum() > _REPEATED * len(pairs))
 
 
 @dataclass(frozen=True)
@@ -58,15 +88,24 @@ class Adjacency:
     """Where each label's nodes start."""
 
     @classmethod
-    def of(cls, graph: GraphData, types: tuple[EdgeType, ...], weight: str | None) -> Adjacency:
+    def of(
+        cls, graph: GraphData, types: tuple[EdgeType, ...], weight: str | None, factors: dict[str, Floats] | None = None
+    ) -> Adjacency:
+        """`factors` has one for each tie of some types, by name."""
+        first, size = cls.layout(graph, types)
+        try:
+            matrices = tuple(_matrix(graph, kind, first, size, (factors or {}).get(kind.name)) for kind in types)
+            return cls(types, matrices, size, first)
+        except DataError as error:
+            raise DataError(f"Relationship property '{weight}': {error.message}") from None
+
+    @staticmethod
+    def layout(graph: GraphData, types: Iterable[EdgeType]) -> tuple[dict[str, int], int]:
+        """Where each label's nodes start, and how many there are in all."""
         context = {label for kind in types for tie in kind.relations for label in (tie.source, tie.target)}
         labels = [*graph.labels, *sorted((context - {*graph.labels}) & graph.nodes.keys())]
         starts = np.cumsum([0, *(len(graph.nodes[label]) for label in labels)]).tolist()
-        first, size = dict(zip(labels, starts, strict=False)), starts[-1]
-        try:
-            return cls(types, tuple(_matrix(graph, kind, first, size) for kind in types), size, first)
-        except DataError as error:
-            raise DataError(f"Relationship property '{weight}': {error.message}") from None
+        return dict(zip(labels, starts, strict=False)), starts[-1]
 
     def directed(self, directions: list[Direction]) -> Adjacency:
         """These ties, each kind read in its own direction. Ties to context are always read both ways."""
@@ -115,8 +154,10 @@ class Adjacency:
         return any(kind.direction in ("in", "out") for kind in self.types)
 
     def degrees(self) -> NDArray[np.float32]:
-        """The diagonal of D, with a column for each matrix in `apart`."""
-        return np.array([degrees(view) for _, view in self.apart], np.float32).reshape(-1, self.size).T
+        """The diagonal of D, with a column for each matrix in `apart`; then, where that is weighed, the neighbours."""
+        columns = [degrees(view) for _, view in self.apart]
+        columns += [np.diff(view.indptr) for kind, view in self.apart if kind.weighed]
+        return np.array(columns, np.float32).reshape(-1, self.size).T
 
     def _union(self, matrices: list[csr_array]) -> csr_array:
         if not matrices:
@@ -124,12 +165,10 @@ class Adjacency:
         return reduce(lambda one, other: one.maximum(other), matrices)
 
 
-def _matrix(graph: GraphData, kind: EdgeType, first: dict[str, int], size: int) -> csr_array:
-    found = [(tie, graph.edges[tie]) for tie in kind.relations if tie in graph.edges]
-    none = np.empty(0, np.int32)
-    source = np.concatenate([none, *(edges.source + first[tie.source] for tie, edges in found)])
-    target = np.concatenate([none, *(edges.target + first[tie.target] for tie, edges in found)])
-    if all(edges.weight is None for _, edges in found):
-        return adjacency(source, target, size)
-    weights = [np.full(len(e.source), np.nan) if e.weight is None else e.weight for _, e in found]
-    return adjacency(source, target, size, (np.concatenate(weights) / kind.typical_weight).astype(np.float32))
+def _matrix(graph: GraphData, kind: EdgeType, first: dict[str, int], size: int, factors: Floats | None) -> csr_array:
+    found, weights = [graph.edges[tie] for tie in kind.relations if tie in graph.edges], factors
+    if any(edges.weight is not None for edges in found):
+        given = np.concatenate([np.full(len(e.source), np.nan) if e.weight is None else e.weight for e in found])
+        weights = (given / kind.typical_weight).astype(np.float32)
+        weights = weights if factors is None else np.where(np.isnan(weights), 1, weights) * factors
+    return adjacency(*kind.ends(graph, first), size, weights, add_repeats=kind.weighed)

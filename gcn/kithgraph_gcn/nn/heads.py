@@ -19,8 +19,8 @@ class Readout(nn.Module):
     ) -> None:
         super().__init__()
         self.width, self.dropout = outputs + 1 if outputs <= _MAX_READ_OUTPUTS else 1, dropout
-        self.mix = _Linear(hidden + channels * self.width, hidden, generator)
-        self.out = _Linear(hidden, outputs, generator, gain=0.1)
+        self.mix = Linear(hidden + channels * self.width, hidden, generator)
+        self.out = Linear(hidden, outputs, generator, gain=0.1)
 
     def forward(self, h: Tensor, known: Tensor | None) -> Tensor:
         joined = h if known is None else torch.cat([h, known[..., -self.width :].flatten(1)], 1)
@@ -45,7 +45,7 @@ class Vote(nn.Module):
         return logits + torch.stack(trusted).sum((0, 2))
 
 
-class _Linear(nn.Module):
+class Linear(nn.Module):
     """`nn.Linear`, started from our own generator and not the global one."""
 
     def __init__(self, inputs: int, outputs: int, generator: torch.Generator, gain: float = 1) -> None:

@@ -6,16 +6,24 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_gcn.tasks.base import Task
 from kithgraph_gcn.tasks.classification import Classification
+from kithgraph_gcn.tasks.membership import Membership, have_several
+from kithgraph_gcn.tasks.multilabel import Multilabel
 from kithgraph_gcn.tasks.regression import Regression
 
-TASKS: list[type[Task]] = [Classification, Regression]
-"""The first that suits the values is taken. These two take whatever is left, so they come last."""
+TASKS: list[type[Task]] = [Membership, Multilabel, Classification, Regression]
+"""The first that suits the values is taken. The last two take whatever is left, so they come last."""
 
 MIN_LABELLED = 10  # with fewer, a fold has one person or none, and no 90% interval can be calibrated
 
 
-def fit_task(values: pd.Series, name: str, config: TargetConfig) -> tuple[Task, str]:
-    """The task for the `values` of the people who may be trained on, and why it is that one."""
+def fit_task(values: pd.Series, name: str, config: TargetConfig, *, of_nodes: bool = False) -> tuple[Task, str]:
+    """The task for the `values` of the people who may be trained on, and why it is that one.
+
+    `of_nodes` says that they name the context nodes at the far end of a relationship.
+    """
+    if of_nodes and not config.task:
+        chosen, many = (Multilabel, "several") if have_several(values) else (Membership, "one")
+        return fit_task(values, name, config.changed(task=chosen.name))[0], f"people have {many} of these ties"
     candidates = [cls for cls in TASKS if config.task in (None, cls.name)]
     if not candidates:
         raise ConfigError(f"There is no task '{config.task}'. {near_miss(str(config.task), [c.name for c in TASKS])}")

@@ -53,7 +53,8 @@ class Errors(NamedTuple):
     bias: Doubles
     scaled_error: NDArray[np.floating]
     scaled_bias: NDArray[np.floating]
-    covered: Mask
+    covered: Mask | None
+    """None for a task that writes no interval or set."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +66,8 @@ class Task(ABC):
     """The metrics by which predictors are compared: the first that a score has."""
     categorical: ClassVar[bool]
     """Whether outputs are probabilities, and `outcome` gives codes rather than amounts."""
+    positional: ClassVar[bool] = False
+    """Whether X also says where in the graph someone is. That pays where there are many small groups to tell apart."""
     stored: ClassVar[Mapping[str, Field]] = {}
     """Its fields in a model's file, beside `spelling`: the stored name, and then the attribute."""
     spelling: Spelling
@@ -93,7 +96,7 @@ class Task(ABC):
     @property
     @abstractmethod
     def suffixes(self) -> tuple[str, ...]:
-        """The keys of `columns`."""
+        """Of the written columns."""
 
     @abstractmethod
     def truth(self, known: pd.Series) -> Truth: ...
@@ -122,6 +125,18 @@ class Task(ABC):
     def outcome(self, truth: Truth) -> Doubles:
         """One number a person, against which inputs are screened."""
         return truth if truth.ndim == 1 else np.unique(truth, axis=0, return_inverse=True)[1].astype(np.float64)
+
+    def amounts(self, truth: Truth) -> Doubles | None:
+        """The truth as a number that a team's figure could be the mean of, if it is one."""
+        return None
+
+    def items_held(self, truth: Truth) -> pd.DataFrame | None:
+        """For a list, who has each item."""
+        return None
+
+    def against_known(self, written: pd.DataFrame, truth: Truth, known: Mask) -> pd.DataFrame:
+        """The written columns, with any that compare them with the `truth` of those who are `known`."""
+        return written
 
     def level(self, truth: Truth) -> Level | None:
         """What an audit compares between groups, if the target has a more and a less."""

@@ -19,8 +19,12 @@ def groups_by(values: NDArray[np.number], most: int) -> list[Rows]:
     return np.split(order, ends[1:]) if len(values) >= SMALLEST_BIN else []
 
 
-def binned(x: NDArray[np.number], y: NDArray[np.number], covered: Mask, most: int) -> tuple[Bin, ...]:
+def coverage(covered: Mask | None, rows: Rows | slice = slice(None)) -> float | None:
+    return None if covered is None else float(covered[rows].mean())
+
+
+def binned(x: NDArray[np.number], y: NDArray[np.number], covered: Mask | None, most: int) -> tuple[Bin, ...]:
     return tuple(
-        Bin(people=len(rows), x=x[rows].mean(), y=y[rows].mean(), coverage=covered[rows].mean())
+        Bin(people=len(rows), x=x[rows].mean(), y=y[rows].mean(), coverage=coverage(covered, rows))
         for rows in groups_by(x, most)
     )

@@ -16,7 +16,7 @@ from kithgraph_core.diagnostics import SMALLEST_BIN, Confusion, Diagnostics
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Score
 from kithgraph_core.health import Fit
-from kithgraph_gcn.arrays import Floats, Mask, Rows
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, boosted
 from kithgraph_gcn.records import Field, many
@@ -67,7 +67,7 @@ class Classification(Task):
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
         """Each class is written back as it is most often stored."""
-        codes, keys = pd.factorize(_keys(known.values))
+        codes, keys = pd.factorize(folded_keys(known.values))
         if len(keys) < 2:
             raise one_value(name)
         if len(keys) > min(MAX_CLASSES, max(FEW_VALUES, _NEARLY_UNIQUE * len(codes))):
@@ -80,7 +80,7 @@ class Classification(Task):
             {"code": codes, "value": (stored if is_text else known.values).astype(object).to_numpy()}
         )
         commonest = spellings.groupby(["code", "value"], sort=False).size().groupby("code").idxmax()
-        classes = [_plain(value) for _, value in commonest]
+        classes = [plain_value(value) for _, value in commonest]
         if len({type(value) for value in classes}) > 1:
             classes = as_text(pd.Series(classes, dtype=object)).tolist()
         shares, favour = tuple((np.bincount(codes) / len(codes)).tolist()), np.ones(len(keys), np.float32)
@@ -102,9 +102,9 @@ class Classification(Task):
         return "", "_confidence", "_set", *([] if self.positive is None else ["_probability"])
 
     def truth(self, known: pd.Series) -> Rows:
-        spellings = [*_keys(pd.Series(self.classes, dtype=object)), *self.keys]
+        spellings = [*folded_keys(pd.Series(self.classes, dtype=object)), *self.keys]
         codes = {spelling: place % len(self.classes) for place, spelling in enumerate(spellings)}
-        return np.asarray(_keys(known).map(codes).fillna(-1), np.intp)
+        return np.asarray(folded_keys(known).map(codes).fillna(-1), np.intp)
 
     def encode(self, truth: Rows) -> Floats:
         return np.asarray(truth[:, None] == np.arange(len(self.classes)), np.float32)
@@ -198,6 +198,9 @@ class Classification(Task):
         sets = zip(truth.tolist(), written["_set"], strict=True)
         return Errors(wrong, bias, wrong, bias, np.array([code >= 0 and self.classes[code] in it for code, it in sets]))
 
+    def amounts(self, truth: Rows) -> Doubles | None:
+        return None if self.positive is None else (truth == self.positive).astype(np.float64)
+
     def level(self, truth: Rows) -> Level | None:
         """With two classes, a difference in the share of the positive one."""
         return None if self.positive is None else Level((truth == self.positive).astype(np.float64), float)
@@ -274,12 +277,12 @@ class Classification(Task):
         )
 
 
-def _keys(values: pd.Series) -> pd.Series:
+def folded_keys(values: pd.Series) -> pd.Series:
     codes, different = pd.factorize(values)
     return pd.Series(folded(as_text(pd.Series(different, dtype=object))).array.take(codes))
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     plain = value.item() if isinstance(value, np.generic) else value
     return plain.strip() if isinstance(plain, str) else plain
 

@@ -18,7 +18,7 @@ from kithgraph_gcn.arrays import Doubles, Floats
 from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.records import Field
 from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task
-from kithgraph_gcn.tasks.bins import groups_by
+from kithgraph_gcn.tasks.bins import coverage, groups_by
 from kithgraph_gcn.tasks.conformal import INTERVALS, Intervals
 from kithgraph_gcn.tasks.scalars import Known, one_value
 
@@ -143,6 +143,9 @@ class Regression(Task):
         covered = (written["_low"] <= truth) & (truth <= written["_high"])
         return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
 
+    def amounts(self, truth: Doubles) -> Doubles:
+        return truth
+
     def level(self, truth: Doubles) -> Level:
         """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
         held = self.decode(self.encode(truth)[:, 0])
@@ -172,7 +175,7 @@ class Regression(Task):
         for rows in groups_by(outputs[:, 0], 20):
             mean, spread = self.encode(truth[rows]).mean(), self.encode(truth[rows]).std()
             x, y, low, high = self.decode(np.array([outputs[rows].mean(), mean, mean - spread, mean + spread]))
-            bins.append(Bin(people=len(rows), x=x, y=y, low=low, high=high, coverage=errors.covered[rows].mean()))
+            bins.append(Bin(people=len(rows), x=x, y=y, low=low, high=high, coverage=coverage(errors.covered, rows)))
         return Diagnostics(by_prediction=tuple(bins), compressed=self.scale != "linear")
 
     def _standard(self, truth: Doubles) -> Doubles:

@@ -62,7 +62,10 @@ def read_target(
 
 def _plain_values(parts: dict[Kind, pd.Series], present: pd.Series, name: str, task: str | None) -> pd.Series:
     if odd := parts.keys() - {"number", "boolean", "category"}:
-        raise DataError(f"A target holds numbers, booleans or text, but '{name}' holds another kind ({min(odd)}).")
+        kind = "lists or vectors" if "tags" in odd else min(odd)
+        raise DataError(
+            f"A target holds numbers, booleans, text or lists of items, but '{name}' holds another kind ({kind})."
+        )
     if task == "regression" and parts.keys() - {"number"}:
         raise DataError(f"Regression needs numbers, but '{name}' holds other values. Correct them, or change `task`.")
     if parts.keys() == {"number"}:

@@ -15,7 +15,6 @@ from kithgraph_core.errors import DataError
 from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.training.batches import Loader
-from kithgraph_gcn.training.presets import Recipe
 
 BATCH = 512  # people: their sampled neighbourhoods still fit the processor's cache
 _AVERAGE_OVER = 15  # epochs, once a quarter of those so far is as many
@@ -51,9 +50,12 @@ def train_network(loader: Loader, fold: int, seed: int, *, batched: bool) -> Tra
     if not validates:
         rows = np.flatnonzero(split.visible_to(fold))
     network = loader.network(seed)
-    optimizer, first_weight = _optimizer(network, recipe), network.gcn.get_parameter("convolutions.0.weight")
-    average = AveragedModel(network, multi_avg_fn=_moving_average).eval() if recipe.averaged else None
-    best, best_error, best_epoch, curve = _weights(network), math.inf, 0, []
+    optimizer, first_weight = (
+        adam(network, recipe.learning_rate, recipe.weight_decay),
+        network.gcn.get_parameter("convolutions.0.weight"),
+    )
+    average = AveragedModel(network, multi_avg_fn=moving_average).eval() if recipe.averaged else None
+    best, best_error, best_epoch, curve = weights_of(network), math.inf, 0, []
     stop_batch = loader.batch(fold, stop) if validates and not batched else None
     every = _CHECK_BATCHES if batched else _CHECK_EPOCHS if recipe.averaged else 1
     for epoch, (batch, values) in zip(
@@ -75,7 +77,7 @@ def train_network(loader: Loader, fold: int, seed: int, *, batched: bool) -> Tra
         if recipe.patience is None and epoch < recipe.epochs:  # Only the last weights count.
             continue
         if recipe.patience is None or error is None or error < best_error:
-            best, best_error, best_epoch = _weights(kept), error or 0, epoch
+            best, best_error, best_epoch = weights_of(kept), error or 0, epoch
         elif epoch - best_epoch >= recipe.patience * (2 if batched else 1):
             break
     if not math.isfinite(best_error) or not all(np.isfinite(array).all() for array in best.values()):
@@ -90,23 +92,23 @@ class _AdamW(torch.optim.AdamW):
     _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check  # its name in earlier releases
 
 
-def _optimizer(network: Network, recipe: Recipe) -> torch.optim.AdamW:
+def adam(network: torch.nn.Module, learning_rate: float, weight_decay: float) -> torch.optim.AdamW:
     """Only weight matrices decay: not biases, norms, votes or λ."""
     matrices: list[Tensor] = []
     others: list[Tensor] = []
     for name, parameter in network.named_parameters():
         (matrices if name.endswith(".weight") and parameter.ndim > 1 else others).append(parameter)
-    groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": others, "weight_decay": 0}]
-    return _AdamW(groups, recipe.learning_rate, fused=True)
+    groups = [{"params": matrices, "weight_decay": weight_decay}, {"params": others, "weight_decay": 0}]
+    return _AdamW(groups, learning_rate, fused=True)
 
 
-def _moving_average(averages: Sequence[Tensor], newest: Sequence[Tensor], count: Tensor | int) -> None:
+def moving_average(averages: Sequence[Tensor], newest: Sequence[Tensor], count: Tensor | int) -> None:
     weight = 1 / min(1 + (int(count) + 1) / 4, _AVERAGE_OVER)
     for average, parameter in zip(averages, newest, strict=True):
         average.lerp_(parameter, weight)
 
 
-def _weights(network: Network) -> dict[str, Floats]:
+def weights_of(network: torch.nn.Module) -> dict[str, Floats]:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 

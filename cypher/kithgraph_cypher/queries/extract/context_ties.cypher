@@ -1,8 +1,15 @@
-// The relationships of one type and direction between a page of people and context nodes.
-// Parameters: page (node ids), outgoing, unless (labels), weight (a name or null). Columns: people, context, weights
+// The relationships of one type and direction between a page of nodes and context nodes, with a list for each of
+// some properties, as in extract/people.
+// Parameters: page (node ids), outgoing, unless (labels), names. Columns: near, far, columns
 MATCH (p) WHERE id(p) IN $page
 MATCH (p)-[r:`<type>`]-(c)
 WITH p, r, c
 WHERE c:`<context>` AND (startNode(r) = p) = $outgoing AND none(label IN $unless WHERE label IN labels(c))
-RETURN collect(id(p)) AS people, collect(id(c)) AS context,
-  collect(CASE WHEN $weight IS NOT NULL THEN coalesce(r[$weight], 0.0 / 0.0) END) AS weights
+WITH collect(id(p)) AS near, collect(id(c)) AS far, collect(r) AS ties
+RETURN near, far,
+  [column IN [name IN $names | [r IN ties | r[name]]] |
+    CASE WHEN all(value IN column WHERE value IS :: DATE)
+      THEN {dates: [value IN column | toString(value)]}
+      ELSE column
+    END
+  ] AS columns

@@ -1,0 +1,7 @@
+// The filled gaps whose likeliest item is the least likely.
+// Parameters: none. Columns: key, name, predicted, probabilities, unfamiliar
+MATCH (p:`<labels>`)
+WHERE p.`<value>` IS NOT NULL AND p.`<new>` IS NULL
+RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+  [chance IN p.`<probabilities>` | round(chance, 2)] AS probabilities, p.`<unfamiliar>` AS unfamiliar
+ORDER BY p.`<probabilities>`[0], key LIMIT 100

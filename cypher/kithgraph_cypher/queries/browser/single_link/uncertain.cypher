@@ -1,0 +1,7 @@
+// The filled gaps with the lowest confidence.
+// Parameters: none. Columns: key, name, predicted, confidence, candidates, unfamiliar
+MATCH (p:`<labels>`)
+WHERE p.`<value>` IS NOT NULL
+RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+  round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates, p.`<unfamiliar>` AS unfamiliar
+ORDER BY confidence, key LIMIT 100
