@@ -22,6 +22,7 @@ from kithgraph_core.matching import among, is_list, spelled
 from kithgraph_gcn.arrays import Doubles, Floats, Mask
 from kithgraph_gcn.features.columns import are_vectors, as_text, folded
 from kithgraph_gcn.features.kinds import Spelling
+from kithgraph_gcn.forest import Forest, bagged
 from kithgraph_gcn.records import Field, many
 from kithgraph_gcn.tasks.base import Columns, Errors, Scored, Task
 from kithgraph_gcn.tasks.bins import binned
@@ -33,6 +34,7 @@ _LEAST_HOLDERS = 3  # known people, for an item to be predicted: a model's file 
 _MOST_ITEMS, _CELLS = (50, 500), 5_000_000  # each is a column in every array of known values; people times items
 _CUT_OFFS = np.linspace(0.02, 0.6, 59, dtype=np.float32)  # F1 is best at half its own value, so never far past 0.5
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
+_LEAF = 8  # people: most items are rare, so a smaller leaf is mostly noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +135,9 @@ class Multilabel(Task):
 
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(expit(logits))
+
+    def bagged_trees(self, x: Floats, values: Floats, seed: int) -> Forest:
+        return bagged(x, values, seed, leaf=_LEAF)
 
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
         centre = self.first_logits()
