@@ -16,6 +16,7 @@ import typer
 
 from benchmarks.harness import KITHGRAPH, execute, machine, servers, show
 from benchmarks.speed import company
+from kithgraph.sample import END_OF_HISTORY, company_with_history
 from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.write.load import load
@@ -27,6 +28,8 @@ CONFIGS = {
     "A list": f"[targets.skills]\nrelationships = {AMONG_PEOPLE}",
     "A relationship to context": '[targets.WORKS_IN]\nexclude = ["department", "BASED_AT"]',
     "Missing ties": f"[targets.KNOWS]\nrelationships = {AMONG_PEOPLE}",
+    "A forecast": '[graph]\nlabel = "Employee"\n[targets.leaves]\nevent = "exit_date"\nwithin = "180d"\n'
+    f'as_of = {END_OF_HISTORY}\nby = "department"',
     "A missing manager": f"[targets.REPORTS_TO]\nrelationships = {AMONG_PEOPLE}",
 }
 _SITES = 200
@@ -45,6 +48,9 @@ def main(
         if not Path("loaded").exists():
             load(db, with_context(company(people)[0]))
             Path("loaded").touch()
+        if not Path("dated").exists():
+            load(db, company_with_history(people, label="Employee"))
+            Path("dated").touch()
         jobs = [("A class, by the earlier release", earlier, CONFIGS["A class"])]
         jobs += [(name, KITHGRAPH, CONFIGS[name]) for name in only or CONFIGS]
         rows, first = [], None

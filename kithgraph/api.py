@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,17 @@ class FittedModel:
         return self._model.selection
 
     def predict(
-        self, people: pd.DataFrame, ties: pd.DataFrame | None = None, *, context: Context = None
+        self,
+        people: pd.DataFrame,
+        ties: pd.DataFrame | None = None,
+        *,
+        context: Context = None,
+        as_of: date | str | None = None,
     ) -> pd.DataFrame:
         """A row for each of `people`, in their order and with their index: the key and `<target>_predicted…`.
 
-        Those whom `where` leaves out have gaps there.
+        Those whom `where` leaves out have gaps there, and so have those who are not at risk in a forecast. That is made
+        `as_of` a day: by default the one that `fit` was given, or today.
         """
         selection = self.selection
         label, *others = selection.labels
@@ -56,10 +63,11 @@ class FittedModel:
             labelled(people, ties, selection.key, selection.target, selection.link.context) if selection.link else ties
         )
         graph = with_target(graph_of(people, ties, selection.key, selection.weight, label, context), selection)
-        for name in (*selection.features, *(each.name for each in selection.where)):
+        dates = (selection.forecast.event, *selection.people_dates) if selection.forecast else ()
+        for name in filter(None, (*selection.features, *(each.name for each in selection.where), *dates)):
             if name not in (columns := graph.nodes[label].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
-        predictions = pipeline.predict(self._model, graph)
+        predictions = pipeline.predict(self._model, graph, TargetConfig().updated({"as_of": as_of}).as_of)
         self._require_inputs(graph, predictions.health)
         predicted = predictions.frames[label].reindex(keys_of(people, selection.key))
         if selection.key not in people.columns:
@@ -104,10 +112,11 @@ def fit(
     other label, which `source_label` or `target_label` names. `target` is a column of `people`, or a type of tie.
     `settings` are those of a target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `layers=3`, …
     """
+    dates = GraphConfig().updated({name: settings.pop(name) for name in ("start", "time", "until") if name in settings})
     config = TargetConfig().with_settings(settings)
     graph = graph_of(people, labelled(people, ties, key, target), key, config.model.weight, context=context)
     properties = [key, *graph.nodes[LABEL].columns]
-    selection = choose(graph.labels, key, target, properties, graph.edges, GraphConfig(), config, surroundings(graph))
+    selection = choose(graph.labels, key, target, properties, graph.edges, dates, config, surroundings(graph))
     return FittedModel(pipeline.fit(with_target(graph, selection), selection, config))
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
@@ -32,6 +33,7 @@ from kithgraph_flows.store.models import ModelStore
 P = ParamSpec("P")
 T = TypeVar("T")
 Label = str | Sequence[str] | None
+Day = date | str | None
 _OF_THE_GRAPH = GraphConfig.model_fields.keys() - TargetConfig.model_fields.keys()
 
 
@@ -102,9 +104,9 @@ class Client:
         return record
 
     @_discreet
-    def predict(self, target: str | None = None, *, label: Label = None) -> RunRecord:
-        """Score today's graph with the current model."""
-        (record,) = self.run_jobs("predict", [self._scoring(self.current(target, label=label))])
+    def predict(self, target: str | None = None, *, label: Label = None, as_of: Day = None) -> RunRecord:
+        """Score today's graph with the current model. A forecast may be made `as_of` another day."""
+        (record,) = self.run_jobs("predict", [self._scoring(self.current(target, label=label), as_of)])
         return record
 
     @_discreet
@@ -140,8 +142,8 @@ class Client:
         self, target: str | None = None, *, label: Label = None, columns: Sequence[str] = ()
     ) -> pd.DataFrame:
         """A row a person, as `kithgraph export` writes them, with any other `columns`."""
-        selection, labels = self.current(target, label=label).selection, self.config.for_label(label).graph.label
-        return exporter.table(self.db, [selection], labels, columns)[0].infer_objects()
+        run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
+        return exporter.table(self.db, [run], labels, columns)[0].infer_objects()
 
     @_discreet
     def graph(self, target: str, **settings: Any) -> Frames:
@@ -169,11 +171,11 @@ class Client:
             for name, target in one.targets.items()
         ]
 
-    def plan_scoring(self, targets: Sequence[str]) -> list[spec.Job]:
+    def plan_scoring(self, targets: Sequence[str], as_of: Day = None) -> list[spec.Job]:
         """A job for each current model of `targets`, or of any."""
         names: Sequence[str | None] = targets or [None]
         found = (own_first(current_runs(self.db, name, self.config.graph.label)) for name in names)
-        return [self._scoring(run) for runs in found for run in runs]
+        return [self._scoring(run, as_of) for runs in found for run in runs]
 
     def run_jobs(self, flow: str, jobs: Sequence[spec.Job], **options: Any) -> Iterator[RunRecord]:
         """Run the flow `train`, `predict` or `rollback` on each job."""
@@ -194,8 +196,12 @@ class Client:
     def store(self, run: RunRecord) -> ModelStore:
         return ModelStore(self.config.store, self.db, run.selection.target, run.selection.labels)
 
-    def _scoring(self, run: RunRecord) -> spec.Job:
-        return spec.plan_scoring(self.db, spec.as_last_run(self.config, run), run)
+    def _scoring(self, run: RunRecord, as_of: Day) -> spec.Job:
+        config, target = spec.as_last_run(self.config, run), run.selection.target
+        if run.selection.forecast:
+            as_of = as_of or self.config.targets.get(target, TargetConfig()).as_of
+            config = config.changed(targets={target: config.targets[target].updated({"as_of": as_of})})
+        return spec.plan_scoring(self.db, config, run)
 
 
 def _config(given: Config | dict[str, Any] | str | os.PathLike[str] | None) -> Config:

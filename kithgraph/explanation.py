@@ -48,7 +48,7 @@ def explain(
     progress("Reading the graph around the person")
     graph = read_reach(db, model.selection, person, pipeline.reach(model))
     progress("Trying the prediction without each property and neighbour")
-    found = pipeline.explain(model, graph, person.label, person.key)
+    found = pipeline.explain(model, graph, person.label, person.key, run.outlook.as_of if run.outlook else None)
     frame = graph.nodes[person.label]
     (own,) = frame.iloc[[frame.index.get_loc(person.key)]].to_dict("records")
     now = {suffix[1:] or "value": value for suffix, value in found.prediction.items()}
@@ -84,7 +84,7 @@ def _same(now: dict[str, Any], written: dict[str, Any]) -> bool:
             return len(ours) == len(theirs) and all(abs(a - b) <= slack for a, b in zip(ours, theirs, strict=True))
         if isinstance(ours, list):
             return {*ours} == {*theirs}
-        return bool(abs(ours - theirs) <= slack if slack else ours == theirs)
+        return bool(abs(ours - theirs) <= slack if slack and isinstance(ours, int | float) else ours == theirs)
 
     width = now["high"] - now["low"] if {"low", "high"} <= now.keys() else 0
     return now.keys() <= written.keys() and all(

@@ -37,7 +37,8 @@ def rows_within(db, text, seconds=240):
 
 
 def test_the_tutorial(db, cli, tmp_path):
-    shutil.copy(DOCS / "staff.csv", tmp_path)
+    for name in ("staff.csv", "leavers.csv"):
+        shutil.copy(DOCS / name, tmp_path)
     serve = None
     try:
         for language, text in examples(DOCS / "tutorial.md", "sh", "toml", "cypher"):
@@ -63,7 +64,8 @@ def test_the_tutorial(db, cli, tmp_path):
             serve.terminate()
             serve.wait(120)
     assert {"salary.html", "salaries.xlsx"} <= {path.name for path in tmp_path.iterdir()}
-    assert db.read("MATCH (p:Person) RETURN count(p), count(p.salary_predicted)")[0].values() == [301, 0]
+    left = "MATCH (p:Person) RETURN count(p) - count(p.exit_date), count(p.salary_predicted), count(p.leaves_predicted)"
+    assert db.read(left)[0].values() == [301, 0, 0]
 
 
 def test_the_python_examples(db, prefect_server, tmp_path, capsys):

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from kithgraph_core.choose_forecast import question_of, with_dates
 from kithgraph_core.config import GraphConfig, TargetConfig
-from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.errors import ConfigError, require
 from kithgraph_core.matching import spelled
 from kithgraph_core.name_screens import detail_reason, property_reason, relation_reason
 from kithgraph_core.naming import is_output
@@ -43,10 +44,12 @@ def choose(
     details = [each for each in sorted(around.details) if each[::2] != ("tie", config.model.weight)]
     # A bare name means the people's property, or where they have none, that of any node or tie.
     asked |= {str(each) for each in details if each.name in asked - {*properties}}
-    named = asked | {*(types or ())}
+    named = asked | {*(types or ()), *filter(None, [config.silent])}
     ties = {tie for tie in relations if types is None or tie.is_named(labels, named)}
-    link = None
-    if target not in properties:
+    link, question = None, question_of(target, config, labels, properties, relations)
+    if question:
+        ties |= {tie for tie in relations if tie.type == question.silent and tie.source in labels}
+    elif target not in properties:
         link, own = _link(labels, target, relations, config, around)
         ties = ties - own if link.context else ties | own
         details = [each for each in details if each[:2] != ("tie", target)]
@@ -55,10 +58,11 @@ def choose(
         labels=labels,
         key=key,
         target=target,
-        features=tuple(sorted(offered - {key, target, *reserved})),
+        features=tuple(sorted(offered - {key, target, config.event, *reserved})),
         relations=tuple(sorted(ties)),
         details=tuple(each for each in details if config.features is None or str(each) in asked),
         link=link,
+        forecast=question,
         weight=config.model.weight,
         split=config.split,
         audit=tuple(audit),
@@ -70,7 +74,8 @@ def choose(
     selection = selection.without(
         [*_properties_left_out(selection, config), *_ties_left_out(selection, config, around)]
     )
-    return selection.without(_details_left_out(selection, config, around))
+    selection = selection.without(_details_left_out(selection, config, around))
+    return with_dates(selection, graph, properties, details) if question else selection
 
 
 def _link(
@@ -104,6 +109,8 @@ def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundi
     labels, named = selection.labels, {*selection.named}
     for tie in selection.relations:
         if selection.link and tie.type == selection.target and not tie.context(labels):
+            continue
+        if selection.forecast and tie.type == selection.forecast.silent and not tie.context(labels):
             continue
         names = tie.names(labels)
         # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
@@ -139,21 +146,16 @@ def _check_names(
     inputs = {*properties, *(name for each in details for name in (str(each), each.name))}
     tie_names = {name for tie in relations for name in tie.names(labels)}
     coded = config.missing if isinstance(config.missing, dict) else {}
-    _require([key], properties, f"{nobody} property")
-    _require([target], {*properties, *own_types}, f"{nobody} property")
-    _require([*([config.split] if config.split else []), *audit, *config.where], properties, f"{nobody} property")
-    _require([*(config.features or ()), *config.embed], inputs, f"{nobody} property")
-    _require(coded, {*properties, *map(str, details), target}, f"{nobody} property")
+    require([key], properties, f"{nobody} property")
+    if not (config.event or config.silent or config.within):
+        require([target], {*properties, *own_types}, f"{nobody} property")
+    require([*([config.split] if config.split else []), *audit, *config.where], properties, f"{nobody} property")
+    require([*(config.features or ()), *config.embed], inputs, f"{nobody} property")
+    require(coded, {*properties, *map(str, details), target}, f"{nobody} property")
     if unfit := [name for name in config.where if name in (key, target) or is_output(name)]:
         raise ConfigError(f"`where` cannot go by '{unfit[0]}': it is the key, the target or a prediction.")
-    _require(types, tie_names, f"{nobody} relationship of type")
-    _require([*config.include, *config.exclude], {*inputs, *tie_names}, f"{nobody} property or relationship")
-
-
-def _require(names: Iterable[str], known: Collection[str], complaint: str) -> None:
-    for name in names:
-        if name not in known:
-            raise ConfigError(f"{complaint} '{name}'. {near_miss(name, (k for k in known if not is_output(k)))}")
+    require(types, tie_names, f"{nobody} relationship of type")
+    require([*config.include, *config.exclude], {*inputs, *tie_names}, f"{nobody} property or relationship")
 
 
 def _check_roles(key: str, target: str, features: set[str], reserved: set[str]) -> None:

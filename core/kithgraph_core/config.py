@@ -6,9 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from kithgraph_core.errors import ConfigError, near_miss
+from kithgraph_core.forecast import days_of
 from kithgraph_core.section import Section
 from kithgraph_core.serve_config import ServeConfig, StoreConfig
 
@@ -31,6 +32,10 @@ def _each_listed(given: Any) -> Any:
     return {name: _listed(each) for name, each in given.items()} if isinstance(given, dict) else _listed(given)
 
 
+def _span(given: str) -> str:
+    return f"{days_of(given)}d"
+
+
 Scalars = tuple[bool | int | float | str, ...]
 
 
@@ -39,6 +44,10 @@ class GraphConfig(Section):
     key: str | None = None
     relationships: Names | None = None
     audit: Names = ()
+    start: str | None = None
+    time: Names = ()
+    until: Names = ()
+    """For a forecast: the properties that date a person's arrival, and a tie's start and end."""
     people_query: str | None = None
     relationships_query: str | None = None
 
@@ -80,6 +89,11 @@ class TargetConfig(Section):
     """The values that mean "unknown": in every property, or in each that is named. In the others they are guessed."""
     where: dict[str, Annotated[Scalars, BeforeValidator(_listed), Field(min_length=1)]] = Field(default_factory=dict)
     split: str | None = None
+    event: str | None = None
+    silent: str | None = None
+    within: Annotated[str, AfterValidator(_span)] | None = None
+    as_of: date | None = None
+    by: str | None = None
     model: ModelConfig = ModelConfig()
 
     def with_settings(self, settings: dict[str, Any]) -> Self:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from kithgraph_core.naming import is_output
+
 
 class KithError(Exception):
     """A fault in the input or the surroundings, shown without a traceback.
@@ -55,3 +57,9 @@ def near_miss(name: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none."
     return f"There {'are' if len(names) > 1 else 'is'}: {', '.join(names[:12])}{', …' if names[12:] else '.'}"
+
+
+def require(names: Iterable[str], known: Collection[str], complaint: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ConfigError(f"{complaint} '{name}'. {near_miss(name, (k for k in known if not is_output(k)))}")

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from kithgraph_core.diagnostics import Audit, Diagnostics
+from kithgraph_core.forecast import Backtest
 from kithgraph_core.health import Fit, Health, Input
 
 METRIC_NAMES = {
@@ -15,6 +16,8 @@ METRIC_NAMES = {
     "micro_f1": "micro-F1",
     "recall_at_10": "recall at ten",
     "first_right": "first one right",
+    "top_tenth": "in the top tenth",
+    "brier": "Brier score",
 }
 _PREDICTORS = {
     "model": "Kithgraph",
@@ -23,7 +26,8 @@ _PREDICTORS = {
     "neighbours": "neighbours' values",
     "constant": "constant guess",
 }
-_PREDICTORS_OF_TIES = {
+_PREDICTORS_OF_TASKS = {
+    "forecast": {"model": "Kithgraph", "gcn": "its GCN alone", "rule": "a simple rule", "constant": "the base rate"},
     "link": {"model": "Kithgraph", "neighbours": "common neighbours", "constant": "the best connected"},
     "single link": {"model": "Kithgraph", "neighbours": "the neighbours' vote", "constant": "the best connected"},
 }
@@ -38,7 +42,7 @@ GAP_NAMES = {
 
 def predictor_names(task: str) -> dict[str, str]:
     """By their keys in `Evaluation.scores`."""
-    return _PREDICTORS_OF_TIES.get(task, _PREDICTORS)
+    return _PREDICTORS_OF_TASKS.get(task, _PREDICTORS)
 
 
 def metric_name(name: str) -> str:
@@ -90,6 +94,8 @@ class Evaluation(BaseModel, frozen=True):
     """The share of held-out people whose value lies in their 90% interval or set. A list has neither."""
     for_gaps: ForGaps | None = None
     """None in format 1, and for suggested ties, which everyone gets."""
+    backtest: Backtest | None = None
+    """For a forecast, the windows on which it was scored."""
     blend: dict[str, float]
     positive_class: str | None = None
     notes: tuple[str, ...] = ()

@@ -5,10 +5,13 @@ import re
 SAMPLE_LABEL = "SamplePerson"
 OWN_LABELS = ("KithRun", "KithTarget")
 OUTPUT_SUFFIXES = (
-    "", "_low", "_high", "_confidence", "_set", "_probability", "_probabilities", "_new", "_unfamiliar", "_run"
+    "", "_low", "_high", "_confidence", "_set", "_probability", "_probabilities", "_new", "_until", "_unfamiliar",
+    "_run",
 )  # fmt: skip
+GROUP_SUFFIXES = ("_group", "_group_people", "_group_expected", "_group_low", "_group_high")
+"""Of columns that only an export has."""
 
-_OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES)})", re.DOTALL)
+_OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES + GROUP_SUFFIXES)})", re.DOTALL)
 
 
 def output_name(target: str, suffix: str = "") -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.forecast import Outlook
 from kithgraph_core.selection import LeftOut, Selection
 
 RUN_FORMAT = 1
@@ -56,6 +57,8 @@ class RunRecord(BaseModel):
     """A hash of all that the run read."""
     baseline: Baseline | None = None
     evaluation: Evaluation | None = None
+    outlook: Outlook | None = None
+    """For a forecast: its window, the numbers to expect, and how earlier ones turned out."""
     counts: dict[str, int] = Field(default_factory=dict)
     seconds: dict[str, float] = Field(default_factory=dict)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))

@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
+from kithgraph_core.forecast import Question
+
 IDENTIFIER, GIVEAWAY, PROXY = "an identifier", "gives the target away", "a trait under another name"
 """How those reasons for leaving something out begin."""
 CONTEXT_HOPS = 3
 """How far from people context is read: as far as the deepest network reaches, as from a team to its division's firm."""
-_INPUTS = ("features", "relations", "details")
+_INPUTS = ("features", "relations", "details", "people_dates", "dates")
 
 
 class Relation(NamedTuple):
@@ -110,6 +112,13 @@ class Selection(BaseModel, frozen=True):
     details: tuple[Detail, ...] = ()
     """The properties of context nodes and of ties that are read."""
     link: Link | None = None
+    forecast: Question | None = None
+    people_dates: tuple[str, ...] = ()
+    dates: tuple[Detail, ...] = ()
+    """For a forecast, what may say when people arrived, and when ties and context nodes began and ended."""
+    dated_by: tuple[str, ...] = ()
+    ended_by: tuple[str, ...] = ()
+    """Which of those the config names."""
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
@@ -128,11 +137,17 @@ class Selection(BaseModel, frozen=True):
     @property
     def properties(self) -> tuple[str, ...]:
         """Every property of people that is read, beside the key."""
-        names = self.target, *self.features, *self.audit, *([self.split] if self.split else [])
-        return tuple(dict.fromkeys((*names, *(each.name for each in self.where))))
+        by = self.forecast.by if self.forecast else None
+        names = self.truth, *self.features, *self.audit, self.split, *(each.name for each in self.where)
+        return tuple(name for name in dict.fromkeys((*names, *self.people_dates, by)) if name is not None)
+
+    @property
+    def truth(self) -> str | None:
+        """The property that is learnt from, if there is one."""
+        return self.forecast.event if self.forecast else self.target
 
     def details_of(self, of: Literal["node", "tie"], owner: str) -> list[str]:
-        return [each.name for each in self.details if each[:2] == (of, owner)]
+        return [each.name for each in dict.fromkeys(self.details + self.dates) if each[:2] == (of, owner)]
 
     @property
     def inputs(self) -> tuple[str, ...]:

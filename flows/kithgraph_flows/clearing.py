@@ -54,4 +54,4 @@ class Clearing:
         ids = {run.id for run in runs}
         folders = {f"{database}/{target_folder(run.selection.target, run.selection.labels)}" for run in runs}
         paths = (f"{folder}/{name}" for folder in sorted(folders) for name in self.files.names(folder))
-        return [path for path in paths if PurePosixPath(path).stem in ids]
+        return [path for path in paths if PurePosixPath(path).name.partition(".")[0] in ids]

@@ -1,10 +1,12 @@
 """The flows: train a model and write its predictions; write those of the current model; go back to an earlier one."""
 
+from datetime import date
+
 from kithgraph_core.graph import GraphData
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.run import RunRecord
-from kithgraph_flows import baselines, holding, promotion, tasks
+from kithgraph_flows import baselines, holding, outcomes, promotion, tasks
 from kithgraph_flows.context import Run
 from kithgraph_flows.runtime.engine import job_flow
 from kithgraph_flows.spec import Job
@@ -62,7 +64,7 @@ def _score(run: Run, source: RunRecord) -> RunRecord:
     if not both.covers(model.selection):  # The people themselves are read otherwise now, as by another key.
         graph = tasks.extract(run, model.selection)
     run.note(fingerprint=fingerprint, baseline=baseline)
-    predictions = _predict(run, model, graph)
+    predictions = _predict(run, model, graph, _day(run, source))
     if run.record.kind == "predict" and (cause := holding.misfit(model, predictions.health)):
         raise holding.held_back(run.job, cause)
     run.begin()
@@ -76,7 +78,7 @@ def _refuse(run: Run, reason: str | None, current: Model, graph: GraphData) -> R
     run.caller.summaries[f"kithgraph-{refused.id}"] = tasks.report(run)
     run.follow("predict")
     _adopt(run, promotion.current_run(run))
-    _publish(run, graph, _predict(run, current, graph))
+    _publish(run, graph, _predict(run, current, graph, run.job.as_of))
     return refused
 
 
@@ -86,14 +88,23 @@ def _adopt(run: Run, source: RunRecord) -> None:
     )
 
 
-def _predict(run: Run, model: Model, graph: GraphData) -> Predictions:
-    predictions, counts = tasks.predict(run, model, graph)
+def _day(run: Run, source: RunRecord) -> date:
+    """A rollback forecasts from the same day as the run that it replaces, unless its model has learnt from later."""
+    days = [each.outlook.as_of for each in (source, run.current) if each and each.outlook]
+    return max(days) if days and run.record.kind == "rollback" else run.job.as_of
+
+
+def _predict(run: Run, model: Model, graph: GraphData, as_of: date) -> Predictions:
+    predictions, counts = tasks.predict(run, model, graph, as_of)
     run.note(counts=counts, reason=predictions.health.stray_note())
     return predictions
 
 
 def _publish(run: Run, graph: GraphData, predictions: Predictions) -> RunRecord:
+    if predictions.forecast:
+        run.note(outlook=tasks.look_back(run, predictions))
     run.note(**tasks.write(run, graph, predictions)._asdict())
     record = run.finish("complete")
+    outcomes.keep(run, predictions)
     run.caller.summaries[f"kithgraph-{record.id}"] = tasks.report(run)
     return record

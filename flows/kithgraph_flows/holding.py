@@ -63,7 +63,11 @@ def _command(job: Job) -> str:
         *([("--key", selection.key)] if selection.key != "id" else []),
         *(("--include", name) for name in config.include),
         *(("--exclude", name) for name in config.exclude),
-        *([("--split", config.split)] if config.split else []),
+        *(
+            (f"--{name}", value)
+            for name in ("split", "event", "silent", "within", "by")
+            if (value := getattr(config, name))
+        ),
         *([("--preset", config.model.preset)] if config.model.preset != usual.preset else []),
         *([("--seed", str(config.model.seed))] if config.model.seed != usual.seed else []),
     ]

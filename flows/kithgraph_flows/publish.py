@@ -33,7 +33,8 @@ def publish(run: Run, graph: GraphData, predictions: Predictions) -> Published:
     """Predictions that this run has not replaced are removed, unless the graph looks half loaded."""
     record, target = run.record, predictions.target
     if not len(predictions):
-        raise DataError(f"No one matches the `where` of '{target}' now. The earlier predictions stay.")
+        who = f"is at risk for '{target}'" if predictions.forecast else f"matches the `where` of '{target}'"
+        raise DataError(f"No one {who} now. The earlier predictions stay.")
     first = output_name(target, "_run") not in property_tokens(run.db)
     written = write_predictions(run.lock, graph, predictions, record.id)
     if not written:
@@ -43,7 +44,7 @@ def publish(run: Run, graph: GraphData, predictions: Predictions) -> Published:
         return Published(counts, record.baseline, None)
     spare = [record.id, *runs_elsewhere(run.db, target, record.selection.labels)]
     leavers = stamped_nodes(run.db, target, spare)
-    # Those whom `where` no longer takes are still in the graph, so they are no sign of a load under way.
+    # Those whom `where` or a forecast no longer takes are still in the graph, so they are no sign of a load under way.
     unconcerned = np.isin(leavers, joined([*graph.element_ids.values()]))
     gone = int((~unconcerned).sum())
     since, reason = _half_loaded_since(run, gone / (len(leavers) + written)), None

@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from datetime import date
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from kithgraph_core import forecast
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError, as_known
 from kithgraph_core.run import Baseline, RunRecord
@@ -39,10 +41,19 @@ class Job(BaseModel, frozen=True):
 
     @property
     def settings(self) -> dict[str, JsonValue]:
-        """All that the user has said about the model. It is the same whether label and key were named or found."""
+        """All that the user has said about the model. It is the same whether label and key were named or found,
+        and on whichever day a forecast is made."""
         graph = self.config.graph.changed(label=self.selection.labels, key=self.selection.key)
         tables = {"graph": graph, "target": self.target_config}
-        return {name: table.model_dump(mode="json", exclude_defaults=True) for name, table in tables.items()}
+        return {
+            name: table.model_dump(mode="json", exclude_defaults=True, exclude={"as_of"})
+            for name, table in tables.items()
+        }
+
+    @property
+    def as_of(self) -> date:
+        """The day of a forecast."""
+        return self.target_config.as_of or forecast.today()
 
     def watched(self, baseline: Baseline | None) -> Selection:
         """What counts as a change: the selection, less what the last training found that it may never use."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import TYPE_CHECKING
 
+from kithgraph_core.forecast import Outlook
 from kithgraph_core.graph import GraphData
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.run import Baseline, RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.read.extract import narrowed
-from kithgraph_flows import baselines, holding, promotion
+from kithgraph_flows import baselines, holding, outcomes, promotion
 from kithgraph_flows.context import Run
 from kithgraph_flows.publish import Published, publish
 from kithgraph_flows.report import as_html, as_markdown
@@ -108,14 +110,20 @@ def load(run: Run, source: RunRecord) -> Model:
 
 
 @step("predicting")
-def predict(run: Run, model: Model, graph: GraphData) -> tuple[Predictions, dict[str, int]]:
+def predict(run: Run, model: Model, graph: GraphData, as_of: date) -> tuple[Predictions, dict[str, int]]:
     """Score today's graph, and count what it holds."""
     from kithgraph_gcn import pipeline
 
     graph = narrowed(graph, model.selection)
-    predictions = pipeline.predict(model, graph)
+    predictions = pipeline.predict(model, graph, as_of)
     counts = {"people": graph.people_count, "ties": graph.tie_count, "stray_ties": graph.stray_ties}
     return predictions, counts | predictions.counts | {"stray_values": predictions.health.strays}
+
+
+@step("scoring the forecasts whose windows have closed", retries=1)
+def look_back(run: Run, predictions: Predictions) -> Outlook:
+    """Set earlier forecasts beside what then happened."""
+    return outcomes.outlook(run, predictions)
 
 
 @step("writing the predictions", retries=1)

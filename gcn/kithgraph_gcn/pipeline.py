@@ -1,15 +1,17 @@
 """Fitting, stage by stage, and scoring: prepare → encode → build_tensors → train → evaluate, and then `predict`.
 
-A target that is missing ties passes through the same stages, and `links` does the work of each.
+Missing ties and forecasts pass through the same stages, and `links` and `forecasts` do the work of each.
 """
 
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from kithgraph_core import forecast
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
@@ -18,7 +20,7 @@ from kithgraph_core.health import Health
 from kithgraph_core.matching import concerned
 from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
-from kithgraph_core.predictions import Predictions
+from kithgraph_core.predictions import OpenForecast, Predictions
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.analysis import compare
@@ -34,11 +36,16 @@ from kithgraph_gcn.data.directions import choose_directions
 from kithgraph_gcn.data.examples import Examples, people_of
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.position import Position
+from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.data.strengths import fit_strengths, tie_weights
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.estimators.base import Runner, in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gap_training import GapTraining
+from kithgraph_gcn.forecasts import analysis as forecast_analysis
+from kithgraph_gcn.forecasts import dataset as forecast_data
+from kithgraph_gcn.forecasts.dataset import ForecastDataset
+from kithgraph_gcn.forecasts.model import Day, ForecastModel, TrainedForecast
 from kithgraph_gcn.graph.diffusion import steps_needed
 from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.links import analysis as link_analysis
@@ -54,8 +61,8 @@ from kithgraph_gcn.tasks.link import LinkTask
 
 __all__ = ["Encoded", "GraphTensors"]
 
-AnyDataset = Dataset | LinkDataset
-AnyTrained = Trained | TrainedLinks
+AnyDataset = Dataset | LinkDataset | ForecastDataset
+AnyTrained = Trained | TrainedLinks | TrainedForecast
 
 
 class NewModel(NamedTuple):
@@ -66,8 +73,8 @@ class NewModel(NamedTuple):
     """For the graph that it learnt from."""
     dataset: AnyDataset
     task: Task | LinkTask
-    outputs: Floats | pd.Series
-    """Everyone's; or for missing ties, what it missed of those that were held out."""
+    outputs: Floats | pd.Series | None
+    """Everyone's; or for missing ties, what it missed of those that were held out. A forecast has none."""
 
 
 def fit(graph: GraphData, selection: Selection, config: TargetConfig) -> Model:
@@ -79,12 +86,16 @@ def fit(graph: GraphData, selection: Selection, config: TargetConfig) -> Model:
 
 def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> AnyDataset:
     """Choose the task, split the examples and screen the inputs."""
+    if selection.forecast:
+        return forecast_data.prepare(graph, selection, config)
     ranked = link_data.is_ranked(graph, selection, config)
     return (link_data.prepare if ranked else value_data.prepare)(graph, selection, config)
 
 
 def encode(dataset: AnyDataset) -> Encoded:
     """Each property as columns of numbers."""
+    if isinstance(dataset, ForecastDataset):
+        return dataset.snapshots.encoded(dataset.inputs.config, dataset.budget.space)
     return dataset.inputs.encoded(dataset.budget.space)
 
 
@@ -92,6 +103,8 @@ def build_tensors(dataset: AnyDataset, encoded: Encoded) -> GraphTensors:
     """The adjacency A for each type of tie, the degrees D, and X."""
     if isinstance(dataset, LinkDataset):
         return link_model.build_tensors(dataset, encoded)
+    if isinstance(dataset, ForecastDataset):
+        return dataset.snapshots.first_tensors(encoded, dataset.budget.space)
     graph, selection, config, examples = dataset.graph, dataset.selection, dataset.config.model, dataset.examples
     plain = config.preset == "paper"
     adjacency = Adjacency.of(graph, edge_types(graph, selection, plain=plain), selection.weight)
@@ -126,6 +139,8 @@ def train(
         target = Target.of(dataset.graph, dataset.selection)
         holdout = link_model.holdout_of(target, tensors, dataset.selection, dataset.task, dataset.inputs.config)
         return TrainedLinks(dataset, holdout, *LinkModel.fit(dataset, holdout, progress))
+    if isinstance(dataset, ForecastDataset):
+        return TrainedForecast.of(dataset, tensors, progress)
     labels = VisibleLabels.of(dataset.examples, tensors)
     run = runner(tensors, labels)
     preset = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run)
@@ -137,6 +152,8 @@ def train(
 
 
 def evaluate(trained: AnyTrained) -> Evaluation:
+    if isinstance(trained, TrainedForecast):
+        return forecast_analysis.evaluate(trained)
     return link_analysis.evaluate(trained) if isinstance(trained, TrainedLinks) else evaluating.evaluate(trained)
 
 
@@ -148,17 +165,27 @@ def package(trained: AnyTrained, evaluation: Evaluation) -> NewModel:
         predictions = _suggestions(trained.model, trained.holdout, found)
         misses = link_analysis.misses(trained.model, trained.tests)
         return NewModel(model, predictions, trained.dataset, trained.model.task, misses)
+    if isinstance(trained, TrainedForecast):
+        return NewModel(
+            model, _forecast(trained.model, trained.day, evaluation, found), trained.dataset, trained.dataset.task, None
+        )
     dataset = trained.dataset
     predictions = _values(trained.written, dataset.graph, dataset.examples, target, found)
     return NewModel(model, predictions, dataset, trained.mixture.task, trained.outputs)
 
 
-def predict(model: Model, graph: GraphData) -> Predictions:
-    """Score `graph` without training. A person with a known value is scored by the member that never saw it."""
+def predict(model: Model, graph: GraphData, as_of: date | None = None) -> Predictions:
+    """Score `graph` without training. A person with a known value is scored by the member that never saw it.
+
+    A forecast is made `as_of` that day, or else the one that it was asked to train for, or today.
+    """
     fitted, target, graph = from_model(model), model.selection.target, _as_read(model, graph)
     if isinstance(fitted, LinkModel):
         holdout = fitted.restore(graph, model.selection)
         return _suggestions(fitted, holdout, link_analysis.health(fitted, holdout, fitted.tests(holdout), {}))
+    if isinstance(fitted, ForecastModel):
+        day = fitted.restore(graph, model.selection, as_of or fitted.config.as_of or forecast.today())
+        return _forecast(fitted, day, model.evaluation, forecast_analysis.health(day, {}))
     mixture, (tensors, labels) = fitted.mixture, _restore(fitted, graph, model.selection)
     everyone, examples = np.arange(tensors.people), labels.examples
     outputs = mixture.predict(tensors, labels, everyone)
@@ -168,12 +195,14 @@ def predict(model: Model, graph: GraphData) -> Predictions:
 
 def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | None:
     """Why `new` should not replace `current`, if their paired out-of-fold errors show that it is worse."""
-    if current.evaluation.task != new.task.name:
+    # A forecast has learnt from every closed window, so there is none on which to compare it with the next.
+    if current.evaluation.task != new.task.name or new.outputs is None:
         return None
     fitted, graph = from_model(current), _as_read(current, current_graph)
     if isinstance(fitted, LinkModel):
         misses = link_analysis.misses(fitted, fitted.tests(fitted.restore(graph, current.selection)))
         return compare.why_worse(*pd.concat([new.outputs, misses], axis=1).dropna().to_numpy().T)
+    assert isinstance(fitted, Fitted)
     assert isinstance(new.task, Task)
     assert isinstance(new.dataset, Dataset)
     (tensors, labels), (rows, places) = (
@@ -190,16 +219,20 @@ def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | 
 def reach(model: Model) -> int | None:
     """How many hops away a node's properties can matter. One hop further, only its being there does. None for any."""
     fitted = from_model(model)
-    if isinstance(fitted, LinkModel):
+    if not isinstance(fitted, Fitted):
         return None
     steps = fitted.preprocessor.steps  # as far as a person's support is measured, too
     hops = max(steps, *(each.reach(steps) for ensemble in fitted.mixture.ensembles for each in ensemble.estimators))
     return hops + 2 * bool(fitted.preprocessor.position)  # which needs neighbours' keys, and a context node's members'
 
 
-def explain(model: Model, graph: GraphData, label: str, key: Any) -> explaining.Explanation:
+def explain(model: Model, graph: GraphData, label: str, key: Any, as_of: date | None = None) -> explaining.Explanation:
     """`graph` must hold everyone within `reach(model)` hops of the person, and all their ties."""
     fitted, selection, graph = from_model(model), model.selection, _as_read(model, graph)
+    if isinstance(fitted, ForecastModel):
+        return forecast_analysis.explain(
+            fitted, fitted.restore(graph, selection, as_of or forecast.today()), label, key
+        )
     person, people = (
         graph.first_row(label) + int(graph.nodes[label].index.get_loc(key)),
         people_of(graph, selection.properties),
@@ -212,7 +245,7 @@ def explain(model: Model, graph: GraphData, label: str, key: Any) -> explaining.
 
 
 def _model(trained: AnyTrained, evaluation: Evaluation) -> Model:
-    if isinstance(trained, TrainedLinks):
+    if not isinstance(trained, Trained):
         return to_model(trained.model, trained.dataset.selection, evaluation)
     fitted = Fitted(trained.dataset.reading, trained.tensors.preprocessor, trained.mixture)
     return to_model(fitted, trained.dataset.selection, evaluation)
@@ -244,6 +277,21 @@ def _suggestions(fitted: LinkModel, holdout: Holdout, found: Health) -> Predicti
     rows, (graph, target) = np.flatnonzero(holdout.about), (holdout.target.graph, holdout.target.kind.name)
     frames = _by_label(fitted.written(holdout, rows).set_axis(rows), graph, target)
     return Predictions(target, frames, found, link_data.known_and_gaps(holdout.counts, holdout.about), holdout.single)
+
+
+def _forecast(fitted: ForecastModel, day: Day, evaluation: Evaluation, found: Health) -> Predictions:
+    written, timeline = fitted.written(day, day.rows), day.timeline
+    probabilities, target = written["_probability"].to_numpy(), timeline.selection.target
+    kept = OpenForecast(
+        "",
+        timeline.question,
+        fitted.outlook(day, probabilities),
+        evaluation.scores["model"].metrics["auc"],
+        label_and_key_hashes(timeline.graph)[day.rows],
+        probabilities.astype(np.float32),
+    )
+    frames, counts = _by_label(written, timeline.graph, target), forecast_data.counts_of(timeline)
+    return Predictions(target, frames, found, counts, forecast=kept, close=partial(forecast_analysis.closed, timeline))
 
 
 def _by_label(written: pd.DataFrame, graph: GraphData, target: str) -> dict[str, pd.DataFrame]:

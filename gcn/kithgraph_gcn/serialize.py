@@ -36,6 +36,12 @@ from kithgraph_gcn.features.embedding import EmbeddingEncoder
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.features.kinds import SPELLING
+from kithgraph_gcn.forecasts.dates import Calendar, Dated
+from kithgraph_gcn.forecasts.forecaster import Forecaster
+from kithgraph_gcn.forecasts.history import Side
+from kithgraph_gcn.forecasts.learners import Layout, Member
+from kithgraph_gcn.forecasts.model import ForecastModel
+from kithgraph_gcn.forecasts.ranges import Ranges
 from kithgraph_gcn.forest import FOREST
 from kithgraph_gcn.graph.edge_types import EdgeType
 from kithgraph_gcn.graph.routes import Step
@@ -58,6 +64,8 @@ class Fitted:
     preprocessor: Preprocessor
     mixture: Mixture
 
+
+AnyFitted = Fitted | LinkModel | ForecastModel
 
 _MODULES = {"convolutions": "gcn", "norms": "gcn", "readout": "heads", "vote": "heads"}
 """For a weight's stored name, such as `norms.0.bias`, the part of the network that holds it."""
@@ -121,6 +129,19 @@ _RANKER = record(Ranker, centre="centre", spread="spread", members=("members", m
 _LINKS = record(LinkModel, config=("config", _CONFIG), preprocessor=("preprocessor", _PREPROCESSOR),
                 task=("task", _LINK_TASK), search=("search", _SEARCH), ranker=("ranker", _RANKER),
                 familiar=("familiar", _FAMILIAR))
+
+_DATED = record(Dated, name="name", unit="unit", spelling=("spelling", SPELLING), detail=("detail", optional(_DETAIL)))
+_CALENDAR = record(Calendar, event=("event", optional(_DATED)), start=("start", optional(_DATED)),
+                   beginnings=("beginnings", many(_DATED)), ends=("ends", many(_DATED)))
+_SIDE = record(Side, kind="kind", name="name", relations=("relations", _RELATIONS), end="end", dated="dated",
+               ending="ending", amounts=("amounts", many(_DETAIL)))
+_MEMBER = record(Member, weights="weights", boosted=("boosted", FOREST), bagged=("bagged", FOREST), slopes="slopes")
+_FORECASTER = record(Forecaster, members=("members", many(_MEMBER)), blend="blend", slope="slope", level="level",
+                     layout=("layout", record(Layout, types="types", amounts=("amounts", many()))))
+_FORECAST = record(ForecastModel, config=("config", _CONFIG), trained_on="trained_on", calendar=("calendar", _CALENDAR),
+                   tenure="tenure", sides=("sides", many(_SIDE)), preprocessor=("preprocessor", _PREPROCESSOR),
+                   types=("types", many()), forecaster=("forecaster", _FORECASTER), familiar=("familiar", _FAMILIAR),
+                   ranges=("ranges", record(Ranges, of_all="of_all", of_groups="of_groups")))
 # fmt: on
 
 
@@ -138,7 +159,7 @@ def _format() -> Codec:
     )
 
 
-def to_model(fitted: Fitted | LinkModel, selection: Selection, evaluation: Evaluation) -> Model:
+def to_model(fitted: AnyFitted, selection: Selection, evaluation: Evaluation) -> Model:
     """An array stands in the JSON as `{"array": name}`. One that several ensembles share is stored once."""
     arrays: dict[str, Any] = {}
     names: dict[int, str] = {}
@@ -150,16 +171,17 @@ def to_model(fitted: Fitted | LinkModel, selection: Selection, evaluation: Evalu
             arrays[name] = np.array(leaf, order="C")
         return {"array": name}
 
-    codec = _LINKS if isinstance(fitted, LinkModel) else _format()
+    codec = {LinkModel: _LINKS, ForecastModel: _FORECAST}.get(type(fitted)) or _format()
     return Model(selection, evaluation, _mapped(codec.dump(fitted), put), arrays)
 
 
-def from_model(model: Model) -> Fitted | LinkModel:
+def from_model(model: Model) -> AnyFitted:
     try:
         state = _from_format_1(model.state) if model.format == 1 else model.state
         arrays = {name: array.copy() for name, array in model.arrays.items()}
         tree = _mapped(state, lambda leaf: arrays[leaf["array"]] if isinstance(leaf, dict) else leaf)
-        fitted: Fitted | LinkModel = (_LINKS if "ranker" in tree else _format()).load(tree)
+        codec = _LINKS if "ranker" in tree else _FORECAST if "forecaster" in tree else _format()
+        fitted: AnyFitted = codec.load(tree)
     except (KeyError, IndexError, TypeError, ValueError):
         raise DataError("The model's file is damaged. Train the model again.") from None
     return fitted

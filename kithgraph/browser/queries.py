@@ -1,4 +1,4 @@
-"""The five queries."""
+"""The saved queries."""
 
 import io
 import zipfile
@@ -29,15 +29,18 @@ _OF_TASKS = {
         _OFTEN: "link/often",
     },
     "single link": {_GAPS: "single_link/gaps", _UNCERTAIN: "single_link/uncertain", _OFTEN: "link/often"},
+    "forecast": {"The likeliest": "forecast/likeliest", "How the risk is spread": "forecast/spread"},
 }
 
 
 def saved_queries(run: RunRecord) -> dict[str, str]:
     """By title. Each begins with its title as a comment, which Browser shows as its name."""
     selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
-    files = {"A person and their circle": "circle", **_OF_TASKS.get(task, {}), "Run history": "history"}
+    by = selection.forecast.by if selection.forecast else None
+    own = _OF_TASKS.get(task, {}) | ({"Expected, by group": "forecast/groups"} if by else {})
+    files = {"A person and their circle": "circle", **own, "Run history": "history"}
     names = {suffix[1:] or "value": output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES}
-    names |= {"key": selection.key, "target": selection.target}
+    names |= {"key": selection.key, "target": selection.target} | ({"by": by} if by else {})
     names |= selection.link.model_dump(exclude_none=True) if selection.link else {}
     codes = [code for code in selection.codes(selection.target) if code]
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float

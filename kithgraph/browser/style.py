@@ -26,7 +26,8 @@ def style_sheet(selection: Selection, caption: str) -> str:
         },
         "node.KithRun": {**_fill("#7D8999"), "caption": "{target} {kind}"},
     }
-    shown = f"≈{{{output_name(selection.target)}}} {{{caption}}}"  # Browser cuts a long caption at its end.
+    predicted = output_name(selection.target, "_probability" if selection.forecast else "")
+    shown = f"≈{{{predicted}}} {{{caption}}}"  # Browser cuts a long caption at its end.
     for label, colour in zip(selection.labels, cycle(_PEOPLE)):
         rules[_selector("node", label)] = {"diameter": "68px", **_fill(colour), **text, "caption": shown}
     for kind, colour in zip(sorted({tie.type for tie in selection.relations}), cycle(_TIES)):

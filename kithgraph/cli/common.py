@@ -14,11 +14,15 @@ if TYPE_CHECKING:
 
 Target = Annotated[str | None, typer.Option("--target", help="The target, if there are several.")]
 Targets = Annotated[
-    list[str] | None, typer.Option("--target", help="A property, or a relationship type, to predict. May be repeated.")
+    list[str] | None,
+    typer.Option("--target", help="A property, a relationship type, or a name for a forecast. May be repeated."),
 ]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="The label of the people. May be repeated.")]
 Key = Annotated[str | None, typer.Option(help="The property that identifies a person.")]
 Split = Annotated[str | None, typer.Option(help="A property that holds train, validation or test.")]
+AsOf = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The day of a forecast, such as 2026-01-31. By default, today.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 

@@ -29,11 +29,9 @@ def show(found: Explanation) -> None:
         say()
         rows = [[each["name"], _value(each["value"]), effect(each["effect"])] for each in found.properties]
         table(["Own property", "Value", "Effect"], rows, numeric=(2,))
-    if found.through_ties:
+    if strongest := found.through_ties[:_NEIGHBOURS_SHOWN]:
         say()
-        table(
-            ["Of ties and context", "Effect"], [[it["name"], effect(it["effect"])] for it in found.through_ties], (1,)
-        )
+        table(["Of ties and context", "Effect"], [[it["name"], effect(it["effect"])] for it in strongest], (1,))
     say()
     if neighbours := found.neighbours[:_NEIGHBOURS_SHOWN]:
         rows = [
@@ -45,7 +43,7 @@ def show(found: Explanation) -> None:
         say(f"All ties together: {effect(found.all_ties)}. Neighbours: {found.degree:,}{some}.")
     else:
         say("The model reads no tie of this person.")
-    value = found.prediction.get("value")
+    value = "the event" if "until" in found.prediction else found.prediction.get("value")
     what = (
         "the prediction" if numeric else f"the probability of {_value(value[:1] if isinstance(value, list) else value)}"
     )
@@ -57,6 +55,8 @@ def _described(prediction: dict[str, Any]) -> str:
     if {"low", "high"} <= prediction.keys():
         value, low, high = (amount(prediction.get(part, float("nan"))) for part in ("value", "low", "high"))
         return f"{value}, with a 90% interval of {low} to {high}"
+    if "until" in prediction:
+        return f"a probability of {prediction['probability']:.1%} that it happens before {prediction['until']}"
     if "probabilities" in prediction:
         pairs = zip(prediction["value"], prediction["probabilities"], strict=True)
         new = f". The known list lacks {_value(prediction['new'])}" if prediction.get("new") else ""

@@ -9,6 +9,7 @@ import typer
 from kithgraph.cli import console
 from kithgraph.cli.common import AsJson, Labels, Target, connected
 from kithgraph.cli.console import say
+from kithgraph.cli.outlook import show_closed
 from kithgraph.cli.summary import show_runs
 from kithgraph_core.config import Config
 from kithgraph_core.errors import ConfigError, as_known, near_miss
@@ -42,6 +43,9 @@ def runs(
         for run in found:
             if run.reason:
                 say(f"{run.id}: {run.reason}", "dim")
+        for run in (run for run in found if run.id in standing):
+            if run.outlook:
+                show_closed(f"Forecasts of {run.selection.target}, against what happened", run.outlook.closed)
 
 
 @commands.command()

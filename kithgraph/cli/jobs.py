@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kithgraph.cli.common import AsJson, Key, Labels, Split, Targets, connected
+from kithgraph.cli.common import AsJson, AsOf, Key, Labels, Split, Targets, connected
 from kithgraph.cli.console import say
 from kithgraph.cli.summary import show_preview, show_runs
 
@@ -26,6 +26,17 @@ def run(
     preset: Annotated[str | None, typer.Option(metavar="auto|paper", help="Which model to train.")] = None,
     split: Split = None,
     seed: Annotated[int | None, typer.Option(help="The same graph and seed give the same predictions.")] = None,
+    event: Annotated[
+        str | None, typer.Option(metavar="PROPERTY", help="Forecast that this date falls in the window.")
+    ] = None,
+    silent: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="Forecast that someone starts no such tie in the window.")
+    ] = None,
+    within: Annotated[str | None, typer.Option(metavar="SPAN", help="A forecast's window, such as 180d.")] = None,
+    as_of: AsOf = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="PROPERTY", help="Give a forecast's expected number by group.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be read and written.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -33,8 +44,9 @@ def run(
     from kithgraph_flows.preview import preview
 
     with connected(labels) as client:
+        forecast = {"event": event, "silent": silent, "within": within, "as_of": as_of, "by": by}
         jobs = client.plan(
-            targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed
+            targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed, **forecast
         )
         if not dry_run:
             show_runs(client.run_jobs("train", jobs), as_json)
@@ -50,7 +62,7 @@ def run(
 
 
 @commands.command()
-def predict(targets: Targets = None, labels: Labels = None, as_json: AsJson = False) -> None:
+def predict(targets: Targets = None, labels: Labels = None, as_of: AsOf = None, as_json: AsJson = False) -> None:
     """Score today's graph with the current model, without training."""
     with connected(labels) as client:
-        show_runs(client.run_jobs("predict", client.plan_scoring(targets or ())), as_json)
+        show_runs(client.run_jobs("predict", client.plan_scoring(targets or (), as_of)), as_json)

@@ -22,10 +22,10 @@ commands = typer.Typer()
 
 @commands.command()
 def demo() -> None:
-    """Start the local servers, load a synthetic company, and predict its missing salaries and departments."""
+    """Start the local servers, load a synthetic company, fill its gaps, and forecast who will leave."""
     from kithgraph.browser import gaps_query
     from kithgraph.client import Client
-    from kithgraph.sample import company
+    from kithgraph.sample import END_OF_HISTORY, company_with_history
     from kithgraph_cypher.database import Database
     from kithgraph_cypher.query import query
     from kithgraph_cypher.write.load import load
@@ -34,9 +34,10 @@ def demo() -> None:
     with console.progress() as progress:
         start_all([neo4j] if has_own_prefect() else [neo4j, prefect], progress)
         with Database(neo4j.connection()) as db, using_prefect(progress) as prefect_url:
-            load(db, company(), update=True, progress=progress)
+            load(db, company_with_history(), update=True, progress=progress)
             client = Client(db, Config(graph=GraphConfig(label=(SAMPLE_LABEL,), key="id")), progress)
-            records = list(client.run_jobs("train", client.plan(["salary", "department"])))
+            leaves = client.plan(["leaves"], event="exit_date", within="180d", as_of=END_OF_HISTORY, by="department")
+            records = list(client.run_jobs("train", client.plan(["salary", "department"]) + leaves))
             gaps = db.read(query("demo/gaps", label=SAMPLE_LABEL))
     say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
     show_runs(records)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from kithgraph.cli.console import say, table
+from kithgraph.cli.outlook import show_outlook
 from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
@@ -32,8 +33,9 @@ def show_runs(records: Iterable[RunRecord], as_json: bool = False) -> None:
 def show_preview(found: "Preview") -> None:
     selection, counts = found.selection, found.counts
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
+    known = f"who {selection.forecast.past_tense}" if selection.forecast else "with a value"
     say(f"  Task: {found.task} ({found.task_reason.rstrip('.')})")
-    say(f"  Would read {counts['people']:,} people ({counts['known']:,} with a value) and {counts['ties']:,} ties")
+    say(f"  Would read {counts['people']:,} people ({counts['known']:,} {known}) and {counts['ties']:,} ties")
     say(f"    key: {selection.key}")
     say(f"    properties: {', '.join(selection.properties[bool(selection.link) :]) or 'none'}")
     if selection.details:
@@ -48,20 +50,23 @@ def show_preview(found: "Preview") -> None:
         say(f"  Would leave out {item.name}: {item.reason}")
     for note in found.notes:
         say(f"  {note}")
-    say(f"  Would write on each person: {', '.join(found.writes)}")
+    say(f"  Would write on each person{' at risk' if selection.forecast else ''}: {', '.join(found.writes)}")
     for thing in found.creates:
         say(f"  Would create {thing}")
     say()
 
 
 def _show_run(record: RunRecord) -> None:
+    from kithgraph_flows.report.facts import who_is_known
+
     selection, counts = record.selection, defaultdict(int, record.counts)
     say()
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
     if record.kind == "train" and record.evaluation:
-        known = "such a tie" if selection.link else "a known value"
-        say(f"{counts['people']:,} people, {counts['known']:,} with {known}, and {counts['ties']:,} ties.")
+        say(f"{counts['people']:,} people, {counts['known']:,} {who_is_known(selection)}, and {counts['ties']:,} ties.")
         _show_evaluation(record.evaluation, selection)
+    if selection.forecast and record.outlook:
+        show_outlook(selection.forecast, record.outlook)
     if counts["stray_ties"]:
         say(f"Dropped {counts['stray_ties']:,} ties to nodes outside the selection.")
     if record.status != "complete":
@@ -69,17 +74,19 @@ def _show_run(record: RunRecord) -> None:
         return
     only_gaps = record.evaluation and record.evaluation.task == "single link"
     whom = f"the {counts['gaps']:,} people who lack the tie" if only_gaps else f"{counts['written']:,} people"
-    say(f"Wrote {output_name(selection.target)} for {whom} (run {record.id}).", "green")
+    written = output_name(selection.target, "_probability" if selection.forecast else "")
+    say(f"Wrote {written} for {whom} (run {record.id}).", "green")
     if record.reason:
         say(record.reason, "yellow")
     if counts["missed"]:
         say(f"{counts['missed']:,} people were deleted or changed key after they were read, and got nothing.")
     if counts["cleared"]:
-        say(f"Removed the old predictions of {counts['cleared']:,} people who left the selection.")
+        why = "are no longer at risk" if selection.forecast else "left the selection"
+        say(f"Removed the old predictions of {counts['cleared']:,} people who {why}.")
 
 
 def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
-    from kithgraph_flows.report import sentences
+    from kithgraph_flows.report import forecasts, sentences
 
     say(f"Task: {evaluation.task}, since {evaluation.task_reason}.")
     if selection.where:
@@ -98,7 +105,10 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
     classes = scores["model"].recall
     beside = list(classes) if len(classes) <= 2 else []
     table(
-        [f"On {evaluation.held_out:,} held-out people", *map(metric_name, metrics)]
+        [
+            "In the backtest" if selection.forecast else f"On {evaluation.held_out:,} held-out people",
+            *map(metric_name, metrics),
+        ]
         + [f"recall of {name}" for name in beside],
         [
             [title, *(format_metric(metric, scores[name].metrics[metric]) for metric in metrics)]
@@ -111,7 +121,9 @@ def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
     say(evaluation.verdict, "bold")
     if classes and not beside:
         say(f"Recall by class: {', '.join(f'{name} {recall:.2f}' for name, recall in classes.items())}.")
-    if evaluation.positive_class is not None:
+    if selection.forecast:
+        say(forecasts.tested(selection.forecast, evaluation))
+    elif evaluation.positive_class is not None:
         say(f"{output_name(selection.target, '_probability')} is the probability of {evaluation.positive_class}.")
     if measured := sentences.covered(evaluation) or sentences.about_ties(evaluation):
         say(measured)

@@ -10,9 +10,11 @@ import pandas as pd
 
 from kithgraph.exporter.formats import WRITERS
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.groups import POOLED, group_names
 from kithgraph_core.home import home, write_private
-from kithgraph_core.matching import among
-from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
+from kithgraph_core.matching import among, spelled
+from kithgraph_core.naming import GROUP_SUFFIXES, OUTPUT_SUFFIXES, output_name
+from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.export import read_predicted
@@ -44,10 +46,10 @@ def export(
     """Write a row for each person, in one step, for the owner's eyes only."""
     check_destination(path)
     names: list[str | None] = [*targets] or [None]
-    selections = list(dict.fromkeys(current_run(db, name, labels).selection for name in names))
-    if len({(each.labels, each.key) for each in selections}) > 1:
+    runs = list({run.id: run for run in (current_run(db, name, labels) for name in names)}.values())
+    if len({(each.selection.labels, each.selection.key) for each in runs}) > 1:
         raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
-    rows, estimated = table(db, selections, labels, columns)
+    rows, estimated = table(db, runs, labels, columns)
     content = WRITERS[path.suffix.lower()](rows)
     try:
         check_destination(path)  # It may have been saved while the predictions were read.
@@ -66,9 +68,10 @@ def _receipt(content: bytes) -> Path:
 
 
 def table(
-    db: Database, selections: list[Selection], labels: tuple[str, ...], columns: Sequence[str]
+    db: Database, runs: list[RunRecord], labels: tuple[str, ...], columns: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Cells are Python objects, so that no column's type is widened on the way to the file."""
+    selections = [run.selection for run in runs]
     targets = [each.target for each in selections]
     found = [read_predicted(db, each, [name for name in columns if name not in targets]) for each in selections]
     everyone, parts = selections[0].labels, []
@@ -83,6 +86,8 @@ def table(
         parts.append(part)
     table = pd.concat(parts, ignore_index=True).astype(object)
     estimated = {each.target: _finish_columns(table, each) for each in selections}
+    for run in runs:
+        _add_groups(table, run)
     return table.astype(object).where(table.notna(), None), estimated
 
 
@@ -99,9 +104,27 @@ def _finish_columns(table: pd.DataFrame, selection: Selection) -> int:
     optional = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES if suffix not in ("", "_run")]
     for name in [name for name in optional if table[name].isna().all()] + [output_name(target, "_run")]:
         del table[name]
-    if (link := selection.link) and not (link.context or link.single):  # A hub's own ties would not fit a cell.
+    # A forecast has no known value, and a hub's own ties would not fit a cell.
+    if selection.forecast or ((link := selection.link) and not (link.context or link.single)):
         del table[target], table[status_name]
     return int((status == "estimated").sum())
+
+
+def _add_groups(table: pd.DataFrame, run: RunRecord) -> None:
+    """Beside each person of a forecast, their group and how many of it to expect."""
+    question, target = run.selection.forecast, run.selection.target
+    if not (question and question.by and question.by in table and run.outlook):
+        return
+    groups = {
+        spelled(name): (name, it.people, round(it.number, 1), it.low, it.high)
+        for name, it in run.outlook.groups.items()
+    }
+    none = (None,) * len(GROUP_SUFFIXES)
+    rows = [
+        groups.get(spelled(name), groups.get(POOLED, none)) if at_risk else none
+        for name, at_risk in zip(group_names(table[question.by]), table[output_name(target)].notna(), strict=True)
+    ]
+    table[[output_name(target, suffix) for suffix in GROUP_SUFFIXES]] = pd.DataFrame(rows, dtype=object)
 
 
 def _order(keys: pd.Index) -> list[int]:

@@ -1,9 +1,12 @@
 """A synthetic company, generated from a seed. Its people are invented."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
 from kithgraph.sample.chart import draw_chart
+from kithgraph.sample.history import with_history
 from kithgraph.sample.people import draw_people
 from kithgraph.sample.ties import draw_ties
 from kithgraph_core.errors import ConfigError
@@ -12,6 +15,7 @@ from kithgraph_core.naming import SAMPLE_LABEL
 from kithgraph_core.selection import Relation
 
 SMALLEST = 50  # people: fewer would not staff the departments
+END_OF_HISTORY = date(2026, 1, 1)
 _BLANK_SHARE = {
     "title": 0.03,
     "level": 0.04,
@@ -26,6 +30,11 @@ _BLANK_SHARE = {
 def company(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> GraphData:
     """`size` people keyed by `id`, with ten ties a person, and gaps in every property but the name."""
     return company_with_truth(size, seed, label)[0]
+
+
+def company_with_history(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> GraphData:
+    """`company`, of whose people some have left in the five years before `END_OF_HISTORY`."""
+    return with_history(*company_with_truth(size, seed, label), np.random.default_rng(seed))
 
 
 def company_with_truth(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> tuple[GraphData, pd.DataFrame]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from kithgraph.sample import words
 from kithgraph.sample.chart import Chart, Rows
 
-_TODAY = np.datetime64("2025-12-31")
+TODAY = np.datetime64("2025-12-31")
 _DEPARTMENTS = len(words.DEPARTMENTS)
 
 
@@ -30,7 +30,7 @@ def draw_people(chart: Chart, rng: np.random.Generator) -> pd.DataFrame:
             "title": _titles(level, department, rng),
             "level": pd.array(level, "Int64"),
             "city": _pick([*words.CITIES], chart.city),
-            "hire_date": (_TODAY - (years * 365.25).astype("timedelta64[D]")).astype(object),
+            "hire_date": (TODAY - (years * 365.25).astype("timedelta64[D]")).astype(object),
             "skills": _skills(department, rng),
             "department": _pick([entry.name for entry in words.DEPARTMENTS], department),
             "salary": pd.array(salary.round(-2).astype(np.int64), "Int64"),

@@ -42,10 +42,11 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
     for label in selection.labels:
         frame = graph.nodes[label]
         names[label] = _mix(_column(frame.index.to_series()), _salt(label))
-        rows = _mix(names[label], _column(frame[selection.target]))
-        add("known", rows[frame[selection.target].notna().to_numpy()])
-        for name in selection.properties[1:]:
+        rows = names[label]
+        for name in selection.properties:
             rows = _mix(rows, _column(frame[name]))
+            if name == selection.truth:
+                add("known", rows[frame[name].notna().to_numpy()])
         add("people", rows)
     onward = _context_names(graph, names) if any(tie.is_onward(graph.labels) for tie in graph.edges) else {}
     for tie in selection.relations:

@@ -23,6 +23,7 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             raise ConfigError(f"No {' or '.join(labels)} has a property '{name}'. {near_miss(name, known)}")
     written = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES]
     chosen = [name for name in dict.fromkeys(columns) if name not in (selection.key, target, *written)]
+    chosen += [by] if selection.forecast and (by := selection.forecast.by) and by not in (*chosen, target) else []
     where = () if selection.people_query else selection.where
     stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written), where=where)
     people = read_people(db, stored)
@@ -37,9 +38,11 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             rows = pd.Index(people[label][1]).get_indexer(ids)
             kept = (rows >= 0) & concerned(frame, selection)
             frames[label] = frames[label].iloc[rows[kept]].copy()
-            if not link:
+            if not (link or selection.forecast):
                 frames[label][target] = frame[target].array[kept]
     _require_one_run(frames, target)
+    if selection.forecast:  # It is about those who were at risk.
+        return {label: frame[frame[output_name(target, "_run")].notna()] for label, frame in frames.items()}
     return frames
 
 
@@ -50,7 +53,7 @@ def read_as_exported(db: Database, label: str, key: str, names: Sequence[str]) -
     first, *rest = names
     frame, ids = read_people(db, Selection(labels=(label,), key=key, target=first, features=tuple(rest)))[label]
     for selection in (run.selection for run in list_runs(db, labels=(label,), current=True)):
-        if selection.people_query and selection.target in names and not selection.link:
+        if selection.people_query and selection.target in names and not (selection.link or selection.forecast):
             computed, found = read_people(db, selection.model_copy(update={"features": ()}))[label]
             frame[selection.target] = computed[selection.target].astype(object).set_axis(found).reindex(ids).to_numpy()
     return frame

@@ -45,7 +45,7 @@ def refuse_foreign(db: Database, target: str, labels: tuple[str, ...]) -> None:
 
 
 def unpredicted(db: Database, graph: GraphData, selection: Selection, runs: Collection[str]) -> int:
-    """How many of the people in `graph` whom the target is about have no prediction from one of `runs`."""
+    """How many of the people in `graph` whom `where` takes have no prediction from one of `runs`."""
     target, by_label = selection.target, graph.element_ids.items()
     ids = np.sort(joined([ids[concerned(graph.nodes[label], selection)] for label, ids in by_label]))
     text = query("predictions/stamped", run=output_name(target, "_run"), value=output_name(target))

@@ -19,7 +19,7 @@ from kithgraph_cypher.query import query
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.people import read_columns
 from kithgraph_cypher.read.schema import rivals
-from kithgraph_cypher.read.values import as_frame, as_weights
+from kithgraph_cypher.read.values import as_frame, as_weights, plain_values
 
 UNREAD = "\uffffunread "
 """How the stand-in key of a person just beyond the reach begins."""
@@ -48,7 +48,7 @@ def find_person(db: Database, selection: Selection, typed: str, labels: tuple[st
     names = [output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES]
     keys = _readings(typed)
     found = [
-        Person(label, key, node, {name: value for name, value in zip(names, values, strict=True) if value is not None})
+        Person(label, key, node, _written(names, values))
         for label in among
         for node, key, values in db.read(
             query("reach/person", label=label, key=selection.key),
@@ -66,6 +66,10 @@ def find_person(db: Database, selection: Selection, typed: str, labels: tuple[st
     if others:
         raise DataError(f"The key '{selection.key}' must be unique, but {1 + len(others):,} people have that one.")
     return first
+
+
+def _written(names: list[str], values: list[Any]) -> dict[str, Any]:
+    return {name: plain_values(name, [it])[0] for name, it in zip(names, values, strict=True) if it is not None}
 
 
 def read_reach(db: Database, selection: Selection, person: Person, hops: int | None) -> GraphData:

@@ -19,7 +19,7 @@ USUAL_KEY = "id"
 def select(db: Database, config: Config, target: str) -> Selection:
     """What `target` reads, judged by names alone."""
     graph, target_config = config.graph, config.targets.get(target, TargetConfig())
-    labels = people_labels(db, graph, target)
+    labels = people_labels(db, graph, learnt_from := target_config.event or target_config.silent or target)
     if graph.people_query:
         properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
         key = graph.key or _default_key(db, labels, properties, USUAL_KEY)
@@ -36,8 +36,8 @@ def select(db: Database, config: Config, target: str) -> Selection:
     else:
         relations = schema.relations(db, labels)
         around = surroundings(db, labels, relations, target)
-    if graph.people_query and target not in {tie.type for tie in relations}:
-        own_cypher.columns(db, graph.people_query, "people_query", [target])
+    if graph.people_query and learnt_from not in {tie.type for tie in relations}:
+        own_cypher.columns(db, graph.people_query, "people_query", [learnt_from])
     return choose(labels, key, target, properties, relations, graph, target_config, around)
 
 

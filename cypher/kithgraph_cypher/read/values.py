@@ -35,11 +35,12 @@ _CONVERT: dict[type, Callable[[Any], Any]] = {
 def plain_values(name: str, column: list[Any] | dict[str, list[str | None]]) -> list[Any]:
     """One page of one property, as `extract/people` or the user's own query returns it."""
     if isinstance(column, dict):
-        if any(text and (text[0] in "+-" or text < "0001") for text in column["dates"]):
+        ((kind, texts),) = column.items()
+        if any(text and (text[0] in "+-" or text < "0001") for text in texts):
             raise DataError(
                 f"A date must lie in the years 1 to 9999, but one in '{name}' does not. Mend or exclude it."
             )
-        dates: list[Any] = np.array(column["dates"], "datetime64[D]").tolist()
+        dates: list[Any] = np.array(texts, "datetime64[D]" if kind == "dates" else "datetime64[us]").tolist()
         return dates
     if set(map(type, column)) <= _PLAIN:
         return column

@@ -148,7 +148,8 @@ def _check(graph: GraphData) -> None:
 def _details(edges: Edges, extras: Extras, tie: Relation) -> pd.DataFrame:
     if tie in extras.tie_properties:
         return extras.tie_properties[tie]
-    return pd.DataFrame({} if edges.weight is None else {"weight": edges.weight}, index=range(len(edges.source)))
+    details = pd.DataFrame(index=range(len(edges.source))) if edges.details is None else edges.details
+    return details if edges.weight is None else details.assign(weight=edges.weight)
 
 
 def _refuse_changes(nodes: Collection[NodePlan], ties: dict[Relation, TiePlan]) -> None:

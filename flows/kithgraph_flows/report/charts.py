@@ -9,14 +9,15 @@ from kithgraph_flows.report.numbers import amount, percent
 from kithgraph_flows.report.plot import Axis, Line, Mark, Plot
 
 PROMISED = 0.9
-_ERRORS = {"multilabel": "1 − F1", "link": "Hidden ties not found"}
+_ERRORS = {"multilabel": "1 − F1", "link": "Hidden ties not found", "forecast": "Mean error of the probability"}
 
 
 def charts(evaluation: Evaluation) -> list[Plot]:
     found, numeric = evaluation.diagnostics, evaluation.task == "regression"
     plots = []
     if bins := found.by_prediction:
-        plots.append(_against_actual(bins, found.compressed) if numeric else _calibration(bins))
+        calibration = _against_what_happened if evaluation.backtest else _calibration
+        plots.append(_against_actual(bins, found.compressed) if numeric else calibration(bins))
         plots += [_coverage(bins, numeric, found.compressed)] if evaluation.spread else []
     if len(found.by_degree) > 1:
         plots.append(_by_degree(found.by_degree, numeric, _ERRORS.get(evaluation.task, "Predicted wrong")))
@@ -47,6 +48,18 @@ def _calibration(bins: Sequence[Bin]) -> Plot:
         replace(axis, title="Predicted right"),
         dots=[Mark(b.x, b.y, f"{b.people:,} people: {percent(b.x)} sure, {percent(b.y)} right") for b in bins],
         lines=[_diagonal("as often right as it says", axis)],
+    )
+
+
+def _against_what_happened(bins: Sequence[Bin]) -> Plot:
+    axis = Axis.around("Forecast probability", [0, 0.05, *(value for b in bins for value in (b.x, b.y))], percent)
+    return Plot(
+        "Calibration",
+        "Each dot is a group with similar probabilities in the backtest. Below the line, fewer did than was forecast.",
+        axis,
+        replace(axis, title="Share who did"),
+        dots=[Mark(b.x, b.y, f"{b.people:,} forecasts: {percent(b.x)} said, {percent(b.y)} did") for b in bins],
+        lines=[_diagonal("as many as it says", axis)],
     )
 
 

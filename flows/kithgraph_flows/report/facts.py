@@ -5,6 +5,8 @@ from typing import NamedTuple
 from kithgraph_core.diagnostics import SMALLEST_BIN
 from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.run import RunRecord
+from kithgraph_core.selection import Selection
+from kithgraph_flows.report import forecasts
 from kithgraph_flows.report.numbers import amount, percent, signed
 
 _COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
@@ -31,7 +33,16 @@ def publishable(record: RunRecord) -> Evaluation | None:
     return evaluation if evaluation and evaluation.held_out >= SMALLEST_BIN else None
 
 
-def how_good(evaluation: Evaluation) -> str:
+def who_is_known(selection: Selection) -> str:
+    """What follows the count of `known` people."""
+    if selection.forecast:
+        return f"who {selection.forecast.past_tense}"
+    return "with such a tie" if selection.link else "with a known value"
+
+
+def how_good(evaluation: Evaluation, selection: Selection) -> str:
+    if selection.forecast:
+        return forecasts.tested(selection.forecast, evaluation)
     if "trees" not in evaluation.scores:
         return (
             f"Tested on the hidden ties of {evaluation.held_out:,} people, which were neither learnt from nor in the "

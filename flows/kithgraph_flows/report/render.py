@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from kithgraph_core.evaluation import format_metric, metric_name
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import facts, numbers, plot, sentences
+from kithgraph_flows.report import facts, forecasts, numbers, plot, sentences
 from kithgraph_flows.report.charts import charts
 
 MARK = '<meta name="generator" content="Kithgraph">'
@@ -65,6 +65,7 @@ def _environment() -> Environment:
         metric_name=metric_name,
         format_metric=format_metric,
         facts=facts,
+        forecasts=forecasts,
         sentences=sentences,
         frame=plot,
         charts=charts,

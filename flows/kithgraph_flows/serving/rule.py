@@ -1,10 +1,11 @@
 """The retraining rule: whether a target needs nothing, scoring with the current model, or training."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Literal
 
 from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import concerned
 from kithgraph_core.run import Baseline, Digest
 from kithgraph_core.serve_config import ServeConfig
 from kithgraph_cypher.database import Database
@@ -48,7 +49,11 @@ def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, gr
         return Need(train=reason, state=f"{found.fingerprint} {job.settings}")
 
     standing = [current.id, *(run for run, stands in runs_elsewhere(db, job.target, labels).items() if stands)]
-    missing = unpredicted(db, graph, watched, standing)
+    missing, tomorrow = unpredicted(db, graph, watched, standing), None
+    if current.outlook:  # Only those at risk get a forecast, and a newcomer shows as a change.
+        concerned_now = sum(int(concerned(graph.nodes[label], watched).sum()) for label in labels)
+        missing = max(0, current.counts["written"] - (concerned_now - missing))
+        tomorrow = None if job.target_config.as_of else datetime.combine(now.date() + timedelta(days=1), time(), UTC)
     drifted = found.fingerprint != baseline.digest.fingerprint
     train_at = (baseline.changed_since or now) + timedelta(hours=serve.retrain_after_hours) if drifted else None
     clear_at = baseline.shrunk_since + GRACE if baseline.shrunk_since else None
@@ -58,6 +63,8 @@ def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, gr
         score = f"predictions are missing ({missing:,})"
     elif found.fingerprint != current.fingerprint:
         score = "the graph changed"
+    elif current.outlook and current.outlook.as_of != job.as_of:
+        score = "the date has moved on"
     elif clear_at and clear_at <= now:
         score = "those who left have not come back"
     if cause == "schedule":
@@ -67,8 +74,8 @@ def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, gr
     # Training answers the change too. Only people who have no prediction at all should not wait for it.
     if train and (cause == "schedule" or not missing):
         score = None
-    due = min(filter(None, (train_at, clear_at)), default=None)
-    return Need(score, train, f"{found.fingerprint} {current.id} {missing}", due)
+    due = min(filter(None, (train_at, clear_at, tomorrow)), default=None)
+    return Need(score, train, f"{found.fingerprint} {current.id} {missing} {tomorrow}", due)
 
 
 def _too_much(baseline: Baseline, found: Digest, serve: ServeConfig) -> str | None:

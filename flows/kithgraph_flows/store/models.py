@@ -1,19 +1,34 @@
-"""Models and reports, each named by its run. Which model is current is recorded in Neo4j."""
+"""Models, reports and open forecasts, each named by its run. Which model is current is recorded in Neo4j."""
 
 import hashlib
 import re
 import socket
 from collections.abc import Collection
+from datetime import date
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from kithgraph_core.errors import DataError
 from kithgraph_core.home import home
 from kithgraph_core.model import Model
+from kithgraph_core.predictions import OpenForecast
+from kithgraph_core.run import RUN_ID
 from kithgraph_core.serve_config import StoreConfig
 from kithgraph_cypher.database import Database
 from kithgraph_flows.store.files import Files
 
-MODEL, REPORT = ".safetensors", ".html"
+MODEL, REPORT, FORECAST = ".safetensors", ".html", ".forecast"
+
+
+class KeptForecast(NamedTuple):
+    """The name of a forecast's file, which says when its window closes."""
+
+    run: str
+    as_of: date
+    until: date
+
+    def __str__(self) -> str:
+        return f"{self.run}.{self.as_of}.{self.until}{FORECAST}"
 
 
 class MissingModelError(DataError):
@@ -85,6 +100,23 @@ class ModelStore:
         for name in self.files.names(self._folder):
             if name.startswith(".") or name.removesuffix(MODEL) in model_ids:
                 self.files.remove(f"{self._folder}/{name}")
+
+    def forecasts(self) -> list[KeptForecast]:
+        """Those whose windows had not closed at the last run."""
+        found = (
+            re.fullmatch(rf"({RUN_ID})\.([\d-]+)\.([\d-]+){FORECAST}", it) for it in self.files.names(self._folder)
+        )
+        return [KeptForecast(it[1], date.fromisoformat(it[2]), date.fromisoformat(it[3])) for it in found if it]
+
+    def save_forecast(self, forecast: OpenForecast) -> None:
+        name = KeptForecast(forecast.run, forecast.outlook.as_of, forecast.outlook.until)
+        self.files.write(f"{self._folder}/{name}", forecast.to_bytes())
+
+    def load_forecast(self, kept: KeptForecast) -> OpenForecast | None:
+        return OpenForecast.from_bytes(self.files.read(f"{self._folder}/{kept}") or b"")
+
+    def remove_forecast(self, kept: KeptForecast) -> None:
+        self.files.remove(f"{self._folder}/{kept}")
 
     def save_report(self, run_id: str, page: str) -> str:
         """Say where it is. Of all reports, `keep` stay, this one included."""

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from kithgraph_core.graph import GraphData
 from kithgraph_gcn.arrays import Floats
-from kithgraph_gcn.data.splits import key_hashes
+from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.graph.adjacency import degrees, inverse_power
 from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.graph.kernel import times
@@ -42,7 +42,7 @@ class Position:
         )
         start = np.random.default_rng(0).random(adjacency.size, np.float32)
         vectors = eigsh(operator, width, which="LA", v0=start, tol=_TOLERANCE)[1][:people] * scale[:people, None]
-        return cls(_hashes(graph), (vectors / np.abs(vectors).max()).astype(np.float16))
+        return cls(label_and_key_hashes(graph), (vectors / np.abs(vectors).max()).astype(np.float16))
 
     def anchors(self, graph: GraphData, adjacency: Adjacency) -> Floats:
         """[nodes, width]: training's vector for whoever was there, and for a context node its members' mean."""
@@ -54,14 +54,10 @@ class Position:
 
     def _places(self, graph: GraphData) -> NDArray[np.intp]:
         known = pd.Series(np.arange(len(self.keys)), self.keys)
-        return np.asarray(known[~known.index.duplicated()].reindex(_hashes(graph), fill_value=-1))
+        return np.asarray(known[~known.index.duplicated()].reindex(label_and_key_hashes(graph), fill_value=-1))
 
 
 def positions(anchors: Floats, adjacency: Adjacency) -> Floats:
     """Each of the same length, so that only its direction counts. Its columns have a variance of about a quarter."""
     sums = times(adjacency.together, anchors)
     return np.asarray(sums * (inverse_power((sums**2).mean(axis=1), 0.5) / 2)[:, None])
-
-
-def _hashes(graph: GraphData) -> NDArray[np.uint64]:
-    return np.concatenate([key_hashes(graph.nodes[label].index, seed) for seed, label in enumerate(graph.labels)])

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, concerned
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Mask, Rows
@@ -97,6 +98,11 @@ def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
     else:
         texts = np.array([str(int(k) if isinstance(k, float) and k.is_integer() else k) for k in keys.tolist()], object)
     return np.asarray(pd.util.hash_array(texts, hash_key=f"{seed:016d}", categorize=False))
+
+
+def label_and_key_hashes(graph: GraphData) -> NDArray[np.uint64]:
+    """By which a person is found again in another day's graph."""
+    return np.concatenate([key_hashes(graph.nodes[label].index, seed) for seed, label in enumerate(graph.labels)])
 
 
 def roles_of(people: pd.DataFrame, selection: Selection) -> dict[str, Mask]:

@@ -33,10 +33,12 @@ class Blend:
         temperatures = np.array([task.fit_temperature(each, values) for each in outputs])
         stacked = np.stack([task.tempered(each, t) for each, t in zip(outputs, temperatures, strict=True)], -1)
         errors = (stacked - values[..., None]).astype(np.float64)
-        useful = _weights(errors) >= min(_LEAST_WEIGHT, 1 / len(outputs))
+        useful = least_squares_weights(errors) >= min(_LEAST_WEIGHT, 1 / len(outputs))
         weights = np.zeros((examples.split.folds, len(outputs)))
         for k in range(len(weights)):
-            weights[k, useful] = _weights(errors[fold != k if (fold != k).any() else slice(None)][..., useful])
+            weights[k, useful] = least_squares_weights(
+                errors[fold != k if (fold != k).any() else slice(None)][..., useful]
+            )
         mixed = (stacked * weights[fold][:, None]).sum(axis=-1).astype(np.float32)
         return cls(weights, temperatures, task.fit_temperature(mixed, values))
 
@@ -54,7 +56,7 @@ class Blend:
         return task.tempered(mixed, self.temperature)
 
 
-def _weights(errors: Doubles) -> Doubles:
+def least_squares_weights(errors: Doubles) -> Doubles:
     """Non-negative least squares, adding up to 1. `errors` is [people, width, parts]."""
     parts = errors.shape[-1]
     flat = errors.reshape(-1, parts)

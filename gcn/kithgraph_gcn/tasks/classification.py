@@ -184,7 +184,7 @@ class Classification(Task):
         chosen = outputs.argmax(axis=1) if written is None else self.truth(written[""])
         metrics = {"accuracy": float((chosen == truth).mean()), "macro_f1": _macro_f1(truth, chosen)}
         if self.positive is not None and 0 < (truth == self.positive).mean() < 1:
-            metrics["auc"] = _auc(truth == self.positive, outputs[:, self.positive])
+            metrics["auc"] = auc_of(truth == self.positive, outputs[:, self.positive])
         names = pd.Series(truth).map(self._public_names(truth)).astype(object).fillna(POOLED)
         return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
 
@@ -213,7 +213,7 @@ class Classification(Task):
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         if self.positive is not None and (fewer := values.sum(axis=0).min()) and values.any(axis=1).all():
-            auc = _auc(values[:, self.positive] > 0, outputs[:, self.positive])
+            auc = auc_of(values[:, self.positive] > 0, outputs[:, self.positive])
             return Fit(metric="AUC", score=auc, skill=2 * auc - 1, margin=4 * np.sqrt(auc * (1 - auc) / fewer))
         right, guess = values[np.arange(len(values)), outputs.argmax(axis=1)], values.mean(axis=0).max()
         lead = (right - guess) / max(1 - guess, 1 / len(right))
@@ -297,7 +297,7 @@ def _macro_f1(truth: Rows, chosen: Rows) -> float:
     return float(f1_score(truth, chosen, labels=np.unique(truth), average="macro", zero_division=0))
 
 
-def _auc(positive: Mask, scores: Floats) -> float:
+def auc_of(positive: Mask, scores: Floats | Doubles) -> float:
     """By ranks, since scoring would otherwise wait a second for scikit-learn's import."""
     ranks = pd.Series(scores).rank()[positive]
     return float((ranks.mean() - (positive.sum() + 1) / 2) / (~positive).sum())

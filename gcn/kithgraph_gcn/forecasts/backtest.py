@@ -1,0 +1,145 @@
+"""Making the examples, and scoring each of the latest windows by a model that learnt only from earlier ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_core.progress import Progress
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.data.examples import people_of
+from kithgraph_gcn.data.splits import Split, key_hashes, random_folds
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.forecasts.dataset import ForecastDataset
+from kithgraph_gcn.forecasts.forecaster import FOLDS, Forecaster, calibration
+from kithgraph_gcn.forecasts.learners import Layout, Rowset
+from kithgraph_gcn.forecasts.snapshots import gathered, read_types
+
+_EXAMPLES = 45_000  # in all, past which the learners gain less than the seconds that they cost
+_ORIGINS, _LARGE_ORIGINS = 3, 1  # models in a backtest: each scores the windows up to the next one's
+_MOST_AMOUNTS = 12  # whose ratios are taken, which is 66 columns
+_RATE_WINDOWS = 3  # the latest, whose share of events is the base rate
+
+
+class Scored(NamedTuple):
+    """Everyone who was at risk on a tested day."""
+
+    day: int
+    rows: Rows
+    happened: Mask
+    probabilities: dict[str, Doubles]
+    """By predictor."""
+    ties: Rows
+    """How many neighbours each had."""
+
+
+class Rule(NamedTuple):
+    """A logistic curve on the one column that went best with the event."""
+
+    name: str
+    column: int
+    sign: float
+    slope: float
+    level: float
+
+    def __call__(self, x: Floats) -> Doubles:
+        return np.asarray(expit(self.slope * self.sign * x[:, self.column].astype(float) + self.level))
+
+
+class Origin(NamedTuple):
+    """What was known at the start of some tested windows."""
+
+    forecaster: Forecaster
+    rule: Rule
+    rate: float
+
+
+@dataclass(frozen=True)
+class Backtesting:
+    dataset: ForecastDataset
+    tensors: GraphTensors
+    """Of the day of the forecast."""
+    progress: Progress
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.dataset.inputs.config.model
+
+    @cached_property
+    def types(self) -> tuple[int, ...]:
+        return read_types(self.tensors)
+
+    @cached_property
+    def split(self) -> Split:
+        """By which people are sampled, and put in folds."""
+        keys = people_of(self.dataset.graph, ()).index
+        none = np.zeros(len(keys), bool)
+        return random_folds(
+            key_hashes(keys, self.config.seed), {"train": ~none, "validation": none, "test": none}, FOLDS
+        )
+
+    @cached_property
+    def examples(self) -> Rowset:
+        """On each day, other people are sampled."""
+        timeline, days, parts = self.dataset.timeline, self.dataset.schedule.days, []
+        self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
+        for day in days:
+            rows = np.flatnonzero(timeline.at_risk(day))
+            order = pd.util.hash_array(self.split.order[rows] + np.uint64(day))
+            rows = rows[np.argsort(order, kind="stable")[: _EXAMPLES // len(days)]]
+            x = gathered(self.on(day), self.types, rows)
+            parts.append(Rowset(x, timeline.happened(day)[rows], np.full(len(rows), day), self.split.fold[rows]))
+        return Rowset._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def on(self, day: int) -> GraphTensors:
+        return self.dataset.snapshots.tensors(self.tensors.preprocessor, day)
+
+    def known_on(self, day: int) -> Origin:
+        window = self.dataset.schedule.window
+        examples = self.examples.only(self.examples.day + window <= day)
+        forecaster = Forecaster.fit(examples, window, self._layout, self.config)
+        latest = examples.happened[examples.day > examples.day.max() - _RATE_WINDOWS * window]
+        return Origin(forecaster, self._rule(examples), float(latest.mean()))
+
+    def __call__(self) -> Iterator[tuple[Origin, Scored]]:
+        """From the earliest tested day on."""
+        timeline, tested = self.dataset.timeline, self.dataset.schedule.tested[::-1]
+        for days in np.array_split(tested, min(len(tested), _LARGE_ORIGINS if self.dataset.budget.large else _ORIGINS)):
+            self.progress(f"Training for the backtest from {pd.Timestamp.fromordinal(days[0]).date()}")
+            origin = self.known_on(days[0])
+            for day in days.tolist():
+                tensors, rows = self.on(day), np.flatnonzero(timeline.at_risk(day))
+                x = gathered(tensors, self.types, rows)
+                parts = origin.forecaster.parts(x)
+                probabilities = {
+                    "model": origin.forecaster.mixed(parts),
+                    "gcn": parts[:, 0],
+                    "rule": origin.rule(x),
+                    "constant": np.full(len(rows), origin.rate),
+                }
+                ties = np.diff(tensors.adjacency.together.indptr)[rows]
+                yield origin, Scored(day, rows, timeline.happened(day)[rows], probabilities, ties)
+
+    @property
+    def _layout(self) -> Layout:
+        spans, window = self.tensors.spans, self.dataset.schedule.window
+        names = (side.sum_name(each, window) for side in self.dataset.snapshots.sides for each in side.amounts)
+        return Layout(len(self.types), tuple(spans[name].start for name in names if name in spans)[:_MOST_AMOUNTS])
+
+    def _rule(self, examples: Rowset) -> Rule:
+        """Among a person's own numbers, and the flags of their categories."""
+        first, tensors = len(self.types) * self.tensors.x.shape[1], self.tensors
+        names = {first + at: name for name, span in tensors.spans.items() for at in range(span.start, span.stop)}
+        names = names or {first + tensors.x.shape[1] - 1: "nothing"}
+        ranks = pd.DataFrame(examples.x[:, list(names)]).groupby(examples.day).rank(pct=True).to_numpy()
+        unexpected = examples.happened - pd.Series(examples.happened).groupby(examples.day).transform("mean").to_numpy()
+        leads = unexpected @ ranks
+        best = int(np.abs(leads).argmax())
+        column, sign = list(names)[best], float(np.sign(leads[best]))
+        curve = calibration(sign * examples.x[:, column].astype(float), examples, self.dataset.schedule.window)
+        return Rule(names[column], column, sign, *curve)

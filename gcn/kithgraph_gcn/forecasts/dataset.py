@@ -1,0 +1,156 @@
+"""A graph made ready to forecast from: its dates, the days that are examples, and the inputs that were true then."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from kithgraph_core import forecast
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.selection import Selection
+from kithgraph_gcn.data.budget import Budget, plan
+from kithgraph_gcn.data.codes import codes_note, find_codes
+from kithgraph_gcn.data.examples import people_of, without_codes
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.features.columns import read_column
+from kithgraph_gcn.forecasts.dates import Calendar
+from kithgraph_gcn.forecasts.history import Side, sides_of
+from kithgraph_gcn.forecasts.overwritten import Overwritten
+from kithgraph_gcn.forecasts.schedule import Schedule
+from kithgraph_gcn.forecasts.screening import screened
+from kithgraph_gcn.forecasts.snapshots import Snapshots
+from kithgraph_gcn.forecasts.timeline import Timeline
+from kithgraph_gcn.tasks.forecast import Forecast
+
+
+@dataclass(frozen=True)
+class ForecastDataset:
+    inputs: Inputs
+    calendar: Calendar
+    snapshots: Snapshots
+    schedule: Schedule
+    groups_hold: bool
+    """Whether the property of `by` is as it was for those who have gone, so that groups can be backtested."""
+    budget: Budget
+    notes: tuple[str, ...]
+    task = Forecast.at_rate(0.5)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.snapshots.timeline
+
+    @property
+    def graph(self) -> GraphData:
+        return self.timeline.graph
+
+    @property
+    def selection(self) -> Selection:
+        return self.inputs.selection
+
+    @property
+    def task_reason(self) -> str:
+        return f"it asks whether {self.timeline.question}"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return counts_of(self.timeline)
+
+
+def counts_of(timeline: Timeline) -> dict[str, int]:
+    """`known` are those who have gone, and `gaps` those at risk."""
+    known, gaps = int(np.isfinite(timeline.gone_since).sum()), int(timeline.at_risk(timeline.day).sum())
+    return {
+        "people": len(timeline.end),
+        "ties": timeline.graph.tie_count,
+        "stray_ties": 0,
+        "known": known,
+        "gaps": gaps,
+    }
+
+
+def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> ForecastDataset:
+    """Find the dates, cut the graph at the day of the forecast, choose the earlier days, and screen the inputs."""
+    as_of = config.as_of or forecast.today()
+    calendar, selection = _calendar(graph, selection, config, as_of)
+    timeline = Timeline.of(graph, selection, calendar, as_of)
+    screen = Overwritten(timeline, Schedule.of(timeline))
+    if not len(screen.here):
+        raise DataError(f"No one is at risk on {as_of}, so there is nothing to forecast. Choose an earlier --as-of.")
+    inputs, by = screened(screen, calendar, config), timeline.question.by
+    groups_hold = not (by and screen.by_value(read_column(timeline.people[by], by, "tags")))
+
+    selection = inputs.selection
+    if selection.relations == timeline.selection.relations:
+        timeline = replace(timeline, selection=selection)
+    else:  # Scoring will not read the ties that were left out, so they must not date anyone here.
+        timeline = Timeline.of(graph, selection, calendar, as_of)
+    people, start = timeline.people, calendar.start and calendar.start.name
+    own = {
+        name: read_column(without_codes(people, name, selection), name, it.kind, it.spelling)
+        for name, it in inputs.columns.items()
+        if name in people and name != start
+    }
+    sides = tuple(sides_of(timeline, calendar, inputs.sources))
+    notes = _about_dates(timeline, calendar, sides), *_caveats(timeline, calendar, groups_hold)
+    return ForecastDataset(
+        replace(inputs, graph=timeline.graph),
+        calendar,
+        Snapshots(timeline, own, start if start in selection.features else None, inputs.sources, sides),
+        Schedule.of(timeline),
+        groups_hold,
+        plan(timeline.graph, selection, inputs.columns, len(people), 2, config.model),
+        tuple(filter(None, (*notes, codes_note(timeline.graph, people, selection)))),
+    )
+
+
+def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_of: date) -> tuple[Calendar, Selection]:
+    """The dates, and a selection that reads just those, and none of them as a plain input."""
+    people = people_of(graph, tuple(dict.fromkeys((selection.target, *selection.properties))))
+    dates = tuple(filter(None, (selection.truth, *selection.people_dates)))
+    of_dates = selection.model_copy(update={"features": dates, "details": ()})
+    codes = find_codes(graph, people, of_dates, config, np.zeros(len(people), bool))
+    selection = selection.model_copy(update={"missing": codes})
+    calendar = Calendar.find(graph, people, selection, as_of.toordinal())
+    found = {
+        "people_dates": (calendar.start.name,) if calendar.start else (),
+        "dates": calendar.details,
+        "details": tuple(each for each in selection.details if each not in calendar.details),
+    }
+    return calendar, selection.model_copy(update=found)
+
+
+def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...]) -> str:
+    start = f"'{calendar.start.name}'" if calendar.start else "their first tie" if timeline.by_first_tie else None
+    used = [
+        *([f"people arrive with {start}"] if start else []),
+        *(
+            [f"and go with '{calendar.event.name}'" if start else f"people go with '{calendar.event.name}'"]
+            if calendar.event
+            else []
+        ),
+    ]
+    parts = [" ".join(used)]
+    for verb, dates in (("begin", calendar.beginnings), ("end", calendar.ends)):
+        read = [it.detail for it in dates if it.detail and any(map(it.detail.is_on, timeline.graph.edges))]
+        parts += [f"{it.owner} {it.of}s {verb} with '{it.name}'" for it in read]
+    if undated := sorted({each.kind for each in sides if not each.dated}):
+        parts.append(f"{', '.join(undated)} ties are undated, and count from when both ends had come")
+    return f"Dates: {'; '.join(parts)}."
+
+
+def _caveats(timeline: Timeline, calendar: Calendar, groups_hold: bool) -> Iterator[str]:
+    if not (calendar.start or timeline.by_first_tie):
+        yield (
+            "Nothing says when people arrived, so all count as at risk on every earlier day, and the forecast may "
+            "be low. Name that date as `start` under [graph]."
+        )
+    if timeline.complete_until < timeline.day:
+        yield f"The data ends on {date.fromordinal(timeline.complete_until - 1)}, so it is read as it stood then."
+    if not groups_hold:
+        yield (
+            f"'{timeline.question.by}' was changed for those who have gone, so the groups' ranges could be tested "
+            "only on groups of like size."
+        )

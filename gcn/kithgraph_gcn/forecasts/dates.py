@@ -1,0 +1,184 @@
+"""Which properties say when people arrived and left, and when ties and context nodes began and ended."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.date_names import is_latest, names_a_beginning, names_an_end
+from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.selection import Detail, Selection
+from kithgraph_gcn.arrays import Doubles
+from kithgraph_gcn.data.examples import without_codes
+from kithgraph_gcn.data.sources import stored_values
+from kithgraph_gcn.features.columns import Column, read_column
+from kithgraph_gcn.features.kinds import Spelling
+
+Unit = Literal["date", "year", "seconds", "milliseconds"]
+_RANGES: dict[Unit, tuple[float, float]] = {"year": (1800, 2200), "seconds": (3e8, 7e9), "milliseconds": (3e11, 7e12)}
+"""Numbers that are dates. A timestamp in these ranges lies between 1979 and 2191."""
+_EPOCH, _SECONDS = date(1970, 1, 1).toordinal(), 86_400
+_FIRST_LOOK = 2000  # values: enough to tell whether a property holds dates
+_NEARLY_ALL = 0.8  # of the people, who have a date of arrival; and of the leavers, who had it before they left
+_CHILDHOOD = 14 * 365  # days: if no one's date is as recent, it is a birth and no arrival
+
+
+@dataclass(frozen=True)
+class Dated:
+    """A property that is read as days: a person's, or else a `detail`."""
+
+    name: str
+    unit: Unit
+    spelling: Spelling
+    detail: Detail | None = None
+
+    @classmethod
+    def of(cls, values: pd.Series, name: str, *, numbers: bool, detail: Detail | None = None) -> Self | None:
+        """None if `values` are not dates. With `numbers`, years and timestamps are."""
+        present = values.dropna()
+        column = read_column(present if _are_texts(present) else present.iloc[:_FIRST_LOOK], name)
+        if column.kind == "date" or present.empty:
+            return cls(name, "date", column.spelling, detail)
+        if numbers and column.kind == "number" and column.present.any():
+            typical = np.nanmedian(np.asarray(column.numbers))
+            units = (unit for unit, (low, high) in _RANGES.items() if low <= typical <= high)
+            return next((cls(name, unit, column.spelling, detail) for unit in units), None)
+        return None
+
+    def column(self, values: pd.Series) -> Column:
+        return read_column(values, self.name, "date" if self.unit == "date" else "number", self.spelling)
+
+    def days(self, values: pd.Series) -> Doubles:
+        """NaN for none. A year counts from its last day, so that nothing is known before it happened."""
+        numbers = np.array(self.column(values).numbers, np.float64)
+        if self.unit == "date":
+            return numbers
+        low, high = _RANGES[self.unit]
+        numbers[(numbers < low) | (numbers > high)] = np.nan
+        if self.unit != "year":
+            return _EPOCH + numbers / (_SECONDS * (1000 if self.unit == "milliseconds" else 1))
+        years = numbers // 1
+        return np.asarray(365 * years + years // 4 - years // 100 + years // 400)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """What training settled about the dates."""
+
+    event: Dated | None
+    start: Dated | None
+    beginnings: tuple[Dated, ...]
+    """Of types of tie and labels of context."""
+    ends: tuple[Dated, ...]
+
+    @classmethod
+    def find(cls, graph: GraphData, people: pd.DataFrame, selection: Selection, day: float) -> Self:
+        question, event = selection.forecast, None
+        assert question
+        if question.event:
+            event = _required(without_codes(people, question.event, selection), question.event, "`event`")
+        beginnings, ends = [], []
+        details = sorted({*selection.details, *selection.dates})
+        for owner in sorted({each[:2] for each in details}):
+            found = list(_dated_details(graph, selection, [each for each in details if each[:2] == owner]))
+            its_ends = _best([it for it in found if owner[0] == "tie"], selection.ended_by, names_an_end)
+            others = [it for it in found if it not in its_ends]
+            its_beginnings = _best(others, selection.dated_by, names_a_beginning)
+            if not its_beginnings and owner[0] == "tie":
+                its_beginnings = [it for it in others if not (is_latest(it.name) or names_an_end(it.name))]
+            beginnings += _only(its_beginnings, f"when a {owner[1]} {owner[0]} began", "time")
+            ends += _only(its_ends, f"when a {owner[1]} tie ended", "until")
+        calendar = cls(event, _start(people, selection, event, day), tuple(beginnings), tuple(ends))
+        if question.silent and not calendar.beginning_of("tie", question.silent):
+            raise DataError(
+                f"To tell who falls silent, each {question.silent} tie needs the date on which it was made, and none "
+                "of its properties is one. Add it, or name it as `time` under [graph]."
+            )
+        return calendar
+
+    @property
+    def details(self) -> tuple[Detail, ...]:
+        return tuple(each.detail for each in (*self.beginnings, *self.ends) if each.detail)
+
+    def beginning_of(self, of: str, owner: str) -> Dated | None:
+        return next((it for it in self.beginnings if it.detail and it.detail[:2] == (of, owner)), None)
+
+    def end_of(self, kind: str) -> Dated | None:
+        return next((it for it in self.ends if it.detail and it.detail.owner == kind), None)
+
+
+def _are_texts(present: pd.Series) -> bool:
+    """Then all are looked at, since only some may show whether the day or the month comes first."""
+    return bool(present.iloc[:_FIRST_LOOK].map(type).eq(str).any())
+
+
+def _required(values: pd.Series, name: str, setting: str, detail: Detail | None = None) -> Dated:
+    if dated := Dated.of(values, name, numbers=True, detail=detail):
+        return dated
+    # An end that is spelt `open` for most people is a date all the same.
+    if (column := read_column(values, name, "date")).present.any():
+        return Dated(name, "date", column.spelling, detail)
+    raise DataError(f"{setting} names a property that holds dates, but '{name}' holds none. Name the date instead.")
+
+
+def _dated_details(graph: GraphData, selection: Selection, details: Sequence[Detail]) -> Iterator[Dated]:
+    for each in details:
+        values = stored_values(graph, each, selection.relations)[str(each)]
+        if not {str(each), each.name}.isdisjoint((*selection.dated_by, *selection.ended_by)):
+            yield _required(values, each.name, "`time` or `until`", each)
+        elif values.notna().any() and (dated := _guessed(values, each.name, each in selection.dates, each)):
+            yield dated
+
+
+def _guessed(values: pd.Series, name: str, is_named_as_one: bool, detail: Detail | None = None) -> Dated | None:
+    """A property that is named as a date and cannot be read stops the run: to pass it over would let the future in."""
+    try:
+        return Dated.of(values, name, numbers=is_named_as_one, detail=detail)
+    except DataError:
+        if is_named_as_one:
+            raise
+        return None
+
+
+def _best(found: list[Dated], named: tuple[str, ...], by_name: Callable[[str], bool]) -> list[Dated]:
+    configured = [it for it in found if it.name in named or str(it.detail) in named]
+    return configured or [it for it in found if by_name(it.name)]
+
+
+def _only(found: list[Dated], what: str, setting: str) -> list[Dated]:
+    if found[1:]:
+        names = " and ".join(f"'{each.name}'" for each in found)
+        raise ConfigError(f"It is not clear which date says {what}: {names}. Name it as `{setting}` under [graph].")
+    return found
+
+
+def _start(people: pd.DataFrame, selection: Selection, event: Dated | None, day: float) -> Dated | None:
+    """By the config, by its name, or else as the one date that behaves as an arrival does."""
+    values = {name: without_codes(people, name, selection) for name in {*selection.people_dates, *selection.features}}
+    if configured := [name for name in selection.people_dates if name in selection.dated_by]:
+        return _required(values[configured[0]], configured[0], "`start`")
+    found = [it for name in selection.people_dates if (it := _guessed(values[name], name, True))]
+    found = [it for it in found if values[it.name].notna().any()]
+    if not found and event:
+        ends = event.days(without_codes(people, event.name, selection))
+        dates = (_guessed(values[name], name, False) for name in selection.features if not is_latest(name))
+        found = [it for it in dates if it and _is_arrival(it.days(values[it.name]), ends, day)]
+    return next(iter(_only(found, "when a person arrived", "start")), None)
+
+
+def _is_arrival(days: Doubles, ends: Doubles, day: float) -> bool:
+    """Leavers had it before they left, some got it lately, and many who stay got it before most leavers went."""
+    left = ends < day
+    staying = days[~left & (days < day)]
+    return bool(
+        left.any()
+        and len(staying)
+        and np.mean(days[left] <= ends[left]) >= _NEARLY_ALL
+        and np.mean(~np.isnan(days)) >= _NEARLY_ALL
+        and staying.max() > day - _CHILDHOOD
+        and np.quantile(staying, 0.25) < np.median(ends[left])
+    )

@@ -1,0 +1,127 @@
+"""A forecast from the command line to Neo4j and out again, and as the calendar moves on."""
+
+import json
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from kithgraph import Client
+from kithgraph.browser import saved_queries
+from kithgraph_core.config import load_config
+from kithgraph_flows.serving.refresh import refresh
+from kithgraph_flows.serving.rule import assess
+from kithgraph_flows.spec import plan
+from tests.flows.support import user_data, values
+from tests.model.rosters import END, as_exported, chat, days, roster
+
+LEAVES = "run --target leaves --event exit_date --within 180d --by department"
+
+
+@pytest.fixture
+def imported(typed, firm):
+    def load(people, ties):
+        firm.write("MATCH (p:Person) DETACH DELETE p")
+        people.to_csv("people.csv", index=False)
+        ties.to_csv("ties.csv", index=False)
+        typed("import people.csv ties.csv")
+
+    Path("kithgraph.toml").write_text('[graph]\naudit = "gender"\n[targets.leaves.model]\nepochs = 20\n')
+    return load
+
+
+def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
+    people, ties = roster(500)
+    people = people.assign(gender=["f", "m"] * 250, status=people.exit_date.isna())
+    people["department"] = people.department.replace("Legal", "<b>Legal").mask(people.id % 60 == 0, "Tax")
+    imported(people, ties)
+    before = user_data(firm)
+    assert "add --as-of 2025-12-30" in typed(LEAVES, status=1)
+    assert "leaves_predicted_until" in typed(f"{LEAVES} --as-of 2025-01-01 --dry-run")
+
+    printed = " ".join(typed(f"{LEAVES} --as-of 2025-01-01").split())
+    at_risk = people[(people.hire_date < END) & ~(people.exit_date < END)]
+    assert f"Of the {len(at_risk)} people at risk on 1 January 2025" in printed
+    for words in ("Left out status: gives", "of the top tenth left", "a simple rule", "all others", "Audit by gender"):
+        assert words in printed
+    assert "Tax" not in printed
+    found, client = values(firm, "leaves_predicted_probability"), Client(firm, load_config())
+    assert found.keys() == values(firm, "leaves_predicted_run").keys() == {*at_risk.id}
+    assert {each.to_native() for each in values(firm, "leaves_predicted_until").values()} == {date(2025, 6, 30)}
+
+    key, record = at_risk.id.iloc[0], client.current()
+    assert json.loads(typed(f"explain {key} --json"))["matches_written"]
+    assert "that it happens before 2025-06-30" in typed(f"explain {key}")
+    assert "has no forecast" in typed(f"explain {people.id[people.exit_date < END].iloc[0]}", status=1)
+    assert all(map(firm.read, saved_queries(record).values()))
+    typed("report --output report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert ("&lt;b&gt;Legal" in page, "<b>Legal" in page, "The backtest" in page) == (True, False, True)
+
+    for name in ("out.csv", "out.xlsx"):
+        typed(f"export {name}")
+        typed(f"import {name} --update")
+    assert user_data(firm) == before
+    groups = pd.read_csv("out.csv").groupby("leaves_predicted_group")
+    expected = {name: each.number for name, each in record.outlook.groups.items()}
+    assert groups.leaves_predicted_probability.sum().to_dict() == pytest.approx(expected)
+    assert groups.leaves_predicted_group_expected.first().to_dict() == pytest.approx(expected, abs=0.05)
+
+    typed("predict --as-of 2025-01-01")
+    assert values(firm, "leaves_predicted_probability") == pytest.approx(found, abs=2e-6)
+    typed(f"{LEAVES} --as-of 2025-01-01 --seed 1")
+    typed("rollback")
+    assert values(firm, "leaves_predicted_probability") == pytest.approx(found, abs=2e-6)
+    assert len([*home.rglob("*.forecast")]) == 1
+    typed("clear --yes")
+    assert not values(firm, "leaves_predicted_until")
+    assert not [*home.rglob("*.forecast")]
+
+
+def test_it_moves_on_with_the_calendar_and_is_scored_when_its_window_closes(firm, typed, imported, monkeypatch):
+    people, ties = chat(250)
+    imported(people, ties.assign(time=ties.time.dt.strftime("%Y-%m-%dT%H:%M:%S")))
+    Path("kithgraph.toml").write_text('[targets.quiet]\nsilent = "MESSAGED"\nwithin = "30d"\nmodel.epochs = 20\n')
+    config = load_config()
+
+    def on(day):
+        monkeypatch.setattr("kithgraph_core.forecast.today", lambda: (END + days(day)).date())
+        state = refresh(config, cause="change", return_state=True)
+        return state.name, Client(firm, config).current()
+
+    state, first = on(0)
+    written = pd.Series(values(firm, "quiet_predicted_probability"))
+    assert (state, on(0)[0]) == ("Completed", "Unchanged")
+    due = assess(firm, plan(firm, config), "change").due
+    assert due == datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+
+    _, later = on(10)
+    assert (later.kind, later.outlook.until, later.outlook.closed) == ("predict", date(2025, 2, 10), ())
+    assert {*values(firm, "quiet_predicted_run")} == {*ties.source[ties.time.between(END - days(20), END + days(10))]}
+
+    (closed,) = on(30)[1].outlook.closed
+    silent = ~written.index.isin(ties.source[ties.time.between(END, END + days(30))])
+    assert (closed.run, closed.happened, closed.expected) == (first.id, silent.sum(), first.outlook.total)
+    assert closed.auc == pytest.approx(roc_auc_score(silent, written))
+    assert closed.promised_auc == first.evaluation.scores["model"].metrics["auc"]
+    assert [each.run for each in on(41)[1].outlook.closed] == [later.id, first.id]
+    assert f"2025-01-01 {len(written)} {closed.expected.number:.1f}" in " ".join(typed("runs").split())
+    typed("report --output report.html")
+    assert "How earlier forecasts turned out" in Path("report.html").read_text(encoding="utf-8")
+
+    state, standing = on(120)
+    assert (state, standing.outlook.as_of) == ("Failed", date(2025, 2, 11)), "no forecast is made from stale data"
+
+
+def test_later_data_in_neo4j_changes_nothing_and_a_zone_is_allowed_for(firm, typed, imported):
+    people, ties = chat(200)
+    Path("kithgraph.toml").write_text("[targets.quiet.model]\nepochs = 20\n")
+    found = []
+    for some, hours, zone in ((ties, 0, ""), (as_exported(people, ties)[1], 9, "+09:00")):
+        imported(people, some.assign(time=(some.time + timedelta(hours=hours)).dt.strftime(f"%Y-%m-%dT%H:%M:%S{zone}")))
+        typed("run --target quiet --silent MESSAGED --within 30d --as-of 2025-01-01")
+        found.append(values(firm, "quiet_predicted_probability"))
+    assert len(found[0]) > 30
+    assert found[0] == found[1]
