@@ -26,7 +26,11 @@ SETS = {
 }
 
 
-def main(folder: Path, set: Annotated[list[str] | None, typer.Option(help="By default, all.")] = None) -> None:
+def main(
+    folder: Path,
+    set: Annotated[list[str] | None, typer.Option(help="By default, all.")] = None,
+    include: Annotated[str | None, typer.Option(help="A property to use although it is screened.")] = None,
+) -> None:
     folder, rows = folder.resolve(), []
     with tempfile.TemporaryDirectory() as home, servers(Path(home)) as db:
         for name in set or SETS:
@@ -35,7 +39,9 @@ def main(folder: Path, set: Annotated[list[str] | None, typer.Option(help="By de
                 empty(db)
                 import_until(folder / name, day)
                 question = (f"--{asked.option}", asked.name, "--within", f"{asked.days}d", "--as-of", day)
-                run = execute(*KITHGRAPH, "run", "--target", "goes", *question)
+                run = execute(
+                    *KITHGRAPH, "run", "--target", "goes", *question, *(["--include", include] if include else [])
+                )
                 ours, truth = written(db, "goes").probability.dropna(), what_happened(folder / name, asked, day)
                 assert {*ours.index} == {*truth.index}, "Other people were taken to be at risk."
                 found.append((roc_auc_score(truth, ours[truth.index]), ours.sum(), truth.sum(), run.seconds))

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +17,12 @@ import typer
 
 from benchmarks.harness import KITHGRAPH, execute, machine, servers, show
 from benchmarks.speed import company
-from kithgraph.sample import END_OF_HISTORY, company_with_history
+from kithgraph.sample import company_with_history
 from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.write.load import load
 
+AS_OF = date(2026, 1, 1)
 AMONG_PEOPLE = '["KNOWS", "REPORTS_TO", "WORKS_WITH"]'
 CONFIGS = {
     "A class": f"[targets.department]\nrelationships = {AMONG_PEOPLE}",
@@ -29,7 +31,7 @@ CONFIGS = {
     "A relationship to context": '[targets.WORKS_IN]\nexclude = ["department", "BASED_AT"]',
     "Missing ties": f"[targets.KNOWS]\nrelationships = {AMONG_PEOPLE}",
     "A forecast": '[graph]\nlabel = "Employee"\n[targets.leaves]\nevent = "exit_date"\nwithin = "180d"\n'
-    f'as_of = {END_OF_HISTORY}\nby = "department"',
+    f'as_of = {AS_OF}\nby = "department"',
     "A missing manager": f"[targets.REPORTS_TO]\nrelationships = {AMONG_PEOPLE}",
 }
 _SITES = 200
@@ -49,7 +51,7 @@ def main(
             load(db, with_context(company(people)[0]))
             Path("loaded").touch()
         if not Path("dated").exists():
-            load(db, company_with_history(people, label="Employee"))
+            load(db, company_with_history(AS_OF, people, label="Employee"))
             Path("dated").touch()
         jobs = [("A class, by the earlier release", earlier, CONFIGS["A class"])]
         jobs += [(name, KITHGRAPH, CONFIGS[name]) for name in only or CONFIGS]

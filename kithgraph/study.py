@@ -19,7 +19,9 @@ def depth(db: Database, job: Job, deepest: int, progress: Progress) -> DepthStud
     progress("Reading the graph")
     dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
     if not isinstance(dataset, Dataset):
-        raise ConfigError(f"The depth study is of people's values, and '{job.target}' is missing ties. Name another.")
+        raise ConfigError(
+            "The depth study is of people's values, not of missing ties or a forecast. Name another target."
+        )
     return study_depth(dataset, pipeline.build_tensors(dataset, pipeline.encode(dataset)), deepest, progress)
 
 

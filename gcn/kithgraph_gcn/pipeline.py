@@ -5,7 +5,6 @@ Missing ties and forecasts pass through the same stages, and `links` and `foreca
 
 from collections.abc import Callable
 from datetime import date
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,12 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.graph import GraphData
-from kithgraph_core.health import Health
 from kithgraph_core.matching import concerned
 from kithgraph_core.model import Model
-from kithgraph_core.naming import output_name
-from kithgraph_core.predictions import OpenForecast, Predictions
+from kithgraph_core.predictions import Predictions
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Selection
+from kithgraph_gcn import written
 from kithgraph_gcn.analysis import compare
 from kithgraph_gcn.analysis import evaluate as evaluating
 from kithgraph_gcn.analysis import explain as explaining
@@ -33,10 +31,9 @@ from kithgraph_gcn.data import dataset as value_data
 from kithgraph_gcn.data.budget import plan
 from kithgraph_gcn.data.dataset import Dataset
 from kithgraph_gcn.data.directions import choose_directions
-from kithgraph_gcn.data.examples import Examples, people_of
+from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.position import Position
-from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.data.strengths import fit_strengths, tie_weights
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.estimators.base import Runner, in_turn
@@ -45,7 +42,7 @@ from kithgraph_gcn.estimators.gap_training import GapTraining
 from kithgraph_gcn.forecasts import analysis as forecast_analysis
 from kithgraph_gcn.forecasts import dataset as forecast_data
 from kithgraph_gcn.forecasts.dataset import ForecastDataset
-from kithgraph_gcn.forecasts.model import Day, ForecastModel, TrainedForecast
+from kithgraph_gcn.forecasts.model import ForecastModel, TrainedForecast
 from kithgraph_gcn.graph.diffusion import steps_needed
 from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.links import analysis as link_analysis
@@ -53,7 +50,6 @@ from kithgraph_gcn.links import dataset as link_data
 from kithgraph_gcn.links import model as link_model
 from kithgraph_gcn.links.analysis import TrainedLinks
 from kithgraph_gcn.links.dataset import LinkDataset, Target
-from kithgraph_gcn.links.holdout import Holdout
 from kithgraph_gcn.links.model import LinkModel
 from kithgraph_gcn.serialize import Fitted, from_model, to_model
 from kithgraph_gcn.tasks.base import Task
@@ -147,8 +143,8 @@ def train(
     usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
     estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
     mixture, trials = GapTraining(usual, estimators, tensors, labels, dataset.budget.large, runner, progress)(outputs)
-    written = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
-    return Trained(dataset, tensors, labels, mixture, outputs, written, candidates, trials)
+    columns = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
+    return Trained(dataset, tensors, labels, mixture, outputs, columns, candidates, trials)
 
 
 def evaluate(trained: AnyTrained) -> Evaluation:
@@ -162,15 +158,19 @@ def package(trained: AnyTrained, evaluation: Evaluation) -> NewModel:
     model, target = _model(trained, evaluation), trained.dataset.selection.target
     found = evaluation.reference(target)
     if isinstance(trained, TrainedLinks):
-        predictions = _suggestions(trained.model, trained.holdout, found)
+        predictions = written.of_ties(trained.model, trained.holdout, found)
         misses = link_analysis.misses(trained.model, trained.tests)
         return NewModel(model, predictions, trained.dataset, trained.model.task, misses)
     if isinstance(trained, TrainedForecast):
         return NewModel(
-            model, _forecast(trained.model, trained.day, evaluation, found), trained.dataset, trained.dataset.task, None
+            model,
+            written.of_forecast(trained.model, trained.day, evaluation, found),
+            trained.dataset,
+            trained.dataset.task,
+            None,
         )
     dataset = trained.dataset
-    predictions = _values(trained.written, dataset.graph, dataset.examples, target, found)
+    predictions = written.of_values(trained.written, dataset.graph, dataset.examples, target, found)
     return NewModel(model, predictions, dataset, trained.mixture.task, trained.outputs)
 
 
@@ -182,15 +182,15 @@ def predict(model: Model, graph: GraphData, as_of: date | None = None) -> Predic
     fitted, target, graph = from_model(model), model.selection.target, _as_read(model, graph)
     if isinstance(fitted, LinkModel):
         holdout = fitted.restore(graph, model.selection)
-        return _suggestions(fitted, holdout, link_analysis.health(fitted, holdout, fitted.tests(holdout), {}))
+        return written.of_ties(fitted, holdout, link_analysis.health(fitted, holdout, fitted.tests(holdout), {}))
     if isinstance(fitted, ForecastModel):
         day = fitted.restore(graph, model.selection, as_of or fitted.config.as_of or forecast.today())
-        return _forecast(fitted, day, model.evaluation, forecast_analysis.health(day, {}))
+        return written.of_forecast(fitted, day, model.evaluation, forecast_analysis.health(day, {}))
     mixture, (tensors, labels) = fitted.mixture, _restore(fitted, graph, model.selection)
     everyone, examples = np.arange(tensors.people), labels.examples
     outputs = mixture.predict(tensors, labels, everyone)
     found = health(tensors, examples, target, outputs, {})
-    return _values(mixture.columns(tensors, labels, everyone, outputs), graph, examples, target, found)
+    return written.of_values(mixture.columns(tensors, labels, everyone, outputs), graph, examples, target, found)
 
 
 def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | None:
@@ -266,39 +266,3 @@ def _restore(fitted: Fitted, graph: GraphData, selection: Selection) -> tuple[Gr
     encoded = Encoded.of(preprocessor.features, columns, space)
     tensors = preprocessor.transform(graph, encoded, preprocessor.adjacency(graph, selection), space)
     return tensors, VisibleLabels.of(examples, tensors)
-
-
-def _values(columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health) -> Predictions:
-    written = examples.on_own_scales(columns, np.arange(len(columns)))[examples.concerned]
-    return Predictions(target, _by_label(written, graph, target), found, examples.counts)
-
-
-def _suggestions(fitted: LinkModel, holdout: Holdout, found: Health) -> Predictions:
-    rows, (graph, target) = np.flatnonzero(holdout.about), (holdout.target.graph, holdout.target.kind.name)
-    frames = _by_label(fitted.written(holdout, rows).set_axis(rows), graph, target)
-    return Predictions(target, frames, found, link_data.known_and_gaps(holdout.counts, holdout.about), holdout.single)
-
-
-def _forecast(fitted: ForecastModel, day: Day, evaluation: Evaluation, found: Health) -> Predictions:
-    written, timeline = fitted.written(day, day.rows), day.timeline
-    probabilities, target = written["_probability"].to_numpy(), timeline.selection.target
-    kept = OpenForecast(
-        "",
-        timeline.question,
-        fitted.outlook(day, probabilities),
-        evaluation.scores["model"].metrics["auc"],
-        label_and_key_hashes(timeline.graph)[day.rows],
-        probabilities.astype(np.float32),
-    )
-    frames, counts = _by_label(written, timeline.graph, target), forecast_data.counts_of(timeline)
-    return Predictions(target, frames, found, counts, forecast=kept, close=partial(forecast_analysis.closed, timeline))
-
-
-def _by_label(written: pd.DataFrame, graph: GraphData, target: str) -> dict[str, pd.DataFrame]:
-    """`written` is indexed by row among all people."""
-    written, frames = written.rename(columns=partial(output_name, target)), {}
-    for label in graph.labels:
-        keys, first = graph.nodes[label].index, graph.first_row(label)
-        own = written[(written.index >= first) & (written.index < first + len(keys))]
-        frames[label] = own.set_axis(keys[own.index - first])
-    return frames

@@ -14,6 +14,7 @@ from kithgraph.cli.summary import show_runs
 from kithgraph.local import Neo4jServer, PrefectServer, has_own_prefect, start_all, using_prefect
 from kithgraph_core.config import CONFIG_FILE, Config, GraphConfig
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.forecast import today
 from kithgraph_core.home import home
 from kithgraph_core.naming import SAMPLE_LABEL
 
@@ -25,7 +26,7 @@ def demo() -> None:
     """Start the local servers, load a synthetic company, fill its gaps, and forecast who will leave."""
     from kithgraph.browser import gaps_query
     from kithgraph.client import Client
-    from kithgraph.sample import END_OF_HISTORY, company_with_history
+    from kithgraph.sample import company_with_history
     from kithgraph_cypher.database import Database
     from kithgraph_cypher.query import query
     from kithgraph_cypher.write.load import load
@@ -34,9 +35,9 @@ def demo() -> None:
     with console.progress() as progress:
         start_all([neo4j] if has_own_prefect() else [neo4j, prefect], progress)
         with Database(neo4j.connection()) as db, using_prefect(progress) as prefect_url:
-            load(db, company_with_history(), update=True, progress=progress)
+            load(db, company_with_history(today()), update=True, progress=progress)
             client = Client(db, Config(graph=GraphConfig(label=(SAMPLE_LABEL,), key="id")), progress)
-            leaves = client.plan(["leaves"], event="exit_date", within="180d", as_of=END_OF_HISTORY, by="department")
+            leaves = client.plan(["leaves"], event="exit_date", within="180d", by="department")
             records = list(client.run_jobs("train", client.plan(["salary", "department"]) + leaves))
             gaps = db.read(query("demo/gaps", label=SAMPLE_LABEL))
     say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")

@@ -15,7 +15,6 @@ from kithgraph_core.naming import SAMPLE_LABEL
 from kithgraph_core.selection import Relation
 
 SMALLEST = 50  # people: fewer would not staff the departments
-END_OF_HISTORY = date(2026, 1, 1)
 _BLANK_SHARE = {
     "title": 0.03,
     "level": 0.04,
@@ -32,9 +31,9 @@ def company(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> Graph
     return company_with_truth(size, seed, label)[0]
 
 
-def company_with_history(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> GraphData:
-    """`company`, of whose people some have left in the five years before `END_OF_HISTORY`."""
-    return with_history(*company_with_truth(size, seed, label), np.random.default_rng(seed))
+def company_with_history(end: date, size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> GraphData:
+    """`company`, of whose people some have left in the five years before `end`."""
+    return with_history(*company_with_truth(size, seed, label), end, np.random.default_rng(seed))
 
 
 def company_with_truth(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> tuple[GraphData, pd.DataFrame]:

@@ -1,6 +1,7 @@
 """Who has left the company, and when each tie began."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,16 @@ _MONTHLY_RISK = 0.005
 _NEW, _LATELY = 18 * _MONTH, 6 * _MONTH  # days for which a hire is restless, and a colleague's leaving is felt
 
 
-def with_history(graph: GraphData, truth: pd.DataFrame, rng: np.random.Generator) -> GraphData:
-    """`exit_date` and today's `status` on the people, and `since` on the ties."""
+def with_history(graph: GraphData, truth: pd.DataFrame, end: date, rng: np.random.Generator) -> GraphData:
+    """`exit_date` and today's `status` on the people, and `since` on the ties. All dates lead up to `end`."""
     (label,), hired = graph.labels, truth["hire_date"].to_numpy("datetime64[D]")
-    left = _exit_dates(graph, truth, hired, rng)
-    people = graph.nodes[label].assign(exit_date=left.astype(object), status=np.where(np.isnat(left), "Active", "Left"))
+    shift = np.datetime64(end) - TODAY - 1
+    left, hired = _exit_dates(graph, truth, hired, rng) + shift, hired + shift
+    people = graph.nodes[label].assign(
+        hire_date=np.where(graph.nodes[label]["hire_date"].isna(), None, hired.astype(object)),
+        exit_date=left.astype(object),
+        status=np.where(np.isnat(left), "Active", "Left"),
+    )
     edges = {
         tie: it._replace(details=pd.DataFrame({"since": np.maximum(hired[it.source], hired[it.target]).astype(object)}))
         for tie, it in graph.edges.items()

@@ -178,8 +178,8 @@ def test_several_labels_share_keys_and_count_a_person_once(db):
 def test_other_nodes_are_context_in_either_direction(db):
     db.write("""CREATE (a:Person:Manager {id: 1, pay: 1}), (b:Person {id: 2}), (b)-[:KNOWS]->(a),
         (firm:Company:Org {name: 'x'}), (:Company), (a)-[:AT]->(firm), (b)-[:AT]->(firm), (b)-[:KNOWS]->(firm),
-        (:Team)-[:HAS]->(a), (a)-[:AT]->(:Category:Religion), (a)-[:KNOWS]->(:SamplePerson), (a)-[:IN]->(:KithRun),
-        (firm)-[:OWNS]->(:Building)""")
+        (:Team)-[:HAS]->(a), (a)-[:AT]->(:Category:Religion), (a)-[:KNOWS]->(other:SamplePerson), (a)-[:IN]->(:KithRun),
+        (firm)-[:OWNS]->(:Building), (other)-[:KNOWS {since: 2020}]->(:SamplePerson)""")
     selection, graph = read(db)
     assert {tie: len(edges.source) for tie, edges in graph.edges.items()} == {
         KNOWS: 1,
@@ -189,6 +189,7 @@ def test_other_nodes_are_context_in_either_direction(db):
         Relation("Company", "OWNS", "Building"): 1,
     }
     assert graph.nodes["Company"].shape == (1, 0)
+    assert not selection.details
     assert graph.edges[Relation("Team", "HAS", "Person")].target.tolist() == [0]
     assert [item.name for item in selection.left_out] == ["(:Person)-[:AT]->(:Religion)", "Company.name"]
     assert graph.stray_ties == 1

@@ -1,8 +1,10 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from kithgraph.sample import company, company_with_truth
+from kithgraph.sample import company, company_with_history, company_with_truth
 from kithgraph_core.errors import ConfigError
 
 
@@ -47,3 +49,12 @@ def test_ties_tell_what_properties_do_not(sample):
     pay = np.log(truth.salary.astype(float))
     rest = (pay - pay.groupby([truth.level, truth.city, truth.department]).transform("mean")).to_numpy()
     assert np.corrcoef(rest[edges["WORKS_WITH"].source], rest[edges["WORKS_WITH"].target])[0, 1] > 0.2
+
+
+def test_its_history_leads_up_to_the_day():
+    graph = company_with_history(date(2030, 5, 1), 500, label="P")
+    leavers = graph.nodes["P"].dropna(subset=["hire_date", "exit_date"])
+    assert 100 < len(leavers) < 250
+    assert (leavers.hire_date < leavers.exit_date).all()
+    assert date(2030, 3, 1) < leavers.exit_date.max() < date(2030, 5, 1)
+    assert all(edges.details.since.max() < date(2030, 5, 1) for edges in graph.edges.values())

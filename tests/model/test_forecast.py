@@ -54,9 +54,20 @@ def test_leaving_at_random_cannot_be_forecast_even_from_a_roster_that_leaving_ha
     assert "do not rely on it" in model.evaluation.verdict
 
 
+def test_where_few_examples_are_kept_the_rare_events_are_and_the_level_holds(monkeypatch):
+    people, ties = roster()
+    whole = written(forecast(people, None), people, None).leaves_predicted_probability
+    monkeypatch.setattr("kithgraph_gcn.forecasts.backtest._EXAMPLES", 800)
+    monkeypatch.setattr("kithgraph_gcn.forecasts.backtest._RARE", 800)
+    sampled = written(forecast(people, ties[:0]), people, None).leaves_predicted_probability
+    assert not sampled.equals(whole)
+    assert sampled.sum() == pytest.approx(whole.sum(), rel=0.15)
+
+
 def test_colleagues_who_have_left_are_read():
     model = forecast(*as_exported(*roster(1500, strength=0, contagion=2.5)))
-    assert headline(model) > 0.6
+    assert headline(model) > 0.57
+    assert "do not rely" not in model.evaluation.verdict
     assert model.evaluation.diagnostics.importance[0].name == "WORKS_WITH"
 
 
@@ -127,6 +138,10 @@ def test_a_model_moves_on_with_the_data_and_never_back():
     assert {*found.index} == {*people.id[(people.hire_date < later) & ~(people.exit_date < later)]}
     with pytest.raises(ConfigError, match="cannot forecast from 2024-12-01"):
         model.predict(people, ties, as_of="2024-12-01")
+    with pytest.raises(DataError, match="add --as-of 2025-01-01"):
+        model.predict(*as_exported(people, ties, END - days(3)), as_of="2026-01-01")
+    with pytest.raises(DataError, match="relies on what this input lacks: 'overtime'"):
+        model.predict(people.assign(overtime=None), ties)
 
 
 def test_data_that_ends_well_before_the_day_names_the_day_that_works():

@@ -22,19 +22,19 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
     for label in sorted({end for tie in relations for end in tie[::2]} - {*labels}):
         found = db.read(query("schema/node_details", label=label), share=_SAMPLE / max(1, node_count(db, label)))
         lengths |= {Detail("node", label, name): length for name, length in found}
-    for kind in sorted({tie.type for tie in relations}):
-        count = db.read(query("schema/tie_count", type=kind))[0]["ties"]
-        found = db.read(query("schema/tie_details", type=kind), share=_SAMPLE / max(1, count))
-        lengths |= {Detail("tie", kind, name): length for name, length in found}
+    counts = {}
+    for label, kind in sorted({tie[:2] for tie in relations}):
+        counts[label, kind] = count = db.read(query("schema/leaving", label=label, type=kind))[0]["ties"]
+        for name, length in db.read(query("schema/tie_details", label=label, type=kind), share=_SAMPLE / max(1, count)):
+            detail = Detail("tie", kind, name)
+            lengths[detail] = max(length, lengths.get(detail, 0))
     costly: dict[Detail | Relation, str] = {
         each: "too long to read unasked"
         for each, length in lengths.items()
         if length > (_LONG_ON_NODES if each.of == "node" else _LONG_ON_TIES)
     }
     most = max(_FEW_TIES, _ONWARD_TIES_A_PERSON * sum(node_count(db, label) for label in labels))
-    for tie in (tie for tie in relations if tie.is_onward(labels)):
-        if db.read(query("schema/leaving", label=tie.source, type=tie.type))[0]["ties"] > most:
-            costly[tie] = "too many to read unasked"
+    costly |= {tie: "too many to read unasked" for tie in relations if tie.is_onward(labels) and counts[tie[:2]] > most}
 
     def naming(label: str) -> str:
         return _naming(db, label, target, [each.name for each in lengths if each[:2] == ("node", label)])

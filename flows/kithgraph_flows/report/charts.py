@@ -40,7 +40,8 @@ def _against_actual(bins: Sequence[Bin], log: bool) -> Plot:
 
 
 def _calibration(bins: Sequence[Bin]) -> Plot:
-    axis = Axis.around("Stated confidence", [1, 0.5, *(min(value, 1) for b in bins for value in (b.x, b.y))], percent)
+    values = [min(value, 1) for b in bins for value in (b.x, b.y)]
+    axis = Axis.around("Stated confidence", [*values, *((0.5, 1) if max(values) > 0.5 else (0, 0.05))], percent)
     return Plot(
         "Calibration",
         "Each dot is a group with similar confidence. Below the line, the model is surer than it should be.",

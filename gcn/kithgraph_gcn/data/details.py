@@ -111,5 +111,8 @@ def _adds_nothing(one: Reached, reached: list[Reached]) -> bool:
 
 
 def _told(reached: Reached) -> str:
-    """The route, as in `WORKS_AT Company, ← OWNS Company`."""
+    """The route, as in `WORKS_AT Company, ← OWNS Company`; or for a person's own ties to people, `in` or `out`."""
+    first, *onward = reached.route
+    if reached.detail.of == "tie" and not onward and first.ends[0] == first.ends[1]:
+        return first.way
     return ", ".join(f"{'← ' * (step.way == 'in')}{step.type} {step.ends[1]}" for step in reached.route)

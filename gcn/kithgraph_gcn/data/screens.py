@@ -118,7 +118,8 @@ def _relation_reasons(
 
 def notes(graph: GraphData, selection: Selection, columns: dict[str, Column], evidence: Evidence) -> Iterator[str]:
     """What the user should know of the inputs that are kept."""
-    if gaps := {name: int((~column.present).sum()) for name, column in columns.items() if not column.present.all()}:
+    own = {name: columns[name].present for name in selection.features}
+    if gaps := {name: int((~present).sum()) for name, present in own.items() if not present.all()}:
         listed = ", ".join(f"{name} {count:,}" for name, count in gaps.items())
         yield f"People with a gap, which the model reads as information: {listed}."
     ties = [tie for tie in selection.relations if tie in graph.edges]

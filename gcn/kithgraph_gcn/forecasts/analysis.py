@@ -27,6 +27,7 @@ from kithgraph_gcn.tasks.base import Errors
 from kithgraph_gcn.tasks.bins import binned
 
 _SHUFFLED = 3000  # examples, on which each input is shuffled
+_LEAST_LEAD = 0.05  # of the squared error, so that a model with none is not said to rely on noise
 _FEW_EVENTS = 50  # in the backtest: with fewer, an AUC is uncertain by ±0.08 or more
 
 
@@ -42,7 +43,9 @@ def evaluate(trained: TrainedForecast) -> Evaluation:
     shares = {who: _placements(happened, each, window) for who, each in found.items()}
     importance = tuple(sorted(_importance(trained), key=lambda each: -each.gain))
     fit = Fit(metric="AUC", score=auc, skill=2 * auc - 1, margin=2 * _margin(shares["model"], happened))
-    today = health(trained.day, {(each.kind, each.name): each.gain for each in importance}, fit)
+    # Most of a forecast's error is chance, so what it relies on is measured against its lead over the base rate.
+    lead = max(scores["constant"].metrics["brier"] / scores["model"].metrics["brier"] - 1, _LEAST_LEAD)
+    today = health(trained.day, {(each.kind, each.name): each.gain / lead for each in importance}, fit)
     windows = [
         Window(
             as_of=(as_of := date.fromordinal(each.day)),

@@ -18,9 +18,10 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.forecasts.dataset import ForecastDataset
 from kithgraph_gcn.forecasts.forecaster import FOLDS, Forecaster, calibration
 from kithgraph_gcn.forecasts.learners import Layout, Rowset
-from kithgraph_gcn.forecasts.snapshots import gathered, read_types
+from kithgraph_gcn.forecasts.snapshots import gathered, in_chunks, read_types
 
 _EXAMPLES = 45_000  # in all, past which the learners gain less than the seconds that they cost
+_RARE = 3000  # examples of either outcome, that are kept however many there are of the other
 _ORIGINS, _LARGE_ORIGINS = 3, 1  # models in a backtest: each scores the windows up to the next one's
 _MOST_AMOUNTS = 12  # whose ratios are taken, which is 66 columns
 _RATE_WINDOWS = 3  # the latest, whose share of events is the base rate
@@ -58,6 +59,12 @@ class Origin(NamedTuple):
     rule: Rule
     rate: float
 
+    def predictors(self, x: Floats) -> Doubles:
+        """A column for the model, its GCN, the rule and the base rate."""
+        parts = self.forecaster.parts(x)
+        model, gcn = map(self.forecaster.calibrated, (parts @ self.forecaster.blend, parts[:, 0]))
+        return np.column_stack([model, gcn, self.rule(x), np.full(len(x), self.rate)])
+
 
 @dataclass(frozen=True)
 class Backtesting:
@@ -85,15 +92,17 @@ class Backtesting:
 
     @cached_property
     def examples(self) -> Rowset:
-        """On each day, other people are sampled."""
+        """On each day, other people are sampled. A rare outcome is kept whole."""
         timeline, days, parts = self.dataset.timeline, self.dataset.schedule.days, []
         self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
         for day in days:
-            rows = np.flatnonzero(timeline.at_risk(day))
-            order = pd.util.hash_array(self.split.order[rows] + np.uint64(day))
-            rows = rows[np.argsort(order, kind="stable")[: _EXAMPLES // len(days)]]
+            rows, happened = np.flatnonzero(timeline.at_risk(day)), timeline.happened(day)
+            share = np.maximum(_EXAMPLES / len(rows), _RARE / np.bincount(happened[rows])[happened[rows].astype(int)])
+            chance = np.minimum(1, share / len(days))
+            drawn = pd.util.hash_array(self.split.order[rows] + np.uint64(day)) / 2**64 <= chance
+            rows, weights = rows[drawn], 1 / chance[drawn]
             x = gathered(self.on(day), self.types, rows)
-            parts.append(Rowset(x, timeline.happened(day)[rows], np.full(len(rows), day), self.split.fold[rows]))
+            parts.append(Rowset(x, happened[rows], np.full(len(rows), day), self.split.fold[rows], weights))
         return Rowset._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def on(self, day: int) -> GraphTensors:
@@ -103,8 +112,8 @@ class Backtesting:
         window = self.dataset.schedule.window
         examples = self.examples.only(self.examples.day + window <= day)
         forecaster = Forecaster.fit(examples, window, self._layout, self.config)
-        latest = examples.happened[examples.day > examples.day.max() - _RATE_WINDOWS * window]
-        return Origin(forecaster, self._rule(examples), float(latest.mean()))
+        latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
+        return Origin(forecaster, self._rule(examples), float(np.average(examples.happened, weights=latest)))
 
     def __call__(self) -> Iterator[tuple[Origin, Scored]]:
         """From the earliest tested day on."""
@@ -114,14 +123,8 @@ class Backtesting:
             origin = self.known_on(days[0])
             for day in days.tolist():
                 tensors, rows = self.on(day), np.flatnonzero(timeline.at_risk(day))
-                x = gathered(tensors, self.types, rows)
-                parts = origin.forecaster.parts(x)
-                probabilities = {
-                    "model": origin.forecaster.mixed(parts),
-                    "gcn": parts[:, 0],
-                    "rule": origin.rule(x),
-                    "constant": np.full(len(rows), origin.rate),
-                }
+                found = in_chunks(origin.predictors, tensors, self.types, rows)
+                probabilities = dict(zip(("model", "gcn", "rule", "constant"), found.T, strict=True))
                 ties = np.diff(tensors.adjacency.together.indptr)[rows]
                 yield origin, Scored(day, rows, timeline.happened(day)[rows], probabilities, ties)
 

@@ -47,18 +47,18 @@ class Forecaster:
     def parts(self, x: Floats) -> Doubles:
         return np.asarray(np.mean([member(x, self.layout) for member in self.members], axis=0))
 
-    def mixed(self, parts: Doubles) -> Doubles:
-        return np.asarray(expit(self.slope * _logits(parts @ self.blend) + self.level))
+    def calibrated(self, probabilities: Doubles) -> Doubles:
+        return np.asarray(expit(self.slope * _logits(probabilities) + self.level))
 
     def __call__(self, x: Floats) -> Doubles:
-        return self.mixed(self.parts(x)) if len(x) else np.empty(0)
+        return self.calibrated(self.parts(x) @ self.blend)
 
 
 def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, float]:
     """Platt's slope and level for `scores`, with more weight on recent days. The order is never turned round."""
     age, sign, centre = (examples.day.max() - examples.day) / window, 2.0 * examples.happened - 1, scores.mean()
     events_a_window = examples.happened.sum() / len(np.unique(examples.day))
-    weights = np.exp2(-age / max(_HALF_LIFE, _LEVEL_EVENTS / events_a_window))
+    weights = np.exp2(-age / max(_HALF_LIFE, _LEVEL_EVENTS / events_a_window)) * examples.weight / examples.weight.min()
     guess = logit(np.average(examples.happened, weights=weights))
 
     def loss(slope_and_level: Doubles) -> float:

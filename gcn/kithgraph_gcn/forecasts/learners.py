@@ -35,9 +35,11 @@ class Rowset(NamedTuple):
     day: Rows
     fold: Rows
     """By person, so that no member is checked on someone whom it learnt from on another day."""
+    weight: Doubles
+    """How many of those at risk each stands for. The learners leave it to the calibration."""
 
     def only(self, kept: Mask | Rows | slice) -> Self:
-        return type(self)(self.x[kept], self.happened[kept], self.day[kept], self.fold[kept])
+        return type(self)(self.x[kept], self.happened[kept], self.day[kept], self.fold[kept], self.weight[kept])
 
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))

@@ -1,6 +1,6 @@
 """A forecasting model: training it, and forecasting from any day with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple, Self
 
@@ -25,7 +25,7 @@ from kithgraph_gcn.forecasts.dates import Calendar
 from kithgraph_gcn.forecasts.forecaster import Forecaster
 from kithgraph_gcn.forecasts.history import Side
 from kithgraph_gcn.forecasts.ranges import Ranges, Tested
-from kithgraph_gcn.forecasts.snapshots import Snapshots, gathered
+from kithgraph_gcn.forecasts.snapshots import Snapshots, in_chunks
 from kithgraph_gcn.forecasts.timeline import Timeline
 
 
@@ -66,7 +66,8 @@ class ForecastModel:
                 f"The model has learnt from all that came before {date.fromordinal(self.trained_on)}, so it cannot "
                 f"forecast from {as_of}. Train one with `run --as-of {as_of}`."
             )
-        timeline, preprocessor = Timeline.of(graph, selection, self.calendar, as_of), self.preprocessor
+        timeline = replace(Timeline.of(graph, selection, self.calendar, as_of), earliest=self.trained_on)
+        preprocessor = self.preprocessor
         own = {
             it.name: read_column(without_codes(timeline.people, it.name, selection), it.name, it.kind, it.spelling)
             for it in preprocessor.features
@@ -76,7 +77,7 @@ class ForecastModel:
         return Day(snapshots, snapshots.tensors(preprocessor, timeline.complete_until))
 
     def probabilities(self, tensors: GraphTensors, rows: Rows) -> Doubles:
-        return self.forecaster(gathered(tensors, self.types, rows))
+        return in_chunks(self.forecaster, tensors, self.types, rows)
 
     def written(self, day: Day, rows: Rows) -> pd.DataFrame:
         """By suffix."""

@@ -13,9 +13,10 @@ LEAST_LEARNT, LEAST_TESTED = 10, 5  # events, and as many people without: with f
 _LEAST_AT_RISK = 10  # people, for a day to be an example
 _STRAY = 0.01  # of the events: dates before the rest are slips, or all that is kept of a time whose leavers are gone
 _WANTED_DAYS, _FINEST = 12, 4  # with fewer closed windows they overlap, by up to so many to a window
-_DAYS, _PERSON_DAYS = (6, 36), 400_000  # at least and at most; and people times days, which is what they cost
-_ENOUGH_LEARNT = 1000  # events: older windows than those that hold so many are less like the next one
-_TESTED, _ENOUGH_TESTED = (3, 12), 100  # windows, at least and at most; and events, which give an AUC to ±0.05
+_DAYS, _PERSON_DAYS = (6, 120), 400_000  # at least and at most; and people times days, which is what they cost
+_ENOUGH_LEARNT = {_WANTED_DAYS: 1000, 36: 200}
+"""By a number of days, the events that are enough in them: older windows are less like the next one."""
+_TESTED, _ENOUGH_TESTED = (3, 36), 100  # windows, at least and at most; and events, which give an AUC to ±0.05
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Schedule:
         parts = min(_FINEST, window, math.ceil(min(_WANTED_DAYS, most) / max(1, whole)))
         counts: dict[int, int] = {}
         for day in (end - window - step * window // parts for step in range(most)):
-            if day < first or (len(counts) >= _WANTED_DAYS and sum(counts.values()) >= parts * _ENOUGH_LEARNT):
+            found = sum(counts.values()) / parts
+            if day < first or any(len(counts) >= days and found >= it for days, it in _ENOUGH_LEARNT.items()):
                 break
             if len(happened := timeline.happened(day)[timeline.at_risk(day)]) >= _LEAST_AT_RISK:
                 counts[day] = int(min(happened.sum(), (~happened).sum()))
@@ -61,9 +63,6 @@ class Schedule:
             raise _too_few(timeline, int(learnt_before(end)), end - first)
         return cls(window, tuple(counts), tuple(tested))
 
-    def closed_by(self, day: int) -> list[int]:
-        return [each for each in self.days if each + self.window <= day]
-
 
 def _too_few(timeline: Timeline, in_windows: int, history: float) -> DataError:
     question, needed = timeline.question, LEAST_LEARNT + LEAST_TESTED
@@ -75,11 +74,12 @@ def _too_few(timeline: Timeline, in_windows: int, history: float) -> DataError:
             f"{history:,.0f} days, with {events:,} event{'s' * (events != 1)}. Load more of it, or shorten the window "
             f"to --within {max(1, int(history // (windows + 1)))}d."
         )
+    looked_at = f", {in_windows:,} of them in the latest closed windows" if 0 < in_windows < events else ""
     remedy = "Load more history, with the people who have gone" if question.event else "Load more history"
     if timeline.selection.where:
         remedy = f"Drop any `where` that goes by today's status, since a forecast finds who is at risk. {remedy}"
     return DataError(
-        f"Too few events: {events:,} {'person' if events == 1 else 'people'} {question.past_tense}. A forecast takes "
-        f"{LEAST_LEARNT} in closed windows to learn from, and {LEAST_TESTED} in later ones to be scored on, beside as "
-        f"many who did not. {remedy}, or try another --within."
+        f"Too few events: {events:,} {'person' if events == 1 else 'people'} {question.past_tense}{looked_at}. "
+        f"A forecast takes {LEAST_LEARNT} in closed windows to learn from, and {LEAST_TESTED} in later ones to be "
+        f"scored on, beside as many who did not. {remedy}, or try another --within."
     )

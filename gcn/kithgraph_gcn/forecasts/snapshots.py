@@ -1,13 +1,13 @@
 """The graph on one day as tensors, and what a graph convolution reads of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space
+from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space, chunks
 from kithgraph_gcn.data import screens
 from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
@@ -20,6 +20,7 @@ from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
 from kithgraph_gcn.graph.kernel import times
 
 _READ_TYPES = 3  # the largest, whose neighbours are averaged: each is as many columns again
+_AT_ONCE = 8192  # people, whose rows are some tens of megabytes
 _LEAVERS = "who has left"
 
 
@@ -118,6 +119,12 @@ def read_types(tensors: GraphTensors) -> tuple[int, ...]:
     adjacency = tensors.adjacency
     direct = [at for at, kind in enumerate(adjacency.types) if not kind.onward]
     return tuple(sorted(sorted(direct, key=lambda at: -adjacency.undirected[at].nnz)[:_READ_TYPES]))
+
+
+def in_chunks(score: Callable[[Floats], Doubles], tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Doubles:
+    """`score` of `gathered`, which is never held for everyone at once."""
+    parts = [score(gathered(tensors, types, rows[part])) for part in chunks(len(rows), _AT_ONCE)]
+    return np.concatenate(parts) if parts else np.empty(0)
 
 
 def gathered(tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Floats:

@@ -52,6 +52,8 @@ class Timeline:
     """Whether people, having no date of arrival, count from their first dated tie."""
     strays: int
     """How many of the event's values could not be read."""
+    earliest: int = 0
+    """The first day from which the model at hand can forecast."""
 
     @classmethod
     def of(cls, graph: GraphData, selection: Selection, calendar: Calendar, as_of: date) -> Self:
@@ -150,10 +152,10 @@ class Timeline:
         recent = days[max(0, int(np.searchsorted(days, days[-1] - _WINDOWS_LOOKED_AT * window)) - 1) :]
         pause, usual = self.day - days[-1], np.diff(recent).max(initial=1)
         if pause > max(2 * usual, _LEAST_PAUSE, _PAUSE_SHARE * window):
-            last = date.fromordinal(int(days[-1]))
+            last, works = map(date.fromordinal, (int(days[-1]), max(int(days[-1]) + 1, self.earliest)))
             raise DataError(
                 f"The data ends on {last}, {pause:,} days before {date.fromordinal(self.day)}, so it cannot say how "
-                f"things stand. Load what came since, or add --as-of {date.fromordinal(int(days[-1]) + 1)}."
+                f"things stand. Load what came since, or add --as-of {works}."
             )
         return self.day if pause <= usual else int(days[-1]) + 1
 

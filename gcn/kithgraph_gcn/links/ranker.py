@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -99,9 +100,11 @@ class Ranker:
         kept = cast(PairNetwork, average.module)
         stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in lessons]
         best, best_error, best_step, curve = weights_of(network), math.inf, 0, []
+        losses_since: list[float] = []
         for step in range(1, steps + 1):
             places = np.flatnonzero(~stops[step % len(lessons)])
             loss = self._loss(task, network, lessons[step % len(lessons)], random.permutation(places)[:_BATCH])
+            losses_since.append(loss.item())
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             optimizer.step()
@@ -115,7 +118,8 @@ class Ranker:
                     if at.any()
                 ]
             error = float(torch.stack(losses).mean()) if losses else loss.item()
-            curve.append((step, loss.item(), error))
+            curve.append((step, fmean(losses_since), error))
+            losses_since.clear()
             if error < best_error or config.epochs:
                 best, best_error, best_step = weights_of(kept), error, step
             elif step - best_step >= _PATIENCE:

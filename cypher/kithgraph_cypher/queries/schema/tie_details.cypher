@@ -1,6 +1,7 @@
-// The properties of a type's relationships, as in schema/node_details. An item of a list counts as eight letters.
+// The properties of one type's relationships that leave a label, as in schema/node_details. An item of a list counts as
+// eight letters.
 // Parameters: share. Columns: name, length
-MATCH ()-[r:`<type>`]->()
+MATCH (:`<label>`)-[r:`<type>`]->()
 WHERE id(r) % 10007 * 6181 % 10007 < 10007 * $share
 UNWIND keys(r) AS name
 WITH name, r[name] AS value
