@@ -40,7 +40,7 @@ def test_the_backtest_says_how_well_the_next_window_is_forecast():
     assert found.leaves_predicted_probability.sum() == pytest.approx(left.sum(), rel=0.25)
     assert (model.evaluation.backtest.rule, headline(model, "constant")) == ("overtime", 0.5)
     assert model.evaluation.diagnostics.importance[0].name == "overtime"
-    assert "people arrive with 'hire_date' and go with 'exit_date'" in " ".join(model.evaluation.notes)
+    assert "people arrive with 'hire_date'; people go with 'exit_date'" in " ".join(model.evaluation.notes)
 
 
 def test_leaving_at_random_cannot_be_forecast_even_from_a_roster_that_leaving_has_changed():
@@ -220,6 +220,15 @@ def test_a_year_counts_from_its_end():
         people, ties.assign(since=np.resize([2020, 2025], len(ties))), as_of=date(2025, 6, 1)
     ).timeline.spans.values()
     assert {*spans.time} == {date(2020, 12, 31).toordinal()}
+
+
+def test_groups_that_leaving_has_blanked_are_not_backtested_as_they_stand():
+    people, ties = as_exported(*roster(400))
+    evaluation = forecast(
+        people.assign(department=people.department.where(people.exit_date.isna())), ties, by="department"
+    ).evaluation
+    assert "only on groups of like size" in " ".join(evaluation.notes)
+    assert evaluation.backtest.ranges == len(evaluation.backtest.windows) * (1 + 4)
 
 
 def test_small_groups_are_pooled_until_the_pool_has_ten():

@@ -123,16 +123,13 @@ def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_o
 
 
 def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...]) -> str:
-    start = f"'{calendar.start.name}'" if calendar.start else "their first tie" if timeline.by_first_tie else None
-    used = [
-        *([f"people arrive with {start}"] if start else []),
-        *(
-            [f"and go with '{calendar.event.name}'" if start else f"people go with '{calendar.event.name}'"]
-            if calendar.event
-            else []
-        ),
-    ]
-    parts = [" ".join(used)]
+    parts = []
+    if calendar.start:
+        parts.append(f"people arrive with '{calendar.start.name}'")
+    elif timeline.by_first_tie:
+        parts.append("people arrive with their first tie")
+    if calendar.event:
+        parts.append(f"people go with '{calendar.event.name}'")
     for verb, dates in (("begin", calendar.beginnings), ("end", calendar.ends)):
         read = [it.detail for it in dates if it.detail and any(map(it.detail.is_on, timeline.graph.edges))]
         parts += [f"{it.owner} {it.of}s {verb} with '{it.name}'" for it in read]

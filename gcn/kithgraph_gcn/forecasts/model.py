@@ -122,14 +122,7 @@ class TrainedForecast(NamedTuple):
         """The backtest, and then the model that learns from every closed window."""
         backtesting, timeline, snapshots = Backtesting(dataset, tensors, progress), dataset.timeline, dataset.snapshots
         origins, tests = zip(*backtesting(), strict=True)
-        windows = []
-        for each in tests:
-            groups = groups_of(
-                timeline, each.rows if dataset.groups_hold else np.flatnonzero(timeline.at_risk(timeline.day))
-            )
-            if groups is not None and not dataset.groups_hold:
-                groups = pooled(groups.sample(len(each.rows), replace=True, random_state=0))
-            windows.append(Tested(each.probabilities["model"], each.happened, groups))
+        windows = [Tested(it.probabilities["model"], it.happened, _tested_groups(dataset, it.rows)) for it in tests]
         ranges, held = Ranges.fit(windows)
 
         progress("Training on every closed window")
@@ -153,3 +146,12 @@ class TrainedForecast(NamedTuple):
 def groups_of(timeline: Timeline, rows: Rows) -> pd.Series | None:
     by = timeline.question.by
     return pooled(group_names(timeline.people[by].iloc[rows])) if by else None
+
+
+def _tested_groups(dataset: ForecastDataset, rows: Rows) -> pd.Series | None:
+    """Where leaving has changed people's groups, `rows` are dealt at random into groups like today's."""
+    timeline = dataset.timeline
+    if dataset.groups_hold:
+        return groups_of(timeline, rows)
+    today = groups_of(timeline, np.flatnonzero(timeline.at_risk(timeline.day)))
+    return None if today is None else pooled(today.sample(len(rows), replace=True, random_state=0))
