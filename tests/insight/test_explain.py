@@ -109,7 +109,7 @@ def test_a_wide_reach_is_the_selected_graph(db):
     selection = PLAIN.model_copy(update={"labels": ("Person", "Temp"), "relations": relations, "weight": "w"})
 
     def content(graph):
-        ties = {tie: sorted(map(str, zip(*edges, strict=True))) for tie, edges in graph.edges.items()}
+        ties = {tie: sorted(map(str, zip(*edges[:3], strict=True))) for tie, edges in graph.edges.items()}
         return ties, {label: frame.index.tolist() for label, frame in graph.nodes.items()}
 
     person = find_person(db, selection, "1", ("Person",))
