@@ -1,4 +1,4 @@
-"""The groups of a forecast's `by`."""
+"""The groups of a forecast's `by`, and what any pooled or unrecorded group is called."""
 
 import pandas as pd
 

@@ -7,6 +7,7 @@ from scipy import stats
 
 from kithgraph_core.diagnostics import MEASURES, SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
+from kithgraph_core.groups import NOT_RECORDED, POOLED
 from kithgraph_gcn.analysis.adjusted import Adjustment
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.examples import people_of
@@ -34,7 +35,7 @@ def audits(
     for name in inputs.selection.audit:
         groups = groups_of(people[name], name)
         counts = groups.iloc[rows].value_counts()
-        groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), "all others")
+        groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), POOLED)
         compared = compare(groups.iloc[rows].to_numpy(), held)
         gaps = adjustment.gaps(groups.to_numpy(), _level(len(compared))) if adjustment and compared else {}
         found.append(
@@ -60,7 +61,7 @@ def groups_of(values: pd.Series, name: str) -> pd.Series:
     else:
         texts = as_text(values.dropna())
         groups = texts.str.strip().groupby(folded(texts)).transform("first")
-    return groups.astype(object).reindex(values.index).fillna("not recorded")
+    return groups.astype(object).reindex(values.index).fillna(NOT_RECORDED)
 
 
 def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]:
@@ -114,7 +115,7 @@ def _estimate(values: Doubles, flagged: bool) -> Estimate:
 
 def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float | None:
     """From a sample's inputs, and from the groups of their neighbours outside the sample."""
-    codes = pd.factorize(groups.mask(groups == "not recorded"))[0]
+    codes = pd.factorize(groups.mask(groups == NOT_RECORDED))[0]
     recorded = np.flatnonzero(codes >= 0)
     rows = split.sample(recorded, min(_ROWS, len(recorded) // 2))
     rows = rows[np.bincount(codes[rows])[codes[rows]] >= 4]

@@ -16,6 +16,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.graph.kernel import times
 
@@ -48,8 +49,7 @@ class Position:
         """[nodes, width]: training's vector for whoever was there, and for a context node its members' mean."""
         anchors, places = np.zeros((adjacency.size, self.vectors.shape[1]), np.float32), self._places(graph)
         anchors[np.flatnonzero(places >= 0)] = self.vectors[places[places >= 0]]
-        members = adjacency.together[len(places) :]
-        anchors[len(places) :] = times(members, anchors) * inverse_power(degrees(members), 1)[:, None]
+        anchors[len(places) :] = mean_over(adjacency.together[len(places) :], anchors)
         return anchors
 
     def _places(self, graph: GraphData) -> NDArray[np.intp]:

@@ -83,6 +83,12 @@ def random_folds(hashes: NDArray[np.uint64], roles: dict[str, Mask], folds: int)
     return Split(folds, (hashes % np.uint64(GROUPS)).astype(np.intp), hashes, **roles, held=roles["train"])
 
 
+def folds_of_all(keys: pd.Index, among: Mask, seed: int, folds: int) -> Split:
+    """`random_folds`, for a target that holds no one out by role: all `among` are learnt from."""
+    none = np.zeros(len(keys), bool)
+    return random_folds(key_hashes(keys, seed), {"train": among, "validation": none, "test": none}, folds)
+
+
 def team_folds(split: Split, teams: Rows) -> Split:
     """The splitter that keeps each of `teams` in one group. The largest are dealt first, so that folds are even."""
     known = np.bincount(teams, split.train)

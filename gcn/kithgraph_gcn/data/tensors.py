@@ -20,9 +20,8 @@ from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.strengths import Strength, tie_weights
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.features.encoding import Feature, bag_of_words
-from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
-from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.graph.operator import Operator, SelfWeight
 
 _LEAST_SPREAD = 0.2  # of log degrees, so that where all have as many ties, one more is no outlier
@@ -150,8 +149,7 @@ class GraphTensors:
 
     def around(self, rows: Rows) -> Floats:
         """The mean of `x` over everyone whom each of `rows` reads."""
-        ties = self.adjacency.together[rows]
-        return np.asarray(times(ties, self.x) * inverse_power(degrees(ties), 1)[:, None])
+        return mean_over(self.adjacency.together[rows], self.x)
 
     def with_property(self, name: str, rows: Rows) -> GraphTensors:
         """A copy in which each person has the value of `name` of the person at `rows`."""

@@ -11,6 +11,7 @@ from kithgraph_core.progress import Progress, silent
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.training.loop import member_seed
 
 View = tuple[int | None, Rows]
 """Some people, and the fold whose values are hidden while they are scored."""
@@ -74,7 +75,7 @@ class Job(NamedTuple):
     fold: int
 
     def __call__(self, tensors: GraphTensors, labels: VisibleLabels) -> Any:
-        seed = int(np.random.SeedSequence([self.estimator.seed, self.fold]).generate_state(1)[0])
+        seed = member_seed(self.estimator.seed, self.fold)
         return self.estimator.fit_member(tensors, labels, self.fold, seed)
 
     def __str__(self) -> str:

@@ -85,8 +85,7 @@ def evaluate(trained: TrainedForecast) -> Evaluation:
 def health(day: Day, gains: Gains, fit: Fit | None = None) -> Health:
     """Of the properties of those who are at risk, and of all ties so far."""
     tensors, rows, snapshots, inputs = day.tensors, day.rows, day.snapshots, []
-    read = {*snapshots.own, snapshots.tenure, *(each.name for each in snapshots.sources)}
-    for each in (each for each in tensors.preprocessor.features if each.name in read):
+    for each in (each for each in tensors.preprocessor.features if each.name in snapshots.properties):
         column, gain = tensors.columns[each.name], gains.get(("property", each.name), 0)
         count = each.usable(column.taken(rows))
         inputs.append(Input(kind="property", name=each.name, count=count, strays=column.strays, gain=gain))
@@ -194,7 +193,7 @@ def _importance(trained: TrainedForecast) -> Iterator[Importance]:
     for name, span in tensors.spans.items():
         if kind := snapshots.owner(name):
             owners[-1, span] = kind
-        elif name in {*snapshots.own, snapshots.tenure, *(each.name for each in snapshots.sources)}:
+        elif name in snapshots.properties:
             owners[-1, span] = name
     mixed = examples.x[np.random.default_rng(0).permutation(len(examples.x))]
 

@@ -12,8 +12,7 @@ from scipy.special import expit
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.progress import Progress
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
-from kithgraph_gcn.data.examples import people_of
-from kithgraph_gcn.data.splits import Split, key_hashes, random_folds
+from kithgraph_gcn.data.splits import Split, folds_of_all
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.forecasts.dataset import ForecastDataset
 from kithgraph_gcn.forecasts.forecaster import FOLDS, Forecaster, calibration
@@ -84,11 +83,8 @@ class Backtesting:
     @cached_property
     def split(self) -> Split:
         """By which people are sampled, and put in folds."""
-        keys = people_of(self.dataset.graph, ()).index
-        none = np.zeros(len(keys), bool)
-        return random_folds(
-            key_hashes(keys, self.config.seed), {"train": ~none, "validation": none, "test": none}, FOLDS
-        )
+        keys = self.dataset.timeline.people.index
+        return folds_of_all(keys, np.ones(len(keys), bool), self.config.seed, FOLDS)
 
     @cached_property
     def examples(self) -> Rowset:
@@ -108,12 +104,14 @@ class Backtesting:
     def on(self, day: int) -> GraphTensors:
         return self.dataset.snapshots.tensors(self.tensors.preprocessor, day)
 
+    def fitted(self, examples: Rowset) -> Forecaster:
+        return Forecaster.fit(examples, self.dataset.schedule.window, self._layout, self.config)
+
     def known_on(self, day: int) -> Origin:
         window = self.dataset.schedule.window
         examples = self.examples.only(self.examples.day + window <= day)
-        forecaster = Forecaster.fit(examples, window, self._layout, self.config)
         latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
-        return Origin(forecaster, self._rule(examples), float(np.average(examples.happened, weights=latest)))
+        return Origin(self.fitted(examples), self._rule(examples), float(np.average(examples.happened, weights=latest)))
 
     def __call__(self) -> Iterator[tuple[Origin, Scored]]:
         """From the earliest tested day on."""

@@ -76,7 +76,8 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> For
     as_of = config.as_of or forecast.today()
     calendar, selection = _calendar(graph, selection, config, as_of)
     timeline = Timeline.of(graph, selection, calendar, as_of)
-    screen = Overwritten(timeline, Schedule.of(timeline))
+    schedule = Schedule.of(timeline)
+    screen = Overwritten(timeline, schedule)
     if not len(screen.here):
         raise DataError(f"No one is at risk on {as_of}, so there is nothing to forecast. Choose an earlier --as-of.")
     inputs, by = screened(screen, calendar, config), timeline.question.by
@@ -87,6 +88,7 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> For
         timeline = replace(timeline, selection=selection)
     else:  # Scoring will not read the ties that were left out, so they must not date anyone here.
         timeline = Timeline.of(graph, selection, calendar, as_of)
+        schedule = Schedule.of(timeline)
     people, start = timeline.people, calendar.start and calendar.start.name
     own = {
         name: read_column(without_codes(people, name, selection), name, it.kind, it.spelling)
@@ -99,7 +101,7 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> For
         replace(inputs, graph=timeline.graph),
         calendar,
         Snapshots(timeline, own, start if start in selection.features else None, inputs.sources, sides),
-        Schedule.of(timeline),
+        schedule,
         groups_hold,
         plan(timeline.graph, selection, inputs.columns, len(people), 2, config.model),
         tuple(filter(None, (*notes, codes_note(timeline.graph, people, selection)))),

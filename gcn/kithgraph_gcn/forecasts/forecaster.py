@@ -11,6 +11,7 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.estimators.blend import least_squares_weights
 from kithgraph_gcn.forecasts.learners import NAMES, Layout, Member, Rowset
+from kithgraph_gcn.training.loop import member_seed
 
 FOLDS = 3
 _EVEN = 300  # events' worth of pull towards equal shares: fewer cannot tell such like learners apart
@@ -35,7 +36,7 @@ class Forecaster:
         fold = examples.fold if _each_has_both(examples) else _dealt(examples.happened)
         for k in range(FOLDS):
             held = examples.only(fold == k)
-            seed = int(np.random.SeedSequence([config.seed, k]).generate_state(1)[0])
+            seed = member_seed(config.seed, k)
             members.append(Member.fit(examples.only(fold != k), held, layout, config, seed))
             outputs[fold == k] = members[-1](held.x, layout)
         blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])

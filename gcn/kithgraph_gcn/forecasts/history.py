@@ -71,6 +71,7 @@ class SideHistory:
             ended = known & (self.spans.until < day)
             found["open"] = self.present(day)
             found[f"ended in {window} days"] = self.count(ended & (self.spans.until >= day - window))
+        colleagues = np.maximum(self._among_colleagues(known, np.ones(len(self.timeline.end))), 1)
         if self.timeline.question.event:
             end = self.timeline.end
             for name, who in (
@@ -78,13 +79,11 @@ class SideHistory:
                 (f"left in {window} days", (end < day) & (end >= day - window)),
             ):
                 found[f"colleagues who {name}"] = gone = self._among_colleagues(known, who.astype(np.float64))
-                found[f"share who {name}"] = gone / np.maximum(self._among_colleagues(known, np.ones(len(end))), 1)
+                found[f"share who {name}"] = gone / colleagues
         else:
             recent = self.count(known, recency(day - self.spans.time, window, faintest=0))
             around = self._among_colleagues(known, np.asarray(np.log1p(recent)))
-            found["colleagues' recent ties"] = around / np.maximum(
-                self._among_colleagues(known, np.ones(len(recent))), 1
-            )
+            found["colleagues' recent ties"] = around / colleagues
         return ((f"{self.side.name}, {name}", np.arcsinh(values)) for name, values in found.items())
 
     def _among_colleagues(self, known: Mask, values: Doubles) -> Doubles:

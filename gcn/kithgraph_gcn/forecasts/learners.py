@@ -3,20 +3,19 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from scipy.special import expit, log_expit
-from torch.optim.swa_utils import AveragedModel
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows, chunks
 from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.tasks.forecast import Forecast
-from kithgraph_gcn.training.loop import adam, moving_average, weights_of
 from kithgraph_gcn.training.presets import Recipe
+from kithgraph_gcn.training.steps import Steps
 
 NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
 _HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05, 0.005, 0.5
@@ -123,27 +122,13 @@ def _loss(network: Network, rows: Rowset) -> torch.Tensor:
 
 
 def _trained(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
-    """With `epochs`, those count batches, and it is not stopped."""
-    dropout, steps = _DROPOUT if config.dropout is None else config.dropout, config.epochs or _STEPS
+    dropout, random = _DROPOUT if config.dropout is None else config.dropout, np.random.default_rng(seed)
     network = _network(learnt.x, types, config.hidden or _HIDDEN, dropout, learnt.happened.mean(), seed)
-    optimizer, random = (
-        adam(network, config.learning_rate or _LEARNING_RATE, _WEIGHT_DECAY),
-        np.random.default_rng(seed),
+
+    def batch_loss(_: int) -> torch.Tensor:
+        return _loss(network, learnt.only(random.integers(len(learnt.x), size=_BATCH)))
+
+    steps = Steps(
+        most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
     )
-    average = AveragedModel(network, multi_avg_fn=moving_average).eval()
-    kept = cast(Network, average.module)
-    best, best_error, best_step = weights_of(network), math.inf, 0
-    for step in range(1, steps + 1):
-        optimizer.zero_grad()
-        torch.autograd.backward(_loss(network, learnt.only(random.integers(len(learnt.x), size=_BATCH))))
-        optimizer.step()
-        average.update_parameters(network)
-        if step % _CHECK and step < steps:
-            continue
-        with torch.no_grad():
-            error = float(_loss(kept, stop))
-        if error < best_error or config.epochs:
-            best, best_error, best_step = weights_of(kept), error, step
-        elif step - best_step >= _PATIENCE:
-            break
-    return best
+    return steps.train(network, config, batch_loss, lambda kept: float(_loss(kept, stop))).weights

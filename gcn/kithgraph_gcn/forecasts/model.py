@@ -136,7 +136,7 @@ class TrainedForecast(NamedTuple):
             snapshots.sides,
             tensors.preprocessor,
             backtesting.types,
-            backtesting.known_on(timeline.day).forecaster,
+            backtesting.fitted(backtesting.examples),
             ranges,
             Familiar.fit(fixed, learnt_from, np.zeros((1, 2), np.float32)),
         )

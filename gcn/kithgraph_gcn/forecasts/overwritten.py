@@ -68,9 +68,8 @@ class Overwritten:
         if self._tells_when(numbers):
             return f"{GIVEAWAY}: it kept changing until people went, so it tells when they did"
         counts = [side.count(side.spans.since < self.timeline.day) for side in sides if side.side.dated]
-        if any(
-            _correlation(_ranks(numbers), _ranks(each)) >= _SAME_COUNT for each in (*counts, sum(counts, 0 * numbers))
-        ):
+        ranks = _ranks(numbers)
+        if any(_correlation(ranks, _ranks(each)) >= _SAME_COUNT for each in (*counts, sum(counts, 0 * numbers))):
             return f"{GIVEAWAY}: it counts ties up to today"
         return None
 

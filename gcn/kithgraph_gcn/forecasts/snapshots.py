@@ -15,9 +15,8 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.forecasts.history import Side, SideHistory, recency
 from kithgraph_gcn.forecasts.timeline import Timeline
-from kithgraph_gcn.graph.adjacency import degrees, inverse_power
+from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
-from kithgraph_gcn.graph.kernel import times
 
 _READ_TYPES = 3  # the largest, whose neighbours are averaged: each is as many columns again
 _AT_ONCE = 8192  # people, whose rows are some tens of megabytes
@@ -33,6 +32,11 @@ class Snapshots:
     """The name under which the time since a person's arrival is an input, if it is one."""
     sources: tuple[Source, ...]
     sides: tuple[Side, ...]
+
+    @property
+    def properties(self) -> set[str | None]:
+        """The names of the columns that are read from a property, and not counted from ties."""
+        return {*self.own, self.tenure, *(each.name for each in self.sources)}
 
     def columns(self, day: int) -> dict[str, Column]:
         """Dates are days before `day`."""
@@ -52,7 +56,7 @@ class Snapshots:
         columns, details = self.columns(self.timeline.complete_until), {it.name: it.detail.name for it in self.sources}
         features = []
         for name, column in ((name, it) for name, it in columns.items() if not screens.unusable(it)):
-            if name in (*self.own, *details, self.tenure):
+            if name in self.properties:
                 model = (
                     None
                     if name in details and column.texts is None
@@ -132,8 +136,9 @@ def gathered(tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Float
     blocks = []
     for at in types:
         ties, x = tensors.adjacency.undirected[at], tensors.x
+        own = ties[rows]
         if tensors.adjacency.types[at].context:
-            nodes, x = np.unique(ties[rows].indices), np.zeros_like(x)
-            x[nodes] = times(ties[nodes], tensors.x) * inverse_power(degrees(ties[nodes]), 1)[:, None]
-        blocks.append(times(ties[rows], x) * inverse_power(degrees(ties[rows]), 1)[:, None])
+            nodes, x = np.unique(own.indices), np.zeros_like(x)
+            x[nodes] = mean_over(ties[nodes], tensors.x)
+        blocks.append(mean_over(own, x))
     return np.hstack([*blocks, tensors.x[rows]])

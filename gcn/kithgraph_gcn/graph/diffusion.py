@@ -24,6 +24,11 @@ _PRIOR_MASS = 0.25  # of one neighbour
 _NEARLY_ALL, _MOST = 0.99, 0.9  # of the nodes, past which to stop looking; of those reached, to be reached
 
 
+def mean_over(ties: csr_array, x: Floats) -> Floats:
+    """D⁻¹AX for some rows of A, and 0 for a row with no tie."""
+    return np.asarray(times(ties, x) * inverse_power(degrees(ties), 1)[:, None])
+
+
 def steps_needed(ties: Adjacency, known: NDArray[np.bool_]) -> int:
     """How far values must spread to reach most people: 2 hops where many are known, more where few are."""
     reached = np.zeros((ties.size, 1), np.float32)

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Mask, Rows
-from kithgraph_gcn.data.splits import Split, key_hashes, random_folds
+from kithgraph_gcn.data.examples import people_of
+from kithgraph_gcn.data.splits import Split, folds_of_all, key_hashes
 from kithgraph_gcn.data.support import blanks
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import neighbours, with_only
@@ -47,13 +48,7 @@ class Holdout:
     @cached_property
     def split(self) -> Split:
         """By which people are sampled."""
-        keys = pd.Index(
-            np.concatenate(
-                [self.target.graph.nodes[label].index.to_numpy(object) for label in self.target.graph.labels]
-            )
-        )
-        none = np.zeros(len(keys), bool)
-        return random_folds(key_hashes(keys, self.seed), {"train": self.about, "validation": none, "test": none}, 1)
+        return folds_of_all(people_of(self.target.graph, ()).index, self.about, self.seed, 1)
 
     @property
     def gaps(self) -> Rows:

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.diagnostics import Curve
@@ -19,7 +17,8 @@ from kithgraph_gcn.links.candidates import PEOPLE_AT_ONCE, Candidates, Finder
 from kithgraph_gcn.nn.dropout import Dropout, Masks
 from kithgraph_gcn.nn.pair import PairNetwork
 from kithgraph_gcn.tasks.link import LinkTask, Ranked
-from kithgraph_gcn.training.loop import adam, moving_average, weights_of
+from kithgraph_gcn.training.loop import member_seed
+from kithgraph_gcn.training.steps import Steps
 
 NAME = "a GCN that is given path counts"
 _STATE, _HIDDEN, _DROPOUT = 16, 32, 0.5
@@ -88,46 +87,29 @@ class Ranker:
         self, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, number: int
     ) -> tuple[dict[str, Floats], Curve]:
         """Each member is stopped by other people. With `epochs`, those count batches, and it is not stopped."""
-        seed, steps = int(np.random.SeedSequence([config.seed, number]).generate_state(1)[0]), config.epochs or _STEPS
-        dropout = _DROPOUT if config.dropout is None else config.dropout
-        network, random = (
-            self._network(lessons[0].gathered, config.hidden or _HIDDEN, dropout, seed),
-            np.random.default_rng(seed),
-        )
+        seed, dropout = member_seed(config.seed, number), _DROPOUT if config.dropout is None else config.dropout
+        network = self._network(lessons[0].gathered, config.hidden or _HIDDEN, dropout, seed)
         network.out.bias.data.fill_(math.log(max(np.mean([each.right.mean() for each in lessons]).item(), 1e-4)))
-        optimizer = adam(network, config.learning_rate or _LEARNING_RATE, _WEIGHT_DECAY)
-        average = AveragedModel(network, multi_avg_fn=moving_average).eval()
-        kept = cast(PairNetwork, average.module)
+        random = np.random.default_rng(seed)
         stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in lessons]
-        best, best_error, best_step, curve = weights_of(network), math.inf, 0, []
-        losses_since: list[float] = []
-        for step in range(1, steps + 1):
+
+        def batch_loss(step: int) -> Tensor:
             places = np.flatnonzero(~stops[step % len(lessons)])
-            loss = self._loss(task, network, lessons[step % len(lessons)], random.permutation(places)[:_BATCH])
-            losses_since.append(loss.item())
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
-            average.update_parameters(network)
-            if step % _CHECK and step < steps:
-                continue
-            with torch.no_grad():
-                losses = [
-                    self._loss(task, kept, it, np.flatnonzero(at))
-                    for it, at in zip(lessons, stops, strict=True)
-                    if at.any()
-                ]
-            error = float(torch.stack(losses).mean()) if losses else loss.item()
-            curve.append((step, fmean(losses_since), error))
-            losses_since.clear()
-            if error < best_error or config.epochs:
-                best, best_error, best_step = weights_of(kept), error, step
-            elif step - best_step >= _PATIENCE:
-                break
-        if not math.isfinite(best_error):
+            return self._loss(task, network, lessons[step % len(lessons)], random.permutation(places)[:_BATCH])
+
+        def stopping_error(kept: PairNetwork) -> float | None:
+            parts = zip(lessons, map(np.flatnonzero, stops), strict=True)
+            losses = [self._loss(task, kept, lesson, places) for lesson, places in parts if len(places)]
+            return float(torch.stack(losses).mean()) if losses else None
+
+        steps = Steps(
+            most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
+        )
+        trained = steps.train(network, config, batch_loss, stopping_error)
+        if not math.isfinite(trained.error):
             raise DataError("Training diverged. Lower `learning_rate`.")
-        epochs, training, stopping = zip(*curve[:: 1 + len(curve) // 60], strict=True)
-        return best, Curve(name=NAME, epochs=epochs, training=training, stopping=stopping)
+        epochs, training, stopping = zip(*trained.curve[:: 1 + len(trained.curve) // 60], strict=True)
+        return trained.weights, Curve(name=NAME, epochs=epochs, training=training, stopping=stopping)
 
 
 def in_order(found: Ranked) -> Ranked:

@@ -15,6 +15,7 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.diagnostics import SMALLEST_BIN, Confusion, Diagnostics
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Score
+from kithgraph_core.groups import POOLED
 from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded
@@ -26,7 +27,6 @@ from kithgraph_gcn.tasks.conformal import COVERAGE, conformal_bound
 from kithgraph_gcn.tasks.scalars import Known, one_value
 
 MAX_CLASSES = 1000  # each is a column in every array of known values
-POOLED = "all others"
 _NEARLY_UNIQUE = 0.8  # classes to a person, past which the values are names
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
 _INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibration will later search

@@ -108,6 +108,10 @@ def moving_average(averages: Sequence[Tensor], newest: Sequence[Tensor], count: 
         average.lerp_(parameter, weight)
 
 
+def member_seed(seed: int, member: int) -> int:
+    return int(np.random.SeedSequence([seed, member]).generate_state(1)[0])
+
+
 def weights_of(network: torch.nn.Module) -> dict[str, Floats]:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
