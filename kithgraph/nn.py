@@ -8,6 +8,8 @@ is dropped, since λ alone sets the diagonal, and a repeated tie counts once.
     h = nn.GraphConv(16, 8)(x, blocks).relu()
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -19,11 +21,11 @@ from kithgraph_core.config import Aggregation, Direction, ModelConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_gcn.graph import adjacency as matrices
 from kithgraph_gcn.graph.adjacency import Degree
-from kithgraph_gcn.graph.kernel import Sparse
+from kithgraph_gcn.graph.autograd import SparseTensor, on_device
 from kithgraph_gcn.graph.operator import Block, Operator, SelfWeight
-from kithgraph_gcn.nn.conv import GraphConv
-from kithgraph_gcn.nn.dropout import Masks
-from kithgraph_gcn.training.presets import Recipe
+from kithgraph_gcn.nn import gcn
+from kithgraph_gcn.nn.conv import Convolution
+from kithgraph_gcn.nn.weights import Dropout, no_dropout
 
 __all__ = [
     "GCN",
@@ -76,9 +78,8 @@ def operator(
     matrix = adjacency(graph, size=size)
     views, undirected = matrices.oriented(matrix, direction), direction == "undirected"
     fixed = None if degree is None else degrees(views[0] if undirected else matrix, degree).numpy()
-    return [
-        Operator.of(view, aggregation, self_weight, undirected=undirected, degree=fixed).whole(device) for view in views
-    ]
+    blocks = [Operator.of(it, aggregation, self_weight, undirected=undirected, degree=fixed).whole() for it in views]
+    return list(on_device(blocks, device))
 
 
 def propagate(graph: Any, x: Tensor, **options: Any) -> Tensor:
@@ -105,7 +106,40 @@ def dirichlet_energy(graph: Any, x: Tensor, *, normalised: bool = False) -> Tens
     """tr(XᵀLX), which is the sum over ties of A[i, j] ‖xᵢ − xⱼ‖². It falls to 0 as layers over-smooth."""
     signal = _signal(x)
     matrix = laplacian(adjacency(graph, size=len(signal)), normalised=normalised)
-    return (signal * (Sparse(matrix, signal.device, symmetric=True) @ signal)).sum()
+    return (signal * (SparseTensor(matrix, signal.device, symmetric=True) @ signal)).sum()
+
+
+class GraphConv(torch.nn.Module):
+    """H' = Σᵣ Âᵣ H Wᵣ + b, over one block Âᵣ for each relation. The activation is the caller's.
+
+    `own=True` adds H W₀, a path for a person's own features. With `learn_self_weight`, λ in Ã = A + λI is
+    a parameter that starts at 1 and stays positive.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        relations: int = 1,
+        *,
+        own: bool = False,
+        bias: bool = True,
+        learn_self_weight: bool = False,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        self.own = own
+        self.weight = torch.nn.Parameter(torch.empty(relations + own, inputs, outputs))
+        self.bias = torch.nn.Parameter(torch.zeros(outputs)) if bias else None
+        self.log_self_weight = torch.nn.Parameter(torch.zeros(())) if learn_self_weight else None
+        torch.nn.init.xavier_uniform_(self.weight.view(-1, outputs), generator=generator)
+
+    @property
+    def self_weight(self) -> Tensor | None:
+        return None if self.log_self_weight is None else self.log_self_weight.exp()
+
+    def forward(self, h: Tensor, blocks: Sequence[Block] | None) -> Tensor:
+        return torch.as_tensor(Convolution(self.weight, self.bias, self.log_self_weight, self.own)(h, blocks))
 
 
 class GCN(torch.nn.Module):
@@ -127,18 +161,16 @@ class GCN(torch.nn.Module):
         learn_self_weight: bool = False,
     ) -> None:
         super().__init__()
-        settings: dict[str, Any] = {"layers": layers, "hidden": hidden, "residual": residual, "dropout": dropout}
-        ModelConfig.checked(settings, "GCN")
-        self_weight: SelfWeight = "learned" if learn_self_weight else 1.0
-        recipe, seed = (
-            Recipe("plain", self_weight=self_weight, relational=False, **settings),
-            int(torch.randint(2**31, ())),
-        )
-        self.network = recipe.graph_layers(inputs, outputs, relations, Masks(seed), torch.Generator().manual_seed(seed))
-        self.layers = list(self.network.convolutions)
+        ModelConfig.checked({"layers": layers, "hidden": hidden, "residual": residual, "dropout": dropout}, "GCN")
+        widths = pairwise([inputs, *[hidden] * (layers - 1), outputs])
+        self.layers = [GraphConv(*pair, relations, learn_self_weight=learn_self_weight) for pair in widths]
+        self.network = torch.nn.ModuleDict({"convolutions": torch.nn.ModuleList(self.layers)})
+        self.dropout, self.residual = torch.nn.Dropout(dropout), residual
 
     def forward(self, x: Tensor, blocks: list[Block]) -> Tensor:
-        return torch.as_tensor(self.network(x, [blocks] * len(self.layers)))
+        dropouts: list[Dropout] = [*[no_dropout] * (len(self.layers) - 2), self.dropout]
+        network = (gcn.ResidualGCN if self.residual else gcn.GCN)(self.layers, dropouts)
+        return torch.as_tensor(network(x, [blocks] * len(self.layers)))
 
 
 def _array(values: Any) -> np.ndarray:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import chdir
 from pathlib import Path
 
@@ -156,3 +157,17 @@ def own_neo4j(tmp_path_factory):
     yield start
     for server in started:
         server.kill()
+
+
+@pytest.fixture
+def eventually():
+    """Wait for a condition. The limit only keeps a broken test from hanging."""
+
+    def wait(condition):
+        limit = time.monotonic() + 300
+        while not (found := condition()):
+            assert time.monotonic() < limit, "It never happened."
+            time.sleep(0.5)
+        return found
+
+    return wait

@@ -15,7 +15,7 @@ from kithgraph_core.serve_config import ServeConfig, StoreConfig
 
 CONFIG_FILE = Path("kithgraph.toml")
 
-Preset = Literal["auto", "paper"]
+Preset = Literal["auto", "thorough", "paper"]
 Aggregation = Literal["sum", "mean", "symmetric"]
 Direction = Literal["undirected", "in", "out", "both"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -58,6 +58,8 @@ class ModelConfig(Section):
     preset: Preset = "auto"
     seed: int = Field(0, ge=0, lt=2**31)
     blend: bool = True
+    trials: int = Field(20, ge=1, le=1000)
+    """How many networks each search of `thorough` trains."""
     layers: int | None = Field(None, ge=1)
     hidden: int | None = Field(None, ge=1, le=4096)
     residual: bool | None = None

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from kithgraph_core.errors import KithError
 from kithgraph_core.graph import GraphData
+from kithgraph_core.progress import prefixed
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.read.extract import extract, narrowed
@@ -33,6 +34,7 @@ class Run(ExitStack):
         self.db, self.seconds = self.caller.db, {"select": round(job.seconds, 3)}
         self.record = RunRecord(kind=kind, selection=job.selection, settings=job.settings)
         self.lock = Lock(self.db, job.target, job.config.serve.lock_seconds, self.caller.progress)
+        self.tell = prefixed(self.caller.progress, job.target)
         self._reading: Reading | None = None
 
     def __enter__(self) -> Self:
@@ -44,9 +46,6 @@ class Run(ExitStack):
     @cached_property
     def store(self) -> ModelStore:
         return ModelStore(self.job.config.store, self.db, self.job.target, self.job.selection.labels)
-
-    def tell(self, doing: str) -> None:
-        self.caller.progress(f"{self.job.target}: {doing}")
 
     def read(self, selection: Selection) -> GraphData:
         """From the caller's reading, if no one else's run has finished since; or else from Neo4j."""

@@ -27,7 +27,7 @@ def preview(db: Database, job: Job) -> Preview:
 
     target, labels = job.target, job.selection.labels
     dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
-    pipeline.build_tensors(dataset, pipeline.encode(dataset))
+    pipeline.check(dataset)
     refuse_foreign(db, target, labels)
     task, known = dataset.task, claims(db)
     return Preview(

@@ -62,11 +62,13 @@ def build_tensors(run: Run, dataset: AnyDataset, encoded: Encoded) -> GraphTenso
 @step("training")
 def train(run: Run, dataset: AnyDataset, tensors: GraphTensors) -> AnyTrained:
     """Train the GCN and its peers, here or on a Dask cluster."""
-    from kithgraph_flows.runtime.fanout import runner
     from kithgraph_gcn import pipeline
 
-    with runner(run.job.config.compute.scheduler, run.tell) as where:
-        return pipeline.train(dataset, tensors, where, run.tell)
+    if scheduler := run.job.config.compute.scheduler:
+        from kithgraph_flows.runtime.fanout import on_dask
+
+        return pipeline.train(dataset, tensors, lambda _: on_dask(scheduler), run.tell)
+    return pipeline.train(dataset, tensors, progress=run.tell)
 
 
 @step("scoring held-out people")

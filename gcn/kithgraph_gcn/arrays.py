@@ -15,7 +15,7 @@ Doubles = NDArray[np.float64]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-CHUNK = 1 << 15  # people scored at once: enough to keep the cores busy, in some tens of megabytes
+CHUNK = 4096  # people scored at once: their rows stay in the cache, and their memory is used again for the next
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from kithgraph_gcn.arrays import Floats, chunks
+from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.records import record
 
 MAX_BOOSTED_OUTPUTS = 10  # boosting grows a tree for each in every round
 _DEPTH = 6  # of a boosted tree
 _MAX_LEAF_CELLS = 400_000  # leaves times outputs, which bounds a forest's file
-_NODES_AT_ONCE = 200_000  # rows times trees, so that a step stays in the processor's cache
+_SELECTION_ROWS = 8000  # enough to rank columns by
+_RIDGE = 0.3  # of a column's variance, so that a near copy of a picked column gains little from its noise
+_NODES_AT_ONCE = 40_000  # rows times trees, so that a step stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -34,20 +36,25 @@ class Forest:
     link: Literal["identity", "softmax"]
 
     def __call__(self, x: Floats) -> Floats:
-        feature, threshold, children, value = map(
-            torch.from_numpy, (self.feature, self.threshold, self.children.reshape(-1), self.value)
-        )
+        feature, children, trees = self.feature.astype(np.intp), self.children.astype(np.intp).ravel(), len(self.roots)
         outputs = np.empty((len(x), len(self.base)), np.float32)
-        for rows in chunks(len(x), max(1, _NODES_AT_ONCE // len(self.roots))):
-            part = torch.from_numpy(np.ascontiguousarray(x[rows]))
-            first = (torch.arange(len(part), dtype=torch.int32) * part.shape[1]).repeat_interleave(len(self.roots))
-            node = torch.from_numpy(self.roots).repeat(len(part))
+        for rows in chunks(len(x), max(1, _NODES_AT_ONCE // trees)):
+            part = np.ascontiguousarray(x[rows])
+            first = np.repeat(np.arange(len(part)) * part.shape[1], trees)
+            node = np.tile(self.roots.astype(np.intp), len(part))
             for _ in range(self.depth):
-                right = part.view(-1).index_select(0, feature.index_select(0, node).add_(first))
-                node = children.index_select(0, node.mul(2).add_(right > threshold.index_select(0, node)))
-            outputs[rows] = torch.nn.functional.embedding_bag(node.view(len(part), -1), value, mode="sum").numpy()
+                right = part.take(feature.take(node) + first) > self.threshold.take(node)
+                node = children.take(2 * node + right)
+            leaves = csr_array(
+                (np.ones(len(node), np.float32), node, trees * np.arange(len(part) + 1)), (len(part), len(feature))
+            )
+            outputs[rows] = leaves @ self.value
         outputs += self.base
         return softmax(outputs, axis=1) if self.link == "softmax" else outputs
+
+    def reading(self, columns: Rows) -> Forest:
+        """This forest, which was grown on `columns`, for rows that have all columns."""
+        return replace(self, feature=columns[self.feature].astype(np.int32))
 
 
 FOREST = record(
@@ -100,7 +107,6 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
         min_samples_leaf=leaf,
         max_features=min(1.0, max(2 / np.sqrt(x.shape[1]), share)),
         max_leaf_nodes=max(16, min(512, _MAX_LEAF_CELLS // (count * outputs))),
-        n_jobs=torch.get_num_threads(),
         random_state=seed,
     )
     with config_context(skip_parameter_validation=True):  # which costs more than growing a small tree
@@ -111,6 +117,23 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
         for t in grown
     ]
     return _joined(trees, np.zeros(outputs), max(tree.max_depth for tree in grown), "identity")
+
+
+def telling_columns(x: Floats, values: Floats, count: int) -> Rows:
+    """The `count` columns that forward stepwise regression picks. Each adds most to what the earlier ones tell."""
+    if x.shape[1] <= count:
+        return np.arange(x.shape[1])
+    x, values = (each[:: 1 + len(each) // _SELECTION_ROWS] for each in (x, values))
+    x = x - x.mean(axis=0)
+    x /= np.linalg.norm(x, axis=0) + 1e-6
+    gram, told = x.T @ x, x.T @ (values - values.mean(axis=0))
+    unexplained, basis, picked = gram.diagonal() + _RIDGE, np.zeros((count, len(gram))), np.zeros(len(gram), bool)
+    for step in range(count):  # a Cholesky factor of the picked columns, one row at a time
+        best = np.where(picked, -1, (told**2).sum(axis=1) / unexplained).argmax()
+        picked[best], size = True, np.sqrt(unexplained[best])
+        basis[step] = (gram[best] - basis[:step, best] @ basis[:step]) / size
+        told, unexplained = told - np.outer(basis[step], told[best] / size), unexplained - basis[step] ** 2
+    return np.flatnonzero(picked)
 
 
 def _joined(

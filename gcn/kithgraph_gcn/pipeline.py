@@ -4,6 +4,7 @@ Missing ties and forecasts pass through the same stages, and `links` and `foreca
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import concerned
 from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
-from kithgraph_core.progress import Progress, silent
+from kithgraph_core.progress import Progress, Tally, silent
 from kithgraph_core.selection import Selection
 from kithgraph_gcn import written
 from kithgraph_gcn.analysis import compare
@@ -28,7 +29,7 @@ from kithgraph_gcn.analysis.evaluate import Trained
 from kithgraph_gcn.analysis.health import health
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.data import dataset as value_data
-from kithgraph_gcn.data.budget import plan
+from kithgraph_gcn.data.budget import Budget, plan
 from kithgraph_gcn.data.dataset import Dataset
 from kithgraph_gcn.data.directions import choose_directions
 from kithgraph_gcn.data.examples import people_of
@@ -36,9 +37,11 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.position import Position
 from kithgraph_gcn.data.strengths import fit_strengths, tie_weights
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
-from kithgraph_gcn.estimators.base import Runner, in_turn
+from kithgraph_gcn.estimators.base import Runners
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gap_training import GapTraining
+from kithgraph_gcn.estimators.runners import on_this_machine
+from kithgraph_gcn.features import embedding
 from kithgraph_gcn.forecasts import analysis as forecast_analysis
 from kithgraph_gcn.forecasts import dataset as forecast_data
 from kithgraph_gcn.forecasts.dataset import ForecastDataset
@@ -88,6 +91,15 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Any
     return (link_data.prepare if ranked else value_data.prepare)(graph, selection, config)
 
 
+def check(dataset: AnyDataset) -> None:
+    """Refuse what `encode` and `build_tensors` would, without their work."""
+    graph, selection = dataset.inputs.graph, dataset.inputs.selection
+    if selection.weight:
+        Adjacency.of(graph, edge_types(graph, selection), selection.weight)
+    if any(dataset.inputs.embed_models().values()):
+        embedding.require_library()
+
+
 def encode(dataset: AnyDataset) -> Encoded:
     """Each property as columns of numbers."""
     if isinstance(dataset, ForecastDataset):
@@ -127,7 +139,7 @@ def build_tensors(dataset: AnyDataset, encoded: Encoded) -> GraphTensors:
 def train(
     dataset: AnyDataset,
     tensors: GraphTensors,
-    runner: Callable[[GraphTensors, VisibleLabels], Runner] = in_turn,
+    where: Callable[[Budget], AbstractContextManager[Runners]] = on_this_machine,
     progress: Progress = silent,
 ) -> AnyTrained:
     """Search among the recipes, cross-fit the best beside their peers, and blend and calibrate them for each gap."""
@@ -137,12 +149,13 @@ def train(
         return TrainedLinks(dataset, holdout, *LinkModel.fit(dataset, holdout, progress))
     if isinstance(dataset, ForecastDataset):
         return TrainedForecast.of(dataset, tensors, progress)
-    labels = VisibleLabels.of(dataset.examples, tensors)
-    run = runner(tensors, labels)
-    preset = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run)
-    usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
-    estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
-    mixture, trials = GapTraining(usual, estimators, tensors, labels, dataset.budget.large, runner, progress)(outputs)
+    labels, budget, tally = VisibleLabels.of(dataset.examples, tensors), dataset.budget, Tally(progress)
+    with where(budget) as runner:
+        run = runner(tensors, labels, tally)
+        preset = Ensemble.of_preset(dataset.config.model, budget, dataset.examples, run, tally)
+        usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
+        estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
+        mixture, trials = GapTraining(usual, estimators, tensors, labels, budget.large, runner, progress)(outputs)
     columns = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
     return Trained(dataset, tensors, labels, mixture, outputs, columns, candidates, trials)
 

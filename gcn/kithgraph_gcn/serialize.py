@@ -52,8 +52,8 @@ from kithgraph_gcn.links.paths import Limits
 from kithgraph_gcn.links.ranker import Ranker
 from kithgraph_gcn.records import Codec, many, one_of, optional, record
 from kithgraph_gcn.tasks.link import Link, SingleLink
-from kithgraph_gcn.training.loop import TrainedNetwork
-from kithgraph_gcn.training.presets import Recipe
+from kithgraph_gcn.training.recipe import Recipe
+from kithgraph_gcn.training.trained import TrainedNetwork
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ _WEIGHTS = Codec(
     lambda member: {name.partition(".")[2]: array for name, array in member.weights.items()},
     lambda stored: TrainedNetwork({f"{_MODULES[name.split('.')[0]]}.{name}": array for name, array in stored.items()}),
 )
-_GCN = record(GCNEstimator, recipe=("recipe", _RECIPE), device="device", members=("members", many(_WEIGHTS)),
-              averaged="averaged")
+_GCN = record(GCNEstimator, recipe=("recipe", _RECIPE), by_fold=("by_fold", many(_RECIPE)), device="device",
+              members=("members", many(_WEIGHTS)), averaged="averaged")
 _TREES = record(Trees, style="style", members=("members", many(FOREST)), averaged="averaged")
 _PROPAGATION = record(Propagation, members=("members", many()), averaged="averaged")
 _ESTIMATOR = one_of({"gcn": (GCNEstimator, _GCN), "trees": (Trees, _TREES), "propagation": (Propagation, _PROPAGATION)})

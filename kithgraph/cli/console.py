@@ -1,21 +1,24 @@
 """Terminal output. Results go to standard output; progress and errors to standard error."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console, Group
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.table import Table
+from rich.console import Console
+from rich.progress import BarColumn, ProgressColumn, SpinnerColumn, Task, TimeRemainingColumn
+from rich.progress import Progress as Bar
+from rich.table import Column, Table
 from rich.text import Text
+
+from kithgraph_core.progress import Measured, Progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-_spinners: list[Live] = []
+_bars: list[Bar] = []
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -24,8 +27,9 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def say(line: str = "", style: str = "") -> None:
-    for live in _spinners:  # A result takes the spinner's line, until the next step.
-        live.update(Group(), refresh=True)
+    for bar in _bars:  # A result takes the bar's line, until the next step.
+        _clear(bar)
+        bar.refresh()
     _out.print(_plain(line, style), soft_wrap=True)
 
 
@@ -44,20 +48,39 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequen
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A callback that shows the current step: a spinner on a terminal, else a line a step."""
-    if _err.is_terminal:
-        with Live(console=_err, transient=True, redirect_stdout=False) as live:
-            spinner = Spinner("dots")
-
-            def show(step: str) -> None:
-                spinner.update(text=_plain(step))
-                live.update(spinner)
-
-            _spinners.append(live)
-            try:
-                yield show
-            finally:
-                _spinners.remove(live)
-    else:
+def progress() -> Iterator[Progress]:
+    """On a terminal, a bar for the current stage, with the time left once that is known. Elsewhere, a line a stage."""
+    if not _err.is_terminal:
         yield lambda step: _err.print(_plain(step, "dim"), soft_wrap=True)
+        return
+    columns = SpinnerColumn(), _Stage(Column(no_wrap=True, max_width=_err.width * 3 // 5)), BarColumn(), _TimeLeft()
+    with Bar(*columns, console=_err, transient=True, redirect_stdout=False, speed_estimate_period=math.inf) as bar:
+
+        def show(step: str) -> None:
+            _clear(bar)
+            bar.advance(bar.add_task(step, total=None), 0)
+
+        def advance(share: float) -> None:
+            for task in bar.task_ids:
+                bar.update(task, total=1, completed=share)
+
+        _bars.append(bar)
+        try:
+            yield Measured(show, advance)
+        finally:
+            _bars.remove(bar)
+
+
+def _clear(bar: Bar) -> None:
+    for task in bar.task_ids:
+        bar.remove_task(task)
+
+
+class _Stage(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return _plain(task.description)
+
+
+class _TimeLeft(TimeRemainingColumn):
+    def render(self, task: Task) -> Text:
+        return super().render(task).append(" left") if task.time_remaining else Text()

@@ -8,6 +8,7 @@ import typer
 from kithgraph.cli.common import AsJson, AsOf, Key, Labels, Split, Targets, connected
 from kithgraph.cli.console import say
 from kithgraph.cli.summary import show_preview, show_runs
+from kithgraph_gcn import helper
 
 commands = typer.Typer()
 
@@ -23,7 +24,7 @@ def run(
     include: Annotated[
         list[str] | None, typer.Option(help="One to use although a screen would leave it out. May be repeated.")
     ] = None,
-    preset: Annotated[str | None, typer.Option(metavar="auto|paper", help="Which model to train.")] = None,
+    preset: Annotated[str | None, typer.Option(metavar="auto|thorough|paper", help="Which model to train.")] = None,
     split: Split = None,
     seed: Annotated[int | None, typer.Option(help="The same graph and seed give the same predictions.")] = None,
     event: Annotated[
@@ -41,8 +42,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Train a model for each target, and write its predictions to Neo4j."""
-    from kithgraph_flows.preview import preview
-
+    if not dry_run:
+        helper.start_early()
     with connected(labels) as client:
         forecast = {"event": event, "silent": silent, "within": within, "as_of": as_of, "by": by}
         jobs = client.plan(
@@ -51,6 +52,8 @@ def run(
         if not dry_run:
             show_runs(client.run_jobs("train", jobs), as_json)
             return
+        from kithgraph_flows.preview import preview
+
         client.progress("Reading the graph")
         previews = [preview(client.db, job) for job in jobs]
     if as_json:

@@ -1,5 +1,4 @@
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -20,20 +19,6 @@ def client(prefect_server):
 
     with get_client(sync_client=True) as found:
         yield found
-
-
-@pytest.fixture
-def eventually():
-    """Wait for a condition. The limit only keeps a broken test from hanging."""
-
-    def wait(condition):
-        limit = time.monotonic() + 300
-        while not (found := condition()):
-            assert time.monotonic() < limit, "It never happened."
-            time.sleep(0.5)
-        return found
-
-    return wait
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from distributed import Client
 import kithgraph
 from kithgraph_core.config import Config
 from kithgraph_core.errors import KithError
-from kithgraph_core.progress import silent
+from kithgraph_core.progress import Measured, silent
 from tests.flows.support import values
 
 MODEL = {"model": {"epochs": 10, "hidden": 8}}
@@ -48,19 +48,19 @@ def test_the_result_equals_a_single_process_and_survives_a_workers_death(firm, c
     alone = [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")]
     firm.write("MATCH (p:Person) SET p.pay_predicted = 0, p.team_predicted_confidence = 0")
 
-    steps = []
+    steps, shares = [], []
 
-    def kill_one_midway(step):
-        steps.append(step)
-        if step == "pay: Training on the workers: 3 of 10 done":
+    def kill_one_midway(share):
+        shares.append(share)
+        if len(shares) == 3:
             workers[0].kill()
 
-    records = run_targets(Config(targets=TARGETS, compute={"scheduler": client.scheduler.address}), kill_one_midway)
+    config = Config(targets=TARGETS, compute={"scheduler": client.scheduler.address})
+    records = run_targets(config, Measured(steps.append, kill_one_midway))
     assert workers[0].poll() == -9
     assert [record.status for record in records] == ["complete", "complete"]
     assert records[1].started < records[0].finished, "the targets should run side by side"
-    before = steps[: steps.index("pay: Training on the workers: 3 of 10 done")]
-    assert before.count("pay: Sending the graph to the workers") == 1
+    assert "pay: Training on the workers" in steps
     assert [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")] == alone
 
 

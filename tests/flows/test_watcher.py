@@ -6,7 +6,7 @@ import pytest
 
 from kithgraph_cypher.read import extract
 from kithgraph_cypher.write.lock import Lock
-from kithgraph_flows.serving.refresh import refresh
+from kithgraph_flows.serving.refresh import CHECKED, refresh
 from kithgraph_flows.serving.rule import assess
 from kithgraph_flows.serving.watcher import Watcher
 from kithgraph_flows.spec import plan
@@ -17,9 +17,14 @@ from tests.flows.support import SIZE, config, found_firm, history, run, values
 class Inbox:
     """Takes down what the watcher asks for."""
 
-    def __init__(self, db, **serve):
-        self.asked, self.notification, self.now = [], None, 0
-        self.watcher = Watcher(db, config(serve=serve), (), self, lambda _: None)
+    def __init__(self, db, scores_here=False, **serve):
+        self.asked, self.scored, self.notification, self.now = [], [], None, 0
+        self.watcher = Watcher(db, config(serve=serve), (), self, lambda _: None, scores_here=scores_here)
+
+    def score(self, checked):
+        token = CHECKED.set(checked)
+        self.scored.append(refreshed("change"))
+        CHECKED.reset(token)
 
     def ask(self, reason):
         self.asked.append(reason)
@@ -70,6 +75,16 @@ def test_a_burst_gives_one_run_and_our_own_writes_none(trained):
     assert refreshed("change") == "Completed"
     assert inbox.wait(200) == 0
     assert history(trained) == [("train", "complete"), ("predict", "complete")]
+
+
+def test_a_newcomer_is_scored_here_from_the_watchers_reading_and_training_is_asked_for(trained, monkeypatch):
+    inbox = Inbox(trained, scores_here=True)
+    monkeypatch.setattr("kithgraph_flows.context.extract", None)
+    trained.write("CREATE (:Person {id: 500})")
+    assert (inbox.wait(60), inbox.scored) == (0, ["Completed"])
+    assert 500 in values(trained)
+    trained.write("MATCH (p:Person) SET p.pay = p.pay + 1")
+    assert (inbox.wait(60), inbox.scored) == (1, ["Completed"])
 
 
 def test_a_busy_database(trained):
@@ -173,6 +188,6 @@ def test_a_shared_reading_is_dropped_once_another_run_has_finished(trained, monk
         return assess(*arguments, **options)
 
     trained.write("CREATE (:Person {id: 500})")
-    monkeypatch.setattr("kithgraph_flows.serving.refresh.assess", overtaken)
+    monkeypatch.setattr("kithgraph_flows.serving.rule.assess", overtaken)
     refresh(config(), cause="change")
     assert {500, 900} <= values(trained).keys()

@@ -27,6 +27,7 @@ def test_seeded_predictions(path, target, monkeypatch):
         (truth.skill + (truth.team == "team 0") + people.id % 3 / 2 > 1).astype(object).where(people.id % 5 > 0)
     )
     if path == "large":
+        monkeypatch.setattr(budget, "SMALL_PEOPLE", 100)
         monkeypatch.setattr(budget, "LARGE_PEOPLE", 100)
     model = kithgraph.fit(people, ties, target=target, features=["skill"], **PATHS[path])
     assert (path == "large") == (model.evaluation.diagnostics.curve.epochs[0] == 25), "only batches are judged by 25"

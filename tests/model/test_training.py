@@ -21,12 +21,15 @@ from kithgraph_gcn.estimators.blend import Blend
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.propagation import Propagation
 from kithgraph_gcn.estimators.trees import Trees
-from kithgraph_gcn.graph.kernel import Masked, Sparse
+from kithgraph_gcn.graph import diffusion, kernel
+from kithgraph_gcn.graph.autograd import Masked, SparseTensor, on_device
 from kithgraph_gcn.graph.sampling import sampled
-from kithgraph_gcn.nn.dropout import Dropout, Masks
 from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.network import Batch
 from kithgraph_gcn.training import batches, device
 from kithgraph_gcn.training.batches import Loader
+from kithgraph_gcn.training.dropout import Masks
+from kithgraph_gcn.training.optimizer import Optimizer
 from kithgraph_gcn.training.presets import AUTO, PAPER, recipes_for
 from tests.model.graphs import fitted, headline, prepared, quick, teams, tensors_of
 
@@ -44,7 +47,7 @@ def with_truth(labels, rows, truth):
 
 
 def test_l2_bears_on_the_first_layer_and_decay_on_every_matrix():
-    inputs, plain = inputs_of(*teams(100)[:2]), replace(AUTO[0], epochs=60, patience=None, weight_decay=0)
+    inputs, plain = inputs_of(*teams(100)[:2]), replace(AUTO[1], epochs=60, patience=None, weight_decay=0)
 
     def sizes(**settings):
         weights = GCNEstimator(recipe=replace(plain, **settings)).fit_member(*inputs, 0, 0).weights
@@ -56,7 +59,7 @@ def test_l2_bears_on_the_first_layer_and_decay_on_every_matrix():
 
 
 def test_dropout_keeps_the_mean_and_changes_each_time():
-    dropout = Dropout(0.25, Masks(0))
+    dropout = Masks(0).dropout(0.25)
     one, other = (dropout(torch.ones(300, 64)) for _ in range(2))
     assert (one == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert one.mean() == pytest.approx(1, abs=0.02)
@@ -68,7 +71,7 @@ def test_dropout_on_a_sparse_input_has_the_right_gradient():
     mask, weight = torch.rand(matrix.nnz), torch.randn(5, 3, requires_grad=True)
     masked = matrix.copy()
     masked.data *= mask.numpy()
-    results = Masked(Sparse(matrix), mask) @ weight, torch.tensor(masked.toarray()) @ weight
+    results = Masked(SparseTensor(matrix), mask) @ weight, torch.tensor(masked.toarray()) @ weight
     assert_close(*results)
     assert_close(*(torch.autograd.grad(result.square().sum(), weight) for result in results))
 
@@ -95,9 +98,10 @@ def test_the_paper_preset_is_kipf_and_wellings_model():
     people, ties, _ = teams(60)
     people["words"] = [[f"w{i % 7}", f"w{i % 3}", f"v{i % 2}"] for i in range(60)]
     loader = Loader(*inputs_of(people, ties, "team", model={"preset": "paper"}, features=["words"]), PAPER)
-    network = loader.network().eval()
+    weights = loader.initial_weights()
+    network = PAPER.network(weights)
     assert (type(network.gcn), len(network.heads)) == (GCN, 0)
-    first, second = (parameter[0] for parameter in network.parameters())
+    first, second = (torch.from_numpy(each[0]) for each in weights.values())
     a = torch.eye(60)
     a[ties.source.tolist(), ties.target.tolist()] = 1
     a = torch.maximum(a, a.T)
@@ -106,23 +110,82 @@ def test_the_paper_preset_is_kipf_and_wellings_model():
     x = torch.tensor([[float(word in words) for word in vocabulary] for words in people.words])
     x /= x.sum(1, keepdim=True)
     assert first.shape == (9, 16)
-    assert_close(network(loader.batch(None, np.arange(60))), a @ (a @ x @ first).relu() @ second)
+    assert_close(torch.from_numpy(network(loader.batch(None, np.arange(60)))), a @ (a @ x @ first).relu() @ second)
 
 
-@pytest.mark.parametrize("recipe", [*AUTO, replace(AUTO[0], self_weight="learned")], ids=lambda recipe: recipe.name)
+@pytest.mark.parametrize("recipe", [*AUTO, replace(AUTO[1], self_weight="learned")], ids=lambda recipe: recipe.name)
 def test_cut_blocks_and_layer_by_layer_equal_the_whole_graph(recipe, monkeypatch):
     loader = Loader(*inputs_of(*teams(500, ties_each=1)[:2]), recipe)
-    gcn, rows = loader.network().gcn.eval(), np.array([3, 41, 499])
+    gcn, rows = recipe.network(loader.initial_weights()).gcn, np.array([3, 41, 499])
     whole = gcn(*loader.batch(0, np.arange(500))[:2])[rows]
     assert_close(gcn(*loader.batch(0, rows)[:2]), whole)
     monkeypatch.setattr(batches, "CHUNK", 64)
-    assert_close(torch.from_numpy(loader.states(gcn, rows)[rows]), whole)
+    assert_close(loader.states(gcn, rows)[rows], whole)
+
+
+@pytest.mark.parametrize("target", ["salary", "team"])
+@pytest.mark.parametrize(
+    "recipe",
+    [PAPER, *AUTO, replace(AUTO[1], self_weight="learned"), replace(AUTO[4], layers=4, residual=True, layer_norm=True)],
+    ids=lambda recipe: recipe.name,
+)
+def test_arrays_score_as_the_tensors_that_were_trained(recipe, target):
+    loader, random = Loader(*inputs_of(*teams(80)[:2], target), recipe), np.random.default_rng(0)
+    weights = {
+        name: np.asarray(each + random.normal(0, 0.1, each.shape), np.float32)
+        for name, each in loader.initial_weights().items()
+    }
+    batch, tensors = loader.batch(0, np.arange(30)), {name: torch.from_numpy(each) for name, each in weights.items()}
+    theirs = recipe.network(tensors)(Batch(*on_device(batch, "cpu")))
+    np.testing.assert_allclose(recipe.network(weights)(batch), theirs, atol=1e-4)
+
+
+def test_the_optimizer_steps_as_pytorchs_class_does():
+    random = np.random.default_rng(0)
+    initial = {"a.bias": random.random(3, np.float32), "a.weight": random.random((3, 2), np.float32)}
+    ours = Optimizer(initial, 0.1, 0.5, "cpu")
+    weights = {name: torch.tensor(each, requires_grad=True) for name, each in initial.items()}
+    groups = [{"params": [weights["a.bias"]], "weight_decay": 0}, {"params": [weights["a.weight"]]}]
+    theirs = torch.optim.AdamW(groups, 0.1, weight_decay=0.5)
+    for _ in range(5):
+        ours.step((ours.weights["a.bias"] @ ours.weights["a.weight"]).sin().sum())
+        theirs.zero_grad()
+        (weights["a.bias"] @ weights["a.weight"]).sin().sum().backward()
+        theirs.step()
+    assert_close({name: ours.weights[name] for name in weights}, weights)
+
+
+@pytest.mark.parametrize("direction", ["undirected", "both", "in"])
+@pytest.mark.parametrize("senders", [3, 60])
+def test_values_that_are_sent_to_some_rows_are_those_sent_to_all(direction, senders, monkeypatch):
+    _, labels = inputs_of(*teams(100)[:2], model={"direction": direction})
+    channels, messages = replace(labels.channels, steps=4), labels.messages(np.arange(100) < senders)
+    rows = np.array([2, 50, 99])
+    some = list(channels.send(messages, rows))
+    monkeypatch.setattr(diffusion, "_FEW", 0)
+    np.testing.assert_allclose(some, [each[rows] for each in channels.send(messages)], atol=1e-6)
+
+
+def test_both_kernels_give_one_product(monkeypatch):
+    matrix = random_array((7, 5), density=0.5, format="csr", dtype=np.float32, rng=0)
+    dense = np.random.default_rng(0).random((5, 3), np.float32)
+    monkeypatch.setattr(kernel, "_MANY_NODES", 0)
+    np.testing.assert_allclose(kernel.times(matrix, dense), matrix @ dense, atol=1e-6)
+
+
+def test_trees_are_given_the_columns_that_add_most():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(500, 40)).astype(np.float32)
+    x[:, 10:20] = x[:, [3]] + 0.1 * x[:, 10:20]
+    picked = forest.telling_columns(x, 2 * x[:, [3]] + x[:, [30]], 2)
+    assert picked[1] == 30, "and not another copy of the first"
+    assert picked[0] in (3, *range(10, 20))
 
 
 def test_sampled_ties_are_right_on_average():
     matrix = random_array((4, 60), density=0.6, format="csr", dtype=np.float32, rng=0)
     random = np.random.default_rng(0)
-    samples = [sampled(matrix, random) for _ in range(3000)]
+    samples = [sampled(matrix, random, 5) for _ in range(3000)]
     assert samples[0].nnz < matrix.nnz / 3
     np.testing.assert_allclose(sum(samples).toarray() / len(samples), matrix.toarray(), rtol=0.2)
 
@@ -147,7 +210,9 @@ def test_a_member_never_sees_its_fold(estimator):
     split = labels.examples.split
     held = np.flatnonzero(split.train & (split.fold == 2))
     one, other = (
-        estimator.predict_member(Job(estimator, 2)(tensors, each), tensors, each, [(2, held)])[0]
+        replace(estimator, members=(Job(estimator, 2)(tensors, each),) * 3).predict_member(
+            2, tensors, each, [(2, held)]
+        )[0]
         for each in (labels, with_truth(labels, held, 1e6))
     )
     np.testing.assert_array_equal(one, other)
@@ -251,4 +316,4 @@ def test_the_device_is_chosen_where_the_member_is_trained(monkeypatch):
         sent = pickle.dumps((GCNEstimator(recipe=PAPER), *inputs_of(*teams(60)[:2])))
     monkeypatch.setattr(device, "_cuda_works", lambda: False)
     estimator, *inputs = pickle.loads(sent)
-    assert estimator.loader(*inputs).device == "cpu"
+    assert estimator.fit_member(*inputs, 0, 0).curve

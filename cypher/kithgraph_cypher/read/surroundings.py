@@ -12,6 +12,8 @@ from kithgraph_cypher.query import query
 from kithgraph_cypher.read.schema import unique_properties
 
 _SAMPLE = 20_000  # nodes or ties of a kind: a property that none of them has is too rare to learn from
+_MANY_NODES = 50_000  # from which a visit to all of their ties takes seconds
+_NEARLY_ALL = 0.9  # of the ties that a share of the nodes should have
 _LONG_ON_NODES, _LONG_ON_TIES = 1000, 200  # letters, on average. Ties are far more
 _ONWARD_TIES_A_PERSON, _FEW_TIES = 10, 100_000  # past both, context would cost more than the people do
 _USUAL_NAMES = ("name", "id", "key", "code", "title")
@@ -25,7 +27,7 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
     counts = {}
     for label, kind in sorted({tie[:2] for tie in relations}):
         counts[label, kind] = count = db.read(query("schema/leaving", label=label, type=kind))[0]["ties"]
-        for name, length in db.read(query("schema/tie_details", label=label, type=kind), share=_SAMPLE / max(1, count)):
+        for name, length in _tie_lengths(db, label, kind, count).items():
             detail = Detail("tie", kind, name)
             lengths[detail] = max(length, lengths.get(detail, 0))
     costly: dict[Detail | Relation, str] = {
@@ -40,6 +42,15 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
         return _naming(db, label, target, [each.name for each in lengths if each[:2] == ("node", label)])
 
     return Surroundings(tuple(lengths), costly, naming)
+
+
+def _tie_lengths(db: Database, label: str, kind: str, count: int) -> dict[str, float]:
+    """Of many nodes, only some are visited. If those have too few of the ties, as where hubs have most, all are."""
+    text, share = query("schema/tie_details", label=label, type=kind), _SAMPLE / max(1, count)
+    found = db.read(text, node_share=share, share=1) if node_count(db, label) > _MANY_NODES else []
+    if max((row["ties"] for row in found), default=0) < _NEARLY_ALL * min(count, _SAMPLE):
+        found = db.read(text, node_share=1, share=share)
+    return {name: length for name, length, _ in found if name is not None}
 
 
 def _naming(db: Database, label: str, kind: str, properties: list[str]) -> str:

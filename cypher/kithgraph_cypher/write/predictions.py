@@ -58,8 +58,9 @@ def _write(lock: Lock, graph: GraphData, label: str, frame: pd.DataFrame, names:
     file, parts = next(((file, parts) for file, parts in _SHAPES.items() if present <= parts), ("any", present))
     text = query(f"predictions/{file}", label=label, key=graph.key, **names)
     # In the order of ids, so that two targets that are written at once take the nodes' locks in the same order.
+    # The highest come first, since they are mostly the newest people, who have no prediction yet.
     ids = np.asarray(graph.element_ids[label], np.int64)[graph.nodes[label].index.get_indexer(frame.index)]
-    order = np.argsort(ids)
+    order = np.argsort(-ids)
     ids, frame = ids[order], frame.iloc[order]
     columns = {part: _writable(frame[names[part]]) for part in present}
     columns |= {"ids": ids, "keys": frame.index.to_numpy()}

@@ -15,6 +15,7 @@ from prefect.exceptions import Abort
 from prefect.states import Completed, Failed
 
 from kithgraph_core.errors import KithError, ServerError, UnreachableError
+from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.runtime import contact
 from kithgraph_flows.runtime.caller import CALLER, Caller, OvertakenError, Sealed, public, redacted
@@ -24,8 +25,7 @@ _RETRY_SECONDS = 5  # on top of the half minute that the database has already be
 
 class Timed(Protocol):
     seconds: dict[str, float]
-
-    def tell(self, doing: str) -> None: ...
+    tell: Progress
 
 
 P = ParamSpec("P")

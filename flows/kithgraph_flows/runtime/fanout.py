@@ -1,6 +1,6 @@
 """Training a model's members on a Dask cluster, through Prefect's Dask task runner."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,11 +10,9 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from kithgraph_core.errors import ConfigError, ServerError
-from kithgraph_core.progress import Progress
+from kithgraph_core.progress import Tally
 from kithgraph_flows.runtime.caller import Sealed, redacted
-from kithgraph_gcn.data.labels import VisibleLabels
-from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.base import Job, Runner, in_turn
+from kithgraph_gcn.estimators.base import Job, Runners
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
 WORKER_SECONDS = 120  # a cluster that scales from nothing takes a minute to start a worker
@@ -28,11 +26,7 @@ def train_member(doing: str, job: Sealed, inputs: Sealed) -> Sealed:
 
 
 @contextmanager
-def runner(scheduler: str | None, progress: Progress) -> Iterator[Callable[[GraphTensors, VisibleLabels], Runner]]:
-    """Where members are trained: on the workers of `scheduler`, or else in this process."""
-    if scheduler is None:
-        yield lambda tensors, labels: in_turn(tensors, labels, progress)
-        return
+def on_dask(scheduler: str) -> Iterator[Runners]:
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
@@ -42,7 +36,7 @@ def runner(scheduler: str | None, progress: Progress) -> Iterator[Callable[[Grap
             dask.client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except (OSError, ValueError):
             raise ServerError(f"No Dask scheduler with a worker answers at {scheduler}. Check [compute].") from None
-        yield lambda *inputs: _OnWorkers(dask, Sealed(inputs, travels=True), progress)
+        yield lambda tensors, labels, tally: _OnWorkers(dask, Sealed((tensors, labels), travels=True), tally)
 
 
 @dataclass
@@ -51,14 +45,14 @@ class _OnWorkers:
 
     dask: Any
     inputs: Sealed
-    progress: Progress
+    tally: Tally
     _shipped: Any = None
 
     def __call__(self, jobs: Sequence[Job]) -> list[Any]:
         members: list[Any] = []
         for _ in range(ATTEMPTS):
             if self._shipped is None:
-                self.progress("Sending the graph to the workers")
+                self.tally.progress("Training on the workers")
                 self._shipped = self.dask.client.scatter(self.inputs, broadcast=True, hash=False)
             try:
                 waiting = [
@@ -66,8 +60,8 @@ class _OnWorkers:
                     for job in jobs[len(members) :]
                 ]
                 for future in [self.dask.submit(train_member, parameters) for parameters in waiting]:
-                    self.progress(f"Training on the workers: {len(members)} of {len(jobs)} done")
                     members.append(future.result().content)
+                    self.tally()
             except CancelledError:
                 self._shipped = None
             else:

@@ -13,16 +13,20 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.deployments.runner import RunnerDeployment
 from prefect.events import DeploymentEventTrigger
 from prefect.events.filters import EventFilter
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import Abort, ObjectNotFound
+from prefect.flow_engine import run_flow
 from prefect.schedules import Cron, Schedule
 from prefect.server.schemas.schedules import CronSchedule
+from prefect.states import Pending
 from prefect.types.entrypoint import EntrypointType
 
 from kithgraph_core.config import Config
 from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.serve_config import ServeConfig
+from kithgraph_flows.runtime import contact
 from kithgraph_flows.serving import events
-from kithgraph_flows.serving.refresh import refresh
+from kithgraph_flows.serving.refresh import CHECKED, refresh
+from kithgraph_flows.serving.rule import Checked
 
 _EVENTS_BACK = timedelta(days=1)
 """Prefect Cloud refuses a query over more than 14 days. An older notification has been acted on."""
@@ -70,6 +74,17 @@ class Deployment:
     def ask(self, reason: str) -> None:
         with events.answering():
             events.send(self._client, events.CHANGED, self._resource, {"reason": reason})
+
+    def score(self, checked: Sequence[Checked]) -> None:
+        """A run of the deployment in this process, which is warm. Being pending, it is not the runner's to take."""
+        with events.answering():
+            run = self._client.create_flow_run_from_deployment(self.id, parameters={"cause": "change"}, state=Pending())
+        token = CHECKED.set(checked)
+        try:
+            with contact.impatient(), suppress(Abort):
+                run_flow(refresh, run, run.parameters, return_type="state")
+        finally:
+            CHECKED.reset(token)
 
     def last_notification(self) -> UUID | None:
         wanted = {"event": {"name": [events.NOTIFIED]}, "resource": {"id": [self._database]}, "order": "DESC"}

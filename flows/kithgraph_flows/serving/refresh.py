@@ -1,7 +1,8 @@
 """The flow that is deployed: it brings every target up to date."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from prefect import flow, get_run_logger
@@ -13,16 +14,16 @@ from kithgraph_core.connection import find_connection
 from kithgraph_core.errors import KithError, LockError, ServerError
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.extract import extract
-from kithgraph_cypher.read.runs import standing_run
 from kithgraph_cypher.write.lock import wait_until_free
 from kithgraph_flows import flows
-from kithgraph_flows.runtime.caller import Caller, Reading, public
+from kithgraph_flows.runtime.caller import Caller, public
 from kithgraph_flows.runtime.engine import call
-from kithgraph_flows.serving.rule import Cause, assess
-from kithgraph_flows.spec import Job, each_job, each_target, plan
+from kithgraph_flows.serving.rule import Cause, Checked, Need, check
+from kithgraph_flows.spec import Job, each_job, each_target
 
 Log = Callable[[str], None]
+CHECKED: ContextVar[Sequence[Checked]] = ContextVar("checked", default=())
+"""From a watcher in this process, which has just read every target."""
 
 
 @flow(name="kithgraph-refresh", persist_result=False, log_prints=False, retries=0)
@@ -32,13 +33,12 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
     with outcome.of(""), Database(find_connection()) as db:
         trainings: list[tuple[Job, Caller, str]] = []
         # Every target is scored before any is trained, so that a newcomer waits for no training.
-        for one in each_target(db, config, targets, recall=True):
-            (target,) = one.targets
+        for one in CHECKED.get() or each_target(db, config, targets, recall=True):
+            (target,) = (one.job.config if isinstance(one, Checked) else one).targets
             with outcome.of(target):
                 wait_until_free(db, target, outcome.log)
-                job = plan(db, one)
-                reading = None if cause == "demand" else _read(db, job)
-                if reason := _score(Caller(db, outcome.log, reading), job, cause, outcome):
+                job, need, reading = one if isinstance(one, Checked) else check(db, one, cause, to_train=True)
+                if reason := _score(Caller(db, outcome.log, reading), job, need, outcome):
                     trainings.append((job, Caller(db, outcome.log, reading), reason))
         list(each_job(lambda training: _retrain(*training, outcome), trainings, config))
     return outcome.state()
@@ -69,17 +69,8 @@ class _Outcome:
         return Failed(message=message) if name == "Failed" else Completed(name=name, message=message)
 
 
-def _read(db: Database, job: Job) -> Reading:
-    """All that checking, scoring and training the target need."""
-    current = standing_run(db, job.target, job.selection.labels)
-    same = current and current.settings == job.settings
-    selection = job.selection.including(current.selection) if current and same else job.selection
-    return Reading(selection, extract(db, selection), current.id if current else None)
-
-
-def _score(caller: Caller, job: Job, cause: Cause, outcome: _Outcome) -> str | None:
+def _score(caller: Caller, job: Job, need: Need, outcome: _Outcome) -> str | None:
     """Score the target if it needs it, and say why it needs training, if it does."""
-    need = assess(caller.db, job, cause, graph=caller.reading.graph if caller.reading else None)
     if not need:
         outcome.add("Unchanged", f"{job.target}: nothing has changed.")
     if need.score:

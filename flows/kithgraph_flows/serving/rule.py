@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from kithgraph_core.config import Config
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import concerned
 from kithgraph_core.run import Baseline, Digest
@@ -14,7 +15,8 @@ from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.outputs import unpredicted
 from kithgraph_cypher.read.runs import runs_elsewhere, standing_run
 from kithgraph_flows.publish import GRACE
-from kithgraph_flows.spec import Job
+from kithgraph_flows.runtime.caller import Reading
+from kithgraph_flows.spec import Job, plan
 
 Cause = Literal["demand", "schedule", "change"]
 
@@ -32,6 +34,26 @@ class Need:
 
     def __bool__(self) -> bool:
         return bool(self.score or self.train)
+
+
+class Checked(NamedTuple):
+    """What a target needs, and the graph by which that was found."""
+
+    job: Job
+    need: Need
+    reading: Reading | None
+
+
+def check(db: Database, config: Config, cause: Cause, *, to_train: bool) -> Checked:
+    """The reading holds all that scoring the target needs; and `to_train`, all that training does."""
+    job, reading = plan(db, config), None
+    if cause != "demand":
+        current = standing_run(db, job.target, job.selection.labels)
+        selection = job.selection if to_train else job.watched(current.baseline if current else None)
+        if current and current.settings == job.settings:
+            selection = selection.including(current.selection)
+        reading = Reading(selection, extract(db, selection), current.id if current else None)
+    return Checked(job, assess(db, job, cause, graph=reading.graph if reading else None), reading)
 
 
 def assess(db: Database, job: Job, cause: Cause, now: datetime | None = None, graph: GraphData | None = None) -> Need:

@@ -136,7 +136,7 @@ class _Service:
         self._claim.take(Scope.of(targets, config.graph.label, self._name, str(self._client.api_url)))
         deployment.register(self._work_pool)
         self._config, self.deployment = config, deployment
-        self._watcher = Watcher(self._db, config, self._targets, deployment, self._log)
+        self._watcher = Watcher(self._db, config, self._targets, deployment, self._log, scores_here=not self._work_pool)
         serve = config.serve
         occasions = [
             "on demand",

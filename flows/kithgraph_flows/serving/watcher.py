@@ -10,8 +10,8 @@ from kithgraph_core.config import Config
 from kithgraph_core.errors import KithError, UnreachableError
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.lock import is_locked
-from kithgraph_flows.serving.rule import Need, assess
-from kithgraph_flows.spec import each_target, plan
+from kithgraph_flows.serving.rule import Checked, Need, check
+from kithgraph_flows.spec import each_target
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 60, 24 * 3600
 """A passing fault is soon over, and a lasting one should cost no more than a run a day."""
@@ -26,6 +26,8 @@ class Runs(Protocol):
     def under_way(self) -> bool: ...
     def ask(self, reason: str) -> None: ...
 
+    def score(self, checked: Sequence[Checked]) -> None: ...
+
 
 class Watcher:
     """Call `poll` every few seconds, with the time on a steady clock.
@@ -35,8 +37,17 @@ class Watcher:
     """
 
     def __init__(
-        self, db: Database, config: Config, targets: Sequence[str], runs: Runs, log: Callable[[str], None]
+        self,
+        db: Database,
+        config: Config,
+        targets: Sequence[str],
+        runs: Runs,
+        log: Callable[[str], None],
+        *,
+        scores_here: bool = False,
     ) -> None:
+        """If it `scores_here`, a run that needs no training takes the graph that was just read, in this process."""
+        self._scores_here = scores_here
         self._db, self._config, self._targets, self._runs, self._log = db, config, targets, runs, log
         self._serve = config.serve
         self._signal: Hashable = (None, None)
@@ -61,14 +72,24 @@ class Watcher:
         if self._busy(configs):
             return
         started = time.monotonic()
-        needs = [(target, self._assess(config)) for config in configs for target in config.targets]
+        checked = list(map(self._check, configs))
+        needs = [
+            (target, found.need if isinstance(found, Checked) else found)
+            for config, found in zip(configs, checked, strict=True)
+            for target in config.targets
+        ]
         self._rest_until = now + max(serve.check_seconds, (1 + REST) * (time.monotonic() - started))
         if not self._busy(configs):
-            self._act(needs, now, settled=quiet and self._listen() == signal)
+            self._act(
+                needs,
+                [each for each in checked if isinstance(each, Checked)],
+                now,
+                settled=quiet and self._listen() == signal,
+            )
             if quiet:
                 self._moved = -math.inf
 
-    def _act(self, needs: list[tuple[str, Need]], now: float, *, settled: bool) -> None:
+    def _act(self, needs: list[tuple[str, Need]], checked: list[Checked], now: float, *, settled: bool) -> None:
         serve, pressing = self._serve, [(target, need) for target, need in needs if need]
         if not pressing:
             self._seen, self._asked = set(), set()
@@ -90,8 +111,12 @@ class Watcher:
             self._check_at = now + serve.quiet_seconds
             return
         reason = " ".join(f"{target}: {(need.train or need.score or '').rstrip('.')}." for target, need in pressing)
-        self._runs.ask(reason)
-        self._log(f"Asked for a run. {reason}")
+        if self._scores_here and not any(need.train for _, need in pressing):
+            self._log(f"Scoring. {reason}")
+            self._runs.score(checked)
+        else:
+            self._runs.ask(reason)
+            self._log(f"Asked for a run. {reason}")
         self._retry_after = min(2 * self._retry_after, LAST_RETRY_SECONDS) if again else FIRST_RETRY_SECONDS
         self._asked, self._waiting_since = state, math.inf
         self._check_at = self._retry_at = now + self._retry_after
@@ -103,11 +128,12 @@ class Watcher:
         """While a run is under way, predictions are half written. What it missed is seen after it."""
         return any(is_locked(self._db, *config.targets) for config in configs) or self._runs.under_way()
 
-    def _assess(self, config: Config) -> Need:
+    def _check(self, config: Config) -> Checked | Need:
         try:
-            return assess(self._db, plan(self._db, config), "change")
+            found = check(self._db, config, "change", to_train=False)
         except UnreachableError:
             raise
         except KithError as error:
             # A run is asked for all the same, so that the fault shows in Prefect.
             return Need(train=error.message, state=error.message)
+        return found if self._scores_here and found.need.score else found._replace(reading=None)

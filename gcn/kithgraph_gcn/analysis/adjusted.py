@@ -9,10 +9,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 from scipy.sparse import csr_array, hstack
-from scipy.sparse.linalg import lsqr
 
 from kithgraph_core.diagnostics import SMALLEST_BIN, AdjustedGap
 from kithgraph_gcn.arrays import Doubles, Rows
@@ -80,15 +79,17 @@ class Adjustment:
                 continue
             # The larger of White's error, for unequal spreads, and the plain one, which is steadier for few people.
             error = np.sqrt(max(weights**2 @ squared * len(values), inflation * squared.sum()) / free) + 1e-12
-            half = stats.t.ppf(0.975, free) * error
+            half = scipy.stats.t.ppf(0.975, free) * error
             value, low, high = (float(self.level.told(each)) for each in (effect, effect - half, effect + half))
-            flagged = bool(2 * stats.t.sf(abs(effect) / error, free) < flag_below)
+            flagged = bool(2 * scipy.stats.t.sf(abs(effect) / error, free) < flag_below)
             found[name] = AdjustedGap(value=value, low=low, high=high, flagged=flagged, against=sizes.index[other])
         return found
 
     def _left(self, values: Doubles) -> Doubles:
         """What the design does not explain."""
-        return np.asarray(values - self.design @ lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0])
+        return np.asarray(
+            values - self.design @ scipy.sparse.linalg.lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0]
+        )
 
 
 def _flags(groups: Rows) -> csr_array:

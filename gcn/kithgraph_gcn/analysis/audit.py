@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 
 from kithgraph_core.diagnostics import MEASURES, SMALLEST_BIN, Audit, AuditGroup, Estimate
 from kithgraph_core.errors import DataError
@@ -100,16 +100,16 @@ def _chance(values: NDArray[np.floating], inside: NDArray[np.bool_]) -> float:
     """
     group, rest = values[inside], values[~inside]
     if _is_yes_or_no(values):
-        return float(stats.fisher_exact([[side.sum(), len(side) - side.sum()] for side in (group, rest)]).pvalue)
+        return float(scipy.stats.fisher_exact([[side.sum(), len(side) - side.sum()] for side in (group, rest)]).pvalue)
     moments = [figure for side in (group, rest) for figure in (side.mean(), side.std(ddof=1) + 1e-12, len(side))]
-    return float(max(stats.ttest_ind_from_stats(*moments, equal_var=same).pvalue for same in (True, False)))
+    return float(max(scipy.stats.ttest_ind_from_stats(*moments, equal_var=same).pvalue for same in (True, False)))
 
 
 def _estimate(values: Doubles, flagged: bool) -> Estimate:
     if _is_yes_or_no(values):
-        low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
+        low, high = scipy.stats.binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
     else:
-        low, high = stats.t.interval(0.95, len(values) - 1, values.mean(), stats.sem(values) + 1e-12)
+        low, high = scipy.stats.t.interval(0.95, len(values) - 1, values.mean(), scipy.stats.sem(values) + 1e-12)
     return Estimate(value=values.mean(), low=low, high=high, flagged=flagged)
 
 

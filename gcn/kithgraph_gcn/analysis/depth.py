@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import eigsh
 
@@ -16,8 +15,8 @@ from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.graph.adjacency import oriented
 from kithgraph_gcn.graph.operator import Operator
 from kithgraph_gcn.training.batches import Loader
-from kithgraph_gcn.training.loop import TrainedNetwork
 from kithgraph_gcn.training.presets import PAPER
+from kithgraph_gcn.training.trained import TrainedNetwork
 
 _RECIPE = replace(PAPER, epochs=400, patience=100, averaged=True, by_direction=True)  # deep ones are slow to start
 _MEMBERS = 3  # to steady each of up to twenty trials, in minutes
@@ -62,22 +61,20 @@ def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress:
             recipe = replace(_RECIPE, layers=layers, residual=residual)
             gcn = GCNEstimator(recipe=recipe, device=config.device, batched=dataset.budget.batched)
             members = [gcn.fit_member(tensors, labels, fold, config.seed + n) for n, fold in enumerate(folds)]
-            outputs = [
-                gcn.predict_member(each, tensors, labels, [view])[0] for each, view in zip(members, views, strict=True)
-            ]
+            fitted = replace(gcn, members=tuple(members))
+            outputs = [fitted.predict_member(n, tensors, labels, [view])[0] for n, view in enumerate(views)]
             score = examples.task.score(examples.truth[rows], np.vstack(outputs))
-            energy = float(np.mean([_energy(gcn.loader(tensors, labels), each, laplacian) for each in members]))
+            energy = float(np.mean([_energy(Loader(tensors, labels, recipe), each, laplacian) for each in members]))
             trials.append(Trial(layers, residual, score.metrics[metric := examples.task.headline(score)], energy))
     start = np.random.default_rng(0).random(len(tensors.x))
     highest = float(eigsh(laplacian, 1, v0=start, tol=1e-3, return_eigenvectors=False)[0])
     return DepthStudy(metric, len(np.unique(rows)), trials, highest)
 
 
-@torch.no_grad()
 def _energy(loader: Loader, member: TrainedNetwork, laplacian: csr_array) -> float:
-    gcn, batch = member.network(loader).gcn, loader.batch(None, np.arange(laplacian.shape[0]))
+    gcn, batch = loader.recipe.network(member.weights).gcn, loader.batch(None, np.arange(laplacian.shape[0]))
     state = batch.x
     for depth, a_hat in enumerate(batch.a_hat[:-1]):
         state = gcn.layer(depth, state, a_hat)
-    h = state.cpu().numpy() if isinstance(state, torch.Tensor) else state.matrix
+    h = state if isinstance(state, np.ndarray) else state.matrix
     return float((h * (laplacian @ h)).sum() / max((h * h).sum(), 1e-30))

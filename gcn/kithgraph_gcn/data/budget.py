@@ -13,7 +13,10 @@ from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Space
 from kithgraph_gcn.features.columns import Column
 
+SMALL_PEOPLE, SMALL_TIES = 3000, 200_000  # past which mini-batches are quicker than full ones, and as good
 LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take minutes on two cores
+_WORTH_A_HELPER, _MOST_HELPERS = 1500, 4  # nodes, from which it saves more than its start takes; each is half a GB
+_MOST_COPIED = 1e9  # bytes of full batches for each helper to hold: past it, its copy costs more than it saves
 _FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by
 _GB = 1e9
 
@@ -27,6 +30,10 @@ class Budget:
     batched: bool
     """Train on sampled mini-batches."""
     space: Space
+    one_thread: bool
+    """Whether members are trained side by side, with a thread each, or in turn with all threads."""
+    helpers: int
+    """How many more processes are worth starting, if there are the cores."""
 
 
 def plan(
@@ -46,16 +53,22 @@ def plan(
             f"{nodes:,} nodes, {ties:,} ties and {outputs:,} outputs need about {least / _GB:.0f} GB of memory, "
             f"and this process may use {machine / _GB:.0f} GB. Select fewer people or ties, or group the classes."
         )
-    mapped = full_batch > (config.memory_gb * _GB if config.memory_gb else machine / 2)
-    large = nodes > LARGE_PEOPLE or ties > LARGE_TIES
-    few = labelled < _FEW_LABELLED
+    allowed = config.memory_gb * _GB if config.memory_gb else machine / 2
+    mapped, thorough, few = full_batch > allowed, config.preset == "thorough", labelled < _FEW_LABELLED
+    small, large = nodes <= SMALL_PEOPLE and ties <= SMALL_TIES, nodes > LARGE_PEOPLE or ties > LARGE_TIES
+    searches = config.preset != "paper" and config.epochs is None
+    batched = mapped or (searches and (large if thorough else not small))
+    copies = int(allowed // full_batch) - 1 if full_batch < _MOST_COPIED else 0
+    one_thread = copies > 0 and (batched or not large)
     return Budget(
         large=large,
-        folds=3 if large and labelled > 10 * _FEW_LABELLED else 5,
-        search_folds=2 if few and not large else 1,
-        winners=1 if large else 3 if few else 2,
-        batched=mapped or (large and config.preset == "auto" and config.epochs is None),
+        folds=3 if not small and labelled > 10 * _FEW_LABELLED else 5,
+        search_folds=2 if few and not batched else 1,
+        winners=3 if thorough else 1 if batched else 2,
+        batched=batched,
         space=Space(mapped),
+        one_thread=one_thread,
+        helpers=min(copies, _MOST_HELPERS) if one_thread and (thorough or nodes >= _WORTH_A_HELPER) else 0,
     )
 
 

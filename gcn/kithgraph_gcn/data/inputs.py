@@ -50,16 +50,20 @@ class Inputs:
         return Inputs(graph, selection.model_copy(update={"named": named}), self.config, columns, sources)
 
     def encoded(self, space: Space) -> Encoded:
-        plain, sources = self.config.model.preset == "paper", {each.name: each for each in self.sources}
-        features = []
+        plain = self.config.model.preset == "paper"
+        features = tuple(Feature.fit(self.columns[name], plain, model) for name, model in self.embed_models().items())
+        return Encoded.of(features, self.columns, space)
+
+    def embed_models(self) -> dict[str, str | None]:
+        """For each column, its sentence model, if the config asks for one."""
+        sources, models = {each.name: each for each in self.sources}, {}
         for name, column in self.columns.items():
             if source := sources.get(name):
                 asked = not {str(source.detail), source.detail.name}.isdisjoint(self.config.embed)
-                model = self.config.embed_model if asked else None
+                models[name] = self.config.embed_model if asked else None
             else:
-                model = screens.embed_model(column, name, self.config)
-            features.append(Feature.fit(column, plain, model))
-        return Encoded.of(tuple(features), self.columns, space)
+                models[name] = screens.embed_model(column, name, self.config)
+        return models
 
 
 def _require_concerned(people: pd.DataFrame, selection: Selection) -> None:

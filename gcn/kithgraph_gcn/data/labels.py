@@ -12,6 +12,8 @@ from kithgraph_gcn.data.splits import GROUPS
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.diffusion import Channels, shares
 
+_KEPT_BYTES = 100e6  # of other folds' sums, which every estimator asks for in turn
+
 
 @dataclass(frozen=True)
 class VisibleLabels:
@@ -23,7 +25,7 @@ class VisibleLabels:
     hidden: bool = False
     """Whether no value is sent at all, to measure what they are worth."""
     _arrived: dict[int | None, tuple[Mask, Floats]] = field(default_factory=dict, init=False, repr=False)
-    """For the last fold that was asked for: whose values it may see, and their sums."""
+    """For the last folds that were asked for: whose values it may see, and their sums."""
 
     @classmethod
     def of(cls, examples: Examples, tensors: GraphTensors) -> Self:
@@ -42,7 +44,8 @@ class VisibleLabels:
         """
         split = self.examples.split
         if fold not in self._arrived:
-            self._arrived.clear()
+            if sum(kept.nbytes for _, kept in self._arrived.values()) > _KEPT_BYTES:
+                self._arrived.clear()
             visible, sums = split.visible_to(fold), self._no_sums()
             for channel, arrived in enumerate(self.channels.send(self.messages(visible))):
                 sums[:, channel] = arrived[: len(sums)]
@@ -72,8 +75,8 @@ class VisibleLabels:
         for group in range(GROUPS):
             senders = split.train & (split.group == group)
             rows = np.flatnonzero(senders)
-            for channel, arrived in enumerate(self.channels.send(self.messages(senders))):
-                sums[rows, channel] = arrived[rows]
+            for channel, arrived in enumerate(self.channels.send(self.messages(senders), rows)):
+                sums[rows, channel] = arrived
         return sums
 
     def _no_sums(self) -> Floats:

@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from kithgraph_core.graph import GraphData
 from kithgraph_gcn.arrays import Floats
@@ -33,6 +32,8 @@ class Position:
     @classmethod
     def fit(cls, graph: GraphData, adjacency: Adjacency, *, large: bool) -> Self | None:
         """Degrees are regularised (Qin and Rohe), or each small clique would take an eigenvector for itself."""
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
         ties, people = adjacency.together.maximum(adjacency.together.T), graph.people_count
         degree = degrees(ties)
         if (width := min(_LARGE_WIDTH if large else _WIDTH, int((degree[:people] > 0).sum()) // _PEOPLE_A_COLUMN)) < 2:

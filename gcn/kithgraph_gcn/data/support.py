@@ -33,7 +33,7 @@ class Support:
         senders[np.flatnonzero(split.train), split.group[split.train]] = 1
         senders[: tensors.people, -1] = 1
         others = split.group[rows, None] != np.arange(GROUPS)
-        arrivals = (arrived[rows] for arrived in labels.channels.send(senders))
+        arrivals = labels.channels.send(senders, rows)
         known = [(arrived[:, :-1] * others).sum(axis=1) / np.maximum(arrived[:, -1], 1e-9) for arrived in arrivals]
         ties = np.log1p(np.diff(tensors.adjacency.together.indptr)[rows])
         blank = lacking.sum(axis=1) / max(1, lacking.shape[1])

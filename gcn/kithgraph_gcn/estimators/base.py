@@ -1,17 +1,17 @@
 """The `Estimator`, and cross-fitting: a member for each fold, which never sees the values of those whom it scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from kithgraph_core.progress import Progress, silent
+from kithgraph_core.progress import Tally
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.training.loop import member_seed
+from kithgraph_gcn.training.trained import member_seed
 
 View = tuple[int | None, Rows]
 """Some people, and the fold whose values are hidden while they are scored."""
@@ -35,6 +35,9 @@ class CrossFitted(ABC):
     """Whether people outside the folds get the mean of all members, rather than the member of their hash."""
     seed: int = 0
 
+    library: ClassVar[str] = "sklearn"
+    """What a process must load to fit it."""
+
     @property
     @abstractmethod
     def name(self) -> str: ...
@@ -44,7 +47,7 @@ class CrossFitted(ABC):
 
     @abstractmethod
     def predict_member(
-        self, member: Any, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+        self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
     ) -> list[Floats]: ...
 
     def reach(self, steps: int) -> int:
@@ -59,10 +62,10 @@ class CrossFitted(ABC):
         split = labels.examples.split
         fold, inside = split.fold[rows], split.held[rows]
         outputs = np.zeros((len(rows), len(labels.examples.task.prior)), np.float32)
-        for k, member in enumerate(self.members):
+        for k in range(len(self.members)):
             held, others = np.flatnonzero(inside & (fold == k)), np.flatnonzero(~inside & (self.averaged | (fold == k)))
             if views := [(hidden, places) for hidden, places in ((k, held), (None, others)) if len(places)]:
-                results = self.predict_member(member, tensors, labels, [(hidden, rows[at]) for hidden, at in views])
+                results = self.predict_member(k, tensors, labels, [(hidden, rows[at]) for hidden, at in views])
                 for (hidden, places), result in zip(views, results, strict=True):
                     outputs[places] += result / (split.folds if hidden is None and self.averaged else 1)
         return outputs
@@ -82,25 +85,40 @@ class Job(NamedTuple):
         return f"Training {self.estimator.name}, fold {self.fold + 1}"
 
 
-Runner = Callable[[Sequence[Job]], list[Any]]
+Runner = Callable[[Sequence[Job]], Iterable[Any]]
+"""Gives the members in order. It may go on with the jobs until they are asked for."""
+Runners = Callable[[GraphTensors, VisibleLabels, Tally], Runner]
 E = TypeVar("E", bound=CrossFitted)
 
 
-def in_turn(tensors: GraphTensors, labels: VisibleLabels, progress: Progress = silent) -> Runner:
-    """The `Runner` that stays in this process."""
+def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = None) -> Runner:
+    """The `Runner` that stays in this process, with all of its threads."""
 
     def run(job: Job) -> Any:
-        progress(str(job))
-        return job(tensors, labels)
+        member = job(tensors, labels)
+        if tally:
+            tally()
+        return member
 
     return lambda jobs: list(map(run, jobs))
 
 
+def start_all(estimators: Sequence[E], folds: int, run: Runner) -> Callable[[], list[E]]:
+    """Hand `run` the members that the estimators lack of the first `folds`. Call the result to have them fitted.
+
+    They go fold by fold, since the members of one fold share its known values.
+    """
+    places = [(at, k) for k in range(folds) for at, each in enumerate(estimators) if k >= len(each.members)]
+    members = run([Job(replace(estimators[at], members=()), k) for at, k in places])
+
+    def finish() -> list[E]:
+        fitted = list(estimators)
+        for (at, _), member in zip(places, members, strict=True):
+            fitted[at] = replace(fitted[at], members=(*fitted[at].members, member))
+        return fitted
+
+    return finish
+
+
 def fit_all(estimators: Sequence[E], folds: int, run: Runner) -> list[E]:
-    """Each estimator, with the members that it lacks of the first `folds`. They are handed to `run` all at once."""
-    jobs = [[Job(replace(each, members=()), k) for k in range(len(each.members), folds)] for each in estimators]
-    members = iter(run([job for its in jobs for job in its]))
-    return [
-        replace(each, members=(*each.members, *(next(members) for _ in its)))
-        for each, its in zip(estimators, jobs, strict=True)
-    ]
+    return start_all(estimators, folds, run)()

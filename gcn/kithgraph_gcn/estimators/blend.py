@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.data.examples import Examples
@@ -62,5 +62,5 @@ def least_squares_weights(errors: Doubles) -> Doubles:
     flat = errors.reshape(-1, parts)
     scale = np.sqrt((flat**2).sum(axis=0).min() / len(errors)) + 1e-9
     system = np.vstack([np.linalg.qr(flat / scale, mode="r"), np.sqrt(_EVEN) * np.eye(parts), np.ones(parts)])
-    weights = nnls(system, np.eye(len(system))[-1])[0]
+    weights = scipy.optimize.nnls(system, np.eye(len(system))[-1])[0]
     return np.asarray(weights / weights.sum())

@@ -1,26 +1,26 @@
 """The estimators of a preset, blended and calibrated."""
 
 from dataclasses import dataclass, replace
-from statistics import fmean
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from kithgraph_core.config import ModelConfig
+from kithgraph_core.progress import Tally
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.budget import Budget
 from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn
+from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn, start_all
 from kithgraph_gcn.estimators.blend import Blend, calibration_sample
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.search import Search
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
 from kithgraph_gcn.tasks.base import Scored, Task
-from kithgraph_gcn.training.presets import Recipe
-from kithgraph_gcn.training.search import search
 
 _BAGGED_BELOW = 5000  # labelled people: with more, boosted trees do all that bagged ones would
 
@@ -43,28 +43,25 @@ class Ensemble:
     """Whether the likeliest class is always the chosen one, as in the paper."""
 
     @classmethod
-    def of_preset(cls, config: ModelConfig, budget: Budget, examples: Examples, run: Runner) -> Self:
-        """With the recipes that do best in a search. What the search has trained is kept."""
+    def of_preset(cls, config: ModelConfig, budget: Budget, examples: Examples, run: Runner, tally: Tally) -> Self:
+        """With the networks that do best in a search, and all members fitted. The trees grow meanwhile."""
         shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
-        tried: dict[Recipe, GCNEstimator] = {}
-
-        def gcn(recipe: Recipe) -> GCNEstimator:
-            return tried.get(recipe) or GCNEstimator(
-                recipe=recipe, device=config.device, batched=budget.batched, **shared
-            )
-
-        def errors_of(recipes: list[Recipe]) -> list[float]:
-            tried.update(zip(recipes, fit_all(list(map(gcn, recipes)), budget.search_folds, run), strict=True))
-            return [fmean(member.error for member in tried[recipe].members) for recipe in recipes]
-
-        gcns = tuple(map(gcn, search(config, budget, errors_of)))
-        own = Trees(style="own", large=budget.large, **shared)
-        if not config.blend or config.preset == "paper":
-            return cls(examples.task, gcns, baselines=(own,), plain=config.preset == "paper")
-        trees = [own, replace(own, style="boosted")]
-        if examples.split.train.sum() < _BAGGED_BELOW and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
+        gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
+        search, folds = Search(config, budget, examples.split, gcn), examples.split.folds
+        own, alone = (
+            Trees(style="own", thorough=config.preset == "thorough", **shared),
+            not config.blend or config.preset == "paper",
+        )
+        trees = [own] if alone else [own, replace(own, style="boosted")]
+        few = examples.split.train.sum() < _BAGGED_BELOW or own.thorough
+        if not alone and few and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
             trees.append(replace(own, style="bagged"))
-        return cls(examples.task, (*gcns, *trees, Propagation(members=(None,) * examples.split.folds, **shared)))
+        tally.expected = search.jobs + folds * len(trees)
+        grown = start_all(trees, folds, run)
+        gcns = tuple(fit_all(search(run), folds, run))
+        if alone:
+            return cls(examples.task, gcns, baselines=tuple(grown()), plain=config.preset == "paper")
+        return cls(examples.task, (*gcns, *grown(), Propagation(members=(None,) * folds, **shared)))
 
     def fit(self, tensors: GraphTensors, labels: VisibleLabels) -> Self:
         return self.fit_predict(tensors, labels, in_turn(tensors, labels))[0]

@@ -1,13 +1,13 @@
 """Training for the gaps that the graph has, and calibrating for those that it may get."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kithgraph_core.evaluation import GAP_NAMES
-from kithgraph_core.progress import Progress
+from kithgraph_core.progress import Progress, Tally
 from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.labels import VisibleLabels
@@ -15,7 +15,7 @@ from kithgraph_gcn.data.support import Support
 from kithgraph_gcn.data.teams import by_team
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph, Thinning
-from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all
+from kithgraph_gcn.estimators.base import CrossFitted, Runners, fit_all
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.experts import Profile, Trial, calibrated, tempered, tried
 from kithgraph_gcn.estimators.gate import Gate
@@ -46,7 +46,7 @@ class GapTraining:
     tensors: GraphTensors
     labels: VisibleLabels
     large: bool
-    runner: Callable[[GraphTensors, VisibleLabels], Runner]
+    runner: Runners
     progress: Progress
 
     def __call__(self, outputs: Floats) -> tuple[Mixture, list[Weighted]]:
@@ -85,7 +85,9 @@ class GapTraining:
             self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
             learnt_from = replace(teams, examples=replace(teams.examples, split=teams.examples.split.regrouped(split)))
             fresh = [replace(each, members=()) for each in self.usual.estimators]
-            twins = fit_all(fresh, split.folds, self.runner(tensors, learnt_from))
+            twins = fit_all(
+                fresh, split.folds, self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
+            )
             yield "teams", tempered(self.usual, twins, Graph(tensors, teams, known), support)
         self.progress("Calibrating for newcomers and bare records")
         part = split.part[known]

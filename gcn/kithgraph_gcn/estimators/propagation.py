@@ -13,6 +13,6 @@ class Propagation(CrossFitted):
         """There is nothing to fit."""
 
     def predict_member(
-        self, member: None, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+        self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
     ) -> list[Floats]:
         return [labels.around(fold, rows)[:, -1, :-1] for fold, rows in views]

@@ -11,12 +11,14 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
 from kithgraph_gcn.estimators.base import CrossFitted, View
-from kithgraph_gcn.forest import Forest
+from kithgraph_gcn.forest import Forest, telling_columns
 from kithgraph_gcn.tasks.base import Task
 
 _MAX_ROWS = 20_000  # past which trees gain less than the seconds that they cost
-_ROUNDS, _ROUNDS_EACH, _ROUNDS_EACH_LARGE = 160, 50, 24  # of one tree; or of one for each of many outputs
+_ROUNDS, _ROUNDS_EACH = 80, 20  # of one tree; or of one for each of many outputs
 _TOTAL_RATE, _MAX_RATE = 8, 0.25  # fewer rounds take longer steps
+_CELLS, _LEAST_COLUMNS = 100_000, 64  # rows times columns that a tree searches: most of the columns tell it nothing
+_OWN_COLUMNS = 128  # at least, for the baseline, which must not be weakened to the graph's credit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +26,8 @@ class Trees(CrossFitted):
     """`own` reads a person's properties alone. The others add degrees, neighbours' features and known values."""
 
     style: Literal["own", "boosted", "bagged"]
-    large: bool = False
+    thorough: bool = False
+    """Whether to search every column, for twice the rounds."""
 
     @property
     def name(self) -> str:
@@ -32,7 +35,7 @@ class Trees(CrossFitted):
 
     def fit_member(self, tensors: GraphTensors, labels: VisibleLabels, fold: int, seed: int) -> Forest:
         task, split = labels.examples.task, labels.examples.split
-        most = _MAX_ROWS // (3 if self.large and len(task.prior) > 2 else 1)
+        most = _MAX_ROWS // (3 if len(task.prior) > 2 and not self.thorough else 1)
         rows = split.sample(np.flatnonzero(split.visible_to(fold)), most)
         return self._grown(task, self._inputs(tensors, labels, fold, rows), labels.examples.values[rows], seed)
 
@@ -48,19 +51,23 @@ class Trees(CrossFitted):
         return replace(self, members=tuple(self._grown(examples.task, x, values, self.seed) for x, values in stacked))
 
     def predict_member(
-        self, member: Forest, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+        self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
     ) -> list[Floats]:
+        forest = self.members[member]
         return [
-            np.vstack([member(self._inputs(tensors, labels, fold, rows[chunk])) for chunk in chunks(len(rows))])
+            np.vstack([forest(self._inputs(tensors, labels, fold, rows[chunk])) for chunk in chunks(len(rows))])
             for fold, rows in views
         ]
 
     def _grown(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
-        if self.style == "bagged":
-            return task.bagged_trees(x, values, seed)
-        rounds = (_ROUNDS_EACH_LARGE if self.large else _ROUNDS_EACH) if len(task.prior) > 2 else _ROUNDS
-        rounds //= 2 if self.style == "own" else 1
-        return task.boosted_trees(x, values, seed, rounds, rate=min(_MAX_RATE, _TOTAL_RATE / rounds))
+        bagged, least = self.style == "bagged", _OWN_COLUMNS if self.style == "own" else _LEAST_COLUMNS
+        every = self.thorough or (task.categorical and (bagged or task.positional))  # Those look at few for a split.
+        columns = telling_columns(x, values, x.shape[1] if every else max(least, _CELLS // len(x)))
+        if bagged:
+            return task.bagged_trees(x[:, columns], values, seed).reading(columns)
+        rounds = (_ROUNDS_EACH if len(task.prior) > 2 else _ROUNDS) * (1 + self.thorough)
+        rate = min(_MAX_RATE, _TOTAL_RATE / rounds)
+        return task.boosted_trees(x[:, columns], values, seed, rounds, rate).reading(columns)
 
     def _inputs(self, tensors: GraphTensors, labels: VisibleLabels, fold: int | None, rows: Rows) -> Floats:
         own = tensors.x[rows]

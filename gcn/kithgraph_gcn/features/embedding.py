@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -76,13 +77,17 @@ def _one_for(name: str) -> _Sentences:
     return _Sentences()
 
 
+def require_library() -> None:
+    if not find_spec("sentence_transformers"):
+        raise ConfigError("`embed` needs sentence-transformers. Install Kithgraph with its `embed` extra.")
+
+
 def _loaded(name: str, download: bool) -> Any:
     for setting in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(setting, "1")
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ModuleNotFoundError:
-        raise ConfigError("`embed` needs sentence-transformers. Install Kithgraph with its `embed` extra.") from None
+    require_library()
+    from sentence_transformers import SentenceTransformer
+
     try:
         return SentenceTransformer(name, device="cpu", local_files_only=not download)
     except (OSError, ValueError) as error:

@@ -32,6 +32,9 @@ def _stack(columns: list[NDArray[Any]]) -> Floats:
     return np.column_stack(columns).astype(np.float32)
 
 
+_EXACT_COLUMNS = 1000  # up to which exact singular vectors take less time than importing the randomised method
+
+
 @dataclass(frozen=True)
 class NumberEncoder:
     """The standard score, clipped; the rank, on a normal scale; and a flag for each value, if they are few."""
@@ -177,7 +180,13 @@ def _tokens(column: Column, in_words: bool) -> pd.Series:
 
 def leading_basis(matrix: csr_array | Floats, width: int) -> Floats:
     """The leading right singular vectors, scaled so that the projections' mean variance is a half."""
-    from sklearn.utils.extmath import randomized_svd
+    width = min(width, *matrix.shape)
+    if matrix.shape[1] <= _EXACT_COLUMNS:
+        gram = matrix.T @ matrix
+        basis = np.linalg.eigh(gram if isinstance(gram, np.ndarray) else gram.toarray())[1][:, ::-1][:, :width]
+        basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(width)])
+    else:
+        from sklearn.utils.extmath import randomized_svd
 
-    basis = randomized_svd(matrix, min(width, *matrix.shape), random_state=0)[2].T
+        basis = randomized_svd(matrix, width, random_state=0)[2].T
     return np.asarray(basis / (np.sqrt(2 * (matrix @ basis).var(axis=0).mean()) or 1), np.float32)

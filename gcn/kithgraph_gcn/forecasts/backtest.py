@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from kithgraph_core.config import ModelConfig
-from kithgraph_core.progress import Progress
+from kithgraph_core.progress import Progress, counted
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.splits import Split, folds_of_all
 from kithgraph_gcn.data.tensors import GraphTensors
@@ -91,7 +91,7 @@ class Backtesting:
         """On each day, other people are sampled. A rare outcome is kept whole."""
         timeline, days, parts = self.dataset.timeline, self.dataset.schedule.days, []
         self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
-        for day in days:
+        for day in counted(self.progress, days):
             rows, happened = np.flatnonzero(timeline.at_risk(day)), timeline.happened(day)
             share = np.maximum(_EXAMPLES / len(rows), _RARE / np.bincount(happened[rows])[happened[rows].astype(int)])
             chance = np.minimum(1, share / len(days))
@@ -107,18 +107,20 @@ class Backtesting:
     def fitted(self, examples: Rowset) -> Forecaster:
         return Forecaster.fit(examples, self.dataset.schedule.window, self._layout, self.config)
 
-    def known_on(self, day: int) -> Origin:
+    def known_on(self, day: int, examples: Rowset) -> Origin:
         window = self.dataset.schedule.window
-        examples = self.examples.only(self.examples.day + window <= day)
+        examples = examples.only(examples.day + window <= day)
         latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
         return Origin(self.fitted(examples), self._rule(examples), float(np.average(examples.happened, weights=latest)))
 
     def __call__(self) -> Iterator[tuple[Origin, Scored]]:
         """From the earliest tested day on."""
         timeline, tested = self.dataset.timeline, self.dataset.schedule.tested[::-1]
-        for days in np.array_split(tested, min(len(tested), _LARGE_ORIGINS if self.dataset.budget.large else _ORIGINS)):
-            self.progress(f"Training for the backtest from {pd.Timestamp.fromordinal(days[0]).date()}")
-            origin = self.known_on(days[0])
+        origins = min(len(tested), _LARGE_ORIGINS if self.dataset.budget.large else _ORIGINS)
+        examples = self.examples
+        self.progress("Training for the backtest")
+        for days in counted(self.progress, np.array_split(tested, origins)):
+            origin = self.known_on(days[0], examples)
             for day in days.tolist():
                 tensors, rows = self.on(day), np.flatnonzero(timeline.at_risk(day))
                 found = in_chunks(origin.predictors, tensors, self.types, rows)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, log_expit, logit
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.estimators.blend import least_squares_weights
 from kithgraph_gcn.forecasts.learners import NAMES, Layout, Member, Rowset
-from kithgraph_gcn.training.loop import member_seed
+from kithgraph_gcn.training.trained import member_seed
 
 FOLDS = 3
 _EVEN = 300  # events' worth of pull towards equal shares: fewer cannot tell such like learners apart
@@ -66,7 +66,7 @@ def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, 
         slope, level = slope_and_level
         return float(_TRUST * (slope - 1) ** 2 / 2 - weights @ log_expit(sign * (slope * (scores - centre) + level)))
 
-    slope, level = minimize(loss, [1, guess], bounds=[(0.05, 3), (None, None)]).x
+    slope, level = scipy.optimize.minimize(loss, [1, guess], bounds=[(0.05, 3), (None, None)]).x
     return float(slope), float(level - slope * centre)
 
 

@@ -1,21 +1,20 @@
 """What learns from people's rows of [ÂX | X] on earlier days: the GCN, trees, and a logistic regression."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, softmax
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows, chunks
 from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.nn.network import Batch, Network
+from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.tasks.forecast import Forecast
-from kithgraph_gcn.training.presets import Recipe
-from kithgraph_gcn.training.steps import Steps
+from kithgraph_gcn.training.recipe import Recipe
 
 NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
 _HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05, 0.005, 0.5
@@ -24,6 +23,8 @@ _STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady the error; or rep
 _ROUNDS, _RATE = 120, 0.05  # of boosting: small steps, since events are few and noisy
 _EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # on average; and examples
 _PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: from where a few events hold only a hint, to where ratios matter
+_RECIPE = Recipe("forecast", layers=1, known_values=False, input_dropout=_INPUT_DROPOUT)
+"""One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
 
 
 class Rowset(NamedTuple):
@@ -82,12 +83,10 @@ class Member:
             _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, stop))),
         )
 
-    @torch.no_grad()
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
         """[rows, learners]: probabilities, in the order of `NAMES`."""
-        network = _network(x, layout.types, len(self.weights["gcn.norms.0.bias"]), 0, 0.5, 0).eval()
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
-        gcn = torch.cat([_logits(network, x[part]).softmax(1)[:, 1] for part in chunks(len(x))]).numpy()
+        network = _RECIPE.network(self.weights)
+        gcn = softmax(np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))]), axis=1)[:, 1]
         own, linear = layout.with_ratios(x), expit(layout.own(x) @ self.slopes)
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
@@ -107,28 +106,25 @@ def _slopes(learnt: Rowset, stop: Rowset) -> Floats:
     return max(tried, key=lambda slopes: log_expit(np.where(stop.happened, 1, -1) * (stop.x @ slopes)).sum())
 
 
-def _network(x: Floats, types: int, hidden: int, dropout: float, rate: float, seed: int) -> Network:
-    """One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
-    recipe = Recipe("forecast", 1, hidden, known_values=False, dropout=dropout, input_dropout=_INPUT_DROPOUT)
-    return recipe.network(Forecast.at_rate(rate), x.shape[1] // (types + 1), types, 0, seed)
-
-
-def _logits(network: Network, x: Floats) -> torch.Tensor:
-    return torch.as_tensor(network(Batch(torch.from_numpy(np.ascontiguousarray(x)), [None], None)))
-
-
-def _loss(network: Network, rows: Rowset) -> torch.Tensor:
-    return torch.nn.functional.cross_entropy(_logits(network, rows.x), torch.from_numpy(rows.happened).long())
-
-
 def _trained(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
-    dropout, random = _DROPOUT if config.dropout is None else config.dropout, np.random.default_rng(seed)
-    network = _network(learnt.x, types, config.hidden or _HIDDEN, dropout, learnt.happened.mean(), seed)
+    import torch
 
-    def batch_loss(_: int) -> torch.Tensor:
-        return _loss(network, learnt.only(random.integers(len(learnt.x), size=_BATCH)))
+    from kithgraph_gcn.training.dropout import Masks
+    from kithgraph_gcn.training.steps import Steps
+
+    dropout = _DROPOUT if config.dropout is None else config.dropout
+    recipe = replace(_RECIPE, hidden=config.hidden or _HIDDEN, dropout=dropout)
+    task, random, masks = Forecast.at_rate(learnt.happened.mean()), np.random.default_rng(seed), Masks(seed)
+
+    def loss(network: Network, rows: Rowset) -> torch.Tensor:
+        logits = network(Batch(torch.from_numpy(np.ascontiguousarray(rows.x)), [None], None))
+        return torch.nn.functional.cross_entropy(logits, torch.from_numpy(rows.happened).long())
+
+    def batch_loss(weights: Weights, _: int) -> torch.Tensor:
+        return loss(recipe.network(weights, masks.dropout), learnt.only(random.integers(len(learnt.x), size=_BATCH)))
 
     steps = Steps(
         most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
-    )
-    return steps.train(network, config, batch_loss, lambda kept: float(_loss(kept, stop))).weights
+    ).under(config)
+    initial = recipe.initial_weights(task, learnt.x.shape[1] // (types + 1), types, 0, seed)
+    return steps.train(initial, batch_loss, lambda kept: float(loss(recipe.network(kept), stop))).weights

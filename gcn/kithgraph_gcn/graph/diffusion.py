@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.graph.adjacency import degrees, inverse_power
 from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.graph.kernel import times
@@ -21,6 +21,7 @@ from kithgraph_gcn.graph.kernel import times
 MAX_STEPS = 12  # hops: by then the decay has left under a tenth
 _DECAY = 0.8  # at each step, so that near values count for more
 _PRIOR_MASS = 0.25  # of one neighbour
+_FEW = 0.2  # of the nodes: it is quicker to follow the ties of so few senders than to look at everyone's
 _NEARLY_ALL, _MOST = 0.99, 0.9  # of the nodes, past which to stop looking; of those reached, to be reached
 
 
@@ -66,25 +67,35 @@ class Channels:
     def _scale(self) -> Floats:
         return np.asarray((degrees(self.ties.together)[:, None] + 1) ** -0.5)
 
-    def send(self, messages: Floats) -> Iterator[Floats]:
-        """What arrives at every node by each channel. The diffusion comes last."""
-        arrived = {id(view): times(view, messages) for (view, _), *onward in self._paths if not onward}
+    def send(self, messages: Floats, rows: Rows | None = None) -> Iterator[Floats]:
+        """What arrives by each channel at `rows`, or at every node. The diffusion comes last."""
+        senders = np.flatnonzero(messages[:, -1])
+        few = len(senders) < _FEW * len(messages) and all(it.direction == "undirected" for it in self.ties.types)
+
+        def first_hop(view: csr_array, sent: Floats) -> Floats:
+            return np.asarray(view[senders].T @ sent[senders]) if few else times(view, sent)
+
+        def last_hop(view: csr_array, wave: Floats) -> Floats:
+            return times(view if rows is None else view[rows], wave)
+
+        wanted = slice(None) if rows is None else rows
+        arrived = {id(view): first_hop(view, messages) for (view, _), *onward in self._paths if not onward}
         for kind, view in self.ties.apart:
             if not kind.context:
-                yield arrived[id(view)] if id(view) in arrived else times(view, messages)
+                yield arrived[id(view)][wanted] if id(view) in arrived else last_hop(view, messages)
         for (first, share), *onward in self._paths:
-            wave = (times(first, messages) if onward else arrived.pop(id(first))) * share
+            wave = (first_hop(first, messages) if onward else arrived.pop(id(first))) * share
             for view, share in onward:
                 wave = times(view, wave) * share
             for view, _ in onward[::-1]:
                 wave = times(view, wave)
-            yield times(first, wave)
-        wave, total = messages * self._scale, np.zeros_like(messages)
-        for _ in range(self.steps):
-            wave = times(self.ties.together, wave)
-            total += wave
+            yield last_hop(first, wave)
+        wave, total, together = messages * self._scale, np.zeros_like(messages[wanted]), self.ties.together
+        for step in range(self.steps - 1):
+            wave = times(together, wave) if step else first_hop(together, wave)
+            total += wave[wanted]
             wave *= _DECAY * self._scale**2
-        yield total * np.float32(3)
+        yield (total + last_hop(together, wave)) * np.float32(3)
 
 
 def shares(sums: Floats, prior: Floats) -> Floats:

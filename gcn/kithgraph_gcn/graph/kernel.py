@@ -1,92 +1,30 @@
-"""The sparse product, which is where a GCN spends its time."""
+"""The sparse product, which is where a GCN spends its time. `autograd` has the same for tensors."""
 
-from __future__ import annotations
-
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch import Tensor
+
+from kithgraph_gcn.arrays import Floats
+
+_MANY_NODES, _MANY_PRODUCTS = 200_000, 200_000_000
+"""From either on, PyTorch's kernel is three to ten times as fast as SciPy's, which repays its import."""
 
 
+@dataclass(frozen=True)
 class Sparse:
-    """A constant CSR matrix for `matrix @ dense`, with gradients for `dense`.
+    """A constant CSR matrix, for `matrix @ dense`."""
 
-    `embedding_bag` does the product: it is the fastest CSR kernel in PyTorch on a CPU. The backward pass is
-    the same product with the transpose, which is built once, when first needed.
-    """
+    matrix: csr_array
+    symmetric: bool = False
 
-    def __init__(self, matrix: csr_array, device: torch.device | str = "cpu", *, symmetric: bool = False) -> None:
-        self.matrix = matrix
-        self.symmetric = symmetric
-        self.starts = torch.from_numpy(matrix.indptr).to(device)
-        self.columns = torch.from_numpy(matrix.indices).to(device)
-        self.values = torch.from_numpy(matrix.data).to(device)
-
-    @cached_property
-    def _transposed(self) -> tuple[Sparse, Tensor]:
-        """The transpose, and where each of its values stands among ours."""
-        matrix = self.matrix
-        places = csr_array(
-            (np.arange(matrix.nnz, dtype=matrix.indptr.dtype), matrix.indices, matrix.indptr), matrix.shape
-        )
-        flipped = places.T.tocsr()
-        order = torch.from_numpy(flipped.data).to(self.values.device)
-        flipped.data = matrix.data[flipped.data]
-        return Sparse(flipped, self.values.device), order
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense, self, None)
-        return product
-
-    def _times(self, dense: Tensor, mask: Tensor | None) -> Tensor:
-        values = self.values.to(dense.dtype) if mask is None else self.values * mask
-        if not values.numel() or not dense.shape[1]:
-            return dense.new_zeros(self.matrix.shape[0], dense.shape[1])
-        return torch.nn.functional.embedding_bag(
-            self.columns,
-            dense.detach().contiguous(),
-            self.starts,
-            mode="sum",
-            per_sample_weights=values,
-            include_last_offset=True,
-        )
-
-    def _transposed_times(self, dense: Tensor, mask: Tensor | None) -> Tensor:
-        if self.symmetric and mask is None:
-            return self._times(dense, None)
-        transpose, order = self._transposed
-        return transpose._times(dense, None if mask is None else mask[order])
+    def __matmul__(self, dense: Floats) -> Floats:
+        return times(self.matrix, dense)
 
 
-class Masked(NamedTuple):
-    """A `Sparse` under dropout: each stored value is multiplied by its entry in `mask`."""
+def times(matrix: csr_array, dense: Floats) -> Floats:
+    if len(dense) < _MANY_NODES and matrix.nnz * dense.shape[1] < _MANY_PRODUCTS:
+        return np.asarray(matrix @ dense, dense.dtype)
+    from kithgraph_gcn.graph.autograd import times as by_pytorch
 
-    sparse: Sparse
-    mask: Tensor
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense, self.sparse, self.mask)
-        return product
-
-
-Matrix = Tensor | Sparse | Masked
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, dense: Tensor, sparse: Sparse, mask: Tensor | None) -> Tensor:
-        ctx.sparse, ctx.mask = sparse, mask
-        return sparse._times(dense, mask)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.sparse._transposed_times(gradient, ctx.mask), None, None
-
-
-def times(matrix: csr_array, dense: NDArray[np.float32]) -> NDArray[np.float32]:
-    """`matrix @ dense` on arrays, on every core."""
-    return (Sparse(matrix) @ torch.from_numpy(dense)).numpy()
+    return by_pytorch(matrix, dense)

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch import Tensor
 
 from kithgraph_core.config import Aggregation
+from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.graph.adjacency import POWERS, Degree, degrees, normalised
 from kithgraph_gcn.graph.kernel import Sparse
+from kithgraph_gcn.ops import Array, take
 
 SelfWeight = float | Literal["learned"]
 
@@ -25,17 +24,18 @@ class Block:
     With a learned λ, `sparse` holds A itself and the degrees come along, to be applied in each call.
     """
 
-    sparse: Sparse
-    rows: Tensor | None = None
+    sparse: Any
+    """A `Sparse` for arrays, or a `SparseTensor` for tensors."""
+    rows: Array | None = None
     """Where each row's own node stands among the columns. None for a square block."""
     aggregation: Aggregation = "symmetric"
-    degrees: tuple[Tensor, Tensor] | None = None
+    degrees: tuple[Array, Array] | None = None
 
-    def own(self, h: Tensor) -> Tensor:
+    def own(self, h: Array) -> Array:
         """Of `h`, which has a row for each column, the rows of this block's own nodes."""
-        return h if self.rows is None else h.index_select(0, self.rows)
+        return h if self.rows is None else take(h, self.rows)
 
-    def __call__(self, h: Tensor, self_weight: Tensor | None = None) -> Tensor:
+    def __call__(self, h: Array, self_weight: Array | None = None) -> Array:
         """ÂH."""
         if self.degrees is None:
             return self.sparse @ h
@@ -72,23 +72,16 @@ class Operator:
         operator = normalised(matrix, aggregation, self_weight, reader, read)
         return cls(operator, aggregation, None, undirected and aggregation != "mean")
 
-    def whole(self, device: torch.device | str = "cpu") -> Block:
-        return self.block(self.matrix, None, None, None, device)
+    def whole(self) -> Block:
+        return self.block(self.matrix, None, None, None)
 
-    def block(
-        self,
-        part: csr_array,
-        rows: NDArray[np.integer] | None,
-        columns: NDArray[np.integer] | None,
-        places: Tensor | None,
-        device: torch.device | str,
-    ) -> Block:
+    def block(self, part: csr_array, rows: Rows | None, columns: Rows | None, places: Rows | None) -> Block:
         """Wrap `part`, which holds `rows` and `columns` of the matrix (None: all). `places` is `Block.rows`."""
-        sparse = Sparse(part, device, symmetric=self.symmetric and rows is None)
+        sparse = Sparse(part, symmetric=self.symmetric and rows is None)
         if self.degrees is None:
             return Block(sparse, places)
         reader, read = (
-            torch.from_numpy(degree if nodes is None else degree[nodes]).to(device)
+            degree if nodes is None else degree[nodes]
             for degree, nodes in zip(self.degrees, (rows, columns), strict=True)
         )
         return Block(sparse, places, self.aggregation, (reader, read))

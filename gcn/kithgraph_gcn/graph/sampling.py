@@ -1,24 +1,22 @@
 """Cutting the operators down to what some people's states depend on, exactly or by sampling."""
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Mask, Rows
 from kithgraph_gcn.graph.operator import Block, Operator
 
-_FANOUT = 5  # ties of each type that a node reads in a mini-batch
 _NEARLY_ALL = 0.8  # of the nodes: leaving out the rest saves less than renumbering costs
 
 
 def cut(
-    operators: list[Operator], rows: Rows | None, device: str, random: np.random.Generator | None
+    operators: list[Operator], rows: Rows | None, random: np.random.Generator | None, fanout: int
 ) -> tuple[list[Block], Rows | None]:
     """The blocks that give `rows`, and the nodes that they read. None stands for all nodes."""
     if rows is None:
-        return [operator.whole(device) for operator in operators], None
+        return [operator.whole() for operator in operators], None
     parts = [operator.matrix[rows] for operator in operators]
-    parts = parts if random is None else [sampled(part, random) for part in parts]
+    parts = parts if random is None else [sampled(part, random, fanout) for part in parts]
     read = read_by(rows, parts)
     columns = np.flatnonzero(read) if random is not None or read.mean() < _NEARLY_ALL else None
     places = rows
@@ -27,8 +25,7 @@ def cut(
         place[columns] = np.arange(len(columns))
         parts = [csr_array((p.data, place[p.indices], p.indptr), shape=(len(rows), len(columns))) for p in parts]
         places = place[rows].astype(np.intp)
-    own = torch.from_numpy(places).to(device)
-    return [op.block(part, rows, columns, own, device) for op, part in zip(operators, parts, strict=True)], columns
+    return [op.block(part, rows, columns, places) for op, part in zip(operators, parts, strict=True)], columns
 
 
 def read_by(rows: Rows, parts: list[csr_array]) -> Mask:
@@ -38,10 +35,10 @@ def read_by(rows: Rows, parts: list[csr_array]) -> Mask:
     return read
 
 
-def sampled(part: csr_array, random: np.random.Generator) -> csr_array:
+def sampled(part: csr_array, random: np.random.Generator, fanout: int) -> csr_array:
     """Evenly spaced ties from a random start, weighted up so that the expected product is the exact one."""
     counts = np.diff(part.indptr)
-    kept = np.minimum(counts, _FANOUT)
+    kept = np.minimum(counts, fanout)
     starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int32)
     row = np.repeat(np.arange(len(kept)), kept)
     stride = counts[row] / kept[row]

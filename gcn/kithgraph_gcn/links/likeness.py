@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
@@ -53,6 +52,8 @@ class Likeness:
 
     def features(self, tensors: GraphTensors, expected: Floats, rows: Rows, ends: Rows) -> Floats:
         """[rows, ends, three for each property]: the log-likelihood ratio, the distance, and the first difference."""
+        import torch
+
         width, spans = tensors.property_width, list(tensors.spans.values())
         x, of_span = torch.from_numpy(tensors.x), torch.zeros(width, len(spans))
         for place, span in enumerate(spans):
@@ -75,6 +76,8 @@ class Likeness:
         count: int,
     ) -> Rows:
         """For each of `rows`, the `count` likeliest of `ends`, by likeness and by how many `ties` each has."""
+        import torch
+
         ends = np.sort(ends[np.argsort(-ties[ends], kind="stable")[:_SEARCHED]])
         weighted, barred = torch.from_numpy(expected[ends] / self.left), barred[:, ends]
         base = torch.from_numpy(np.log(ties[ends] + _NO_TIES) - (expected[ends] ** 2 / self.left).sum(axis=1) / 2)

@@ -13,7 +13,7 @@ from kithgraph_core.diagnostics import Curve
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import concerned
-from kithgraph_core.progress import Progress
+from kithgraph_core.progress import Progress, counted
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Floats, Mask, Rows, Space
 from kithgraph_gcn.data.examples import people_of
@@ -65,7 +65,9 @@ class LinkModel:
         per_fold = max(1, (holdout.about & (holdout.counts > 0)).sum() // 10 if holdout.single else holdout.about.sum())
         folds = LEARNT[: max(2, math.ceil(_LESSONS / per_fold))]
         lessons, search = [], None
-        for hidden in (each for fold in folds if len((each := holdout(fold, _LESSONS // len(folds))).rows)):
+        for hidden in (
+            each for fold in counted(progress, folds) if len((each := holdout(fold, _LESSONS // len(folds))).rows)
+        ):
             search = search or Search(
                 Limits.fit(tensors.adjacency, tensors.people),
                 Likeness.fit(hidden.tensors, target.wanted(hidden.tensors.adjacency.stored[0]), hidden.ties),
@@ -80,7 +82,7 @@ class LinkModel:
             raise DataError(f"Too few people have one '{target.kind.name}' tie to hold some out. Change `task`.")
         progress("Training the networks that rank candidates")
         config, known = dataset.inputs.config, np.flatnonzero(holdout.about & (holdout.counts > 0))
-        ranker, curve = Ranker.fit(dataset.task, lessons, config.model, 1 if large else _MEMBERS)
+        ranker, curve = Ranker.fit(dataset.task, lessons, config.model, 1 if large else _MEMBERS, progress)
         del lessons, finder
         familiar = Familiar.fit(tensors.columns, known, _support(holdout, known))
         model = cls(config, tensors.preprocessor, dataset.task, search, ranker, familiar)

@@ -6,19 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.diagnostics import Curve
-from kithgraph_core.errors import DataError
+from kithgraph_core.progress import Progress, counted
 from kithgraph_gcn.arrays import Floats, Mask, Rows, chunks
 from kithgraph_gcn.links.candidates import PEOPLE_AT_ONCE, Candidates, Finder
-from kithgraph_gcn.nn.dropout import Dropout, Masks
 from kithgraph_gcn.nn.pair import PairNetwork
+from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.tasks.link import LinkTask, Ranked
-from kithgraph_gcn.training.loop import member_seed
-from kithgraph_gcn.training.steps import Steps
+from kithgraph_gcn.training.trained import member_seed
 
 NAME = "a GCN that is given path counts"
 _STATE, _HIDDEN, _DROPOUT = 16, 32, 0.5
@@ -43,25 +40,24 @@ class Ranker:
     members: tuple[dict[str, Floats], ...] = ()
 
     @classmethod
-    def fit(cls, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, members: int) -> tuple[Self, Curve]:
+    def fit(
+        cls, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, members: int, progress: Progress
+    ) -> tuple[Self, Curve]:
         first = lessons[0].candidates
         features = first.features[first.ends >= 0]
         unfitted = cls(features.mean(axis=0), np.maximum(features.std(axis=0), np.float32(0.1)))
-        trained = [unfitted._member(task, lessons, config, number) for number in range(members)]
+        trained = [unfitted._member(task, lessons, config, number) for number in counted(progress, range(members))]
         return cls(unfitted.centre, unfitted.spread, tuple(weights for weights, _ in trained)), trained[0][1]
 
-    @torch.no_grad()
     def probabilities(self, task: LinkTask, gathered: Floats, parts: Iterator[Candidates]) -> Iterator[Ranked]:
         """For each part, in the order of its candidates. The members' logits are averaged."""
-        networks = [self._network(gathered, len(weights["mix.bias"]), 0, 0).eval() for weights in self.members]
-        for network, weights in zip(networks, self.members, strict=True):
-            network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-        states = [network.states(torch.from_numpy(gathered)) for network in networks]
+        networks = list(map(PairNetwork.of, self.members))
+        states = [network.states(gathered) for network in networks]
         for part in parts:
-            logits = [
-                self._logits(net, part, h[part.rows], h[part.ends]) for net, h in zip(networks, states, strict=True)
-            ]
-            yield Ranked(part.ends, task.activate(torch.stack(logits).mean(0)).numpy() * (part.ends >= 0))
+            counts = self._standard(part)
+            logits = [net(counts, h[part.rows], h[part.ends]) for net, h in zip(networks, states, strict=True)]
+            padded = np.where(part.ends < 0, _PADDING, np.mean(logits, axis=0))
+            yield Ranked(part.ends, task.activate(padded) * (part.ends >= 0))
 
     def rank(self, task: LinkTask, finder: Finder, rows: Rows) -> Ranked:
         parts = (finder(rows[part]) for part in chunks(len(rows), PEOPLE_AT_ONCE))
@@ -69,47 +65,49 @@ class Ranker:
         found = map(in_order, self.probabilities(task, finder.gathered, parts))
         return Ranked(*map(np.concatenate, zip(none, *found, strict=True)))
 
-    def _network(self, gathered: Floats, hidden: int, dropout: float, seed: int) -> PairNetwork:
-        return PairNetwork(
-            gathered.shape[1] // 2, len(self.centre), _STATE, hidden, Dropout(dropout, Masks(seed)), seed
-        )
-
-    def _logits(self, network: PairNetwork, part: Candidates, own: Tensor, ends: Tensor) -> Tensor:
-        logits: Tensor = network(torch.from_numpy((part.features - self.centre) / self.spread), own, ends)
-        return logits.masked_fill(torch.from_numpy(part.ends < 0), _PADDING)
-
-    def _loss(self, task: LinkTask, network: PairNetwork, lesson: Lesson, places: Rows) -> Tensor:
-        part, gathered = Candidates._make(each[places] for each in lesson.candidates), torch.from_numpy(lesson.gathered)
-        logits = self._logits(network, part, network.states(gathered[part.rows]), network.states(gathered[part.ends]))
-        return task.loss(logits, torch.from_numpy(lesson.right[places]).float())
+    def _standard(self, part: Candidates) -> Floats:
+        return np.asarray((part.features - self.centre) / self.spread)
 
     def _member(
         self, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, number: int
     ) -> tuple[dict[str, Floats], Curve]:
         """Each member is stopped by other people. With `epochs`, those count batches, and it is not stopped."""
-        seed, dropout = member_seed(config.seed, number), _DROPOUT if config.dropout is None else config.dropout
-        network = self._network(lessons[0].gathered, config.hidden or _HIDDEN, dropout, seed)
-        network.out.bias.data.fill_(math.log(max(np.mean([each.right.mean() for each in lessons]).item(), 1e-4)))
-        random = np.random.default_rng(seed)
+        import torch
+
+        from kithgraph_gcn.training.dropout import Masks
+        from kithgraph_gcn.training.steps import Steps
+
+        seed = member_seed(config.seed, number)
+        dropout = Masks(seed).dropout(_DROPOUT if config.dropout is None else config.dropout)
+        random, inputs = np.random.default_rng(seed), lessons[0].gathered.shape[1] // 2
+        initial = PairNetwork.initial(inputs, len(self.centre), _STATE, config.hidden or _HIDDEN, random)
+        initial["out.bias"][:] = math.log(max(np.mean([each.right.mean() for each in lessons]).item(), 1e-4))
         stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in lessons]
 
-        def batch_loss(step: int) -> Tensor:
-            places = np.flatnonzero(~stops[step % len(lessons)])
-            return self._loss(task, network, lessons[step % len(lessons)], random.permutation(places)[:_BATCH])
+        def loss(network: PairNetwork, lesson: Lesson, places: Rows) -> torch.Tensor:
+            part = Candidates._make(each[places] for each in lesson.candidates)
+            own, ends = (network.states(torch.from_numpy(lesson.gathered[it])) for it in (part.rows, part.ends))
+            logits = network(torch.from_numpy(self._standard(part)), own, ends)
+            padded = logits.masked_fill(torch.from_numpy(part.ends < 0), _PADDING)
+            return task.loss(padded, torch.from_numpy(lesson.right[places]).float())
 
-        def stopping_error(kept: PairNetwork) -> float | None:
+        def batch_loss(weights: Weights, step: int) -> torch.Tensor:
+            places = random.permutation(np.flatnonzero(~stops[step % len(lessons)]))[:_BATCH]
+            return loss(PairNetwork.of(weights, dropout), lessons[step % len(lessons)], places)
+
+        def stopping_error(weights: Weights) -> float | None:
             parts = zip(lessons, map(np.flatnonzero, stops), strict=True)
-            losses = [self._loss(task, kept, lesson, places) for lesson, places in parts if len(places)]
+            losses = [loss(PairNetwork.of(weights), lesson, places) for lesson, places in parts if len(places)]
             return float(torch.stack(losses).mean()) if losses else None
 
         steps = Steps(
             most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
         )
-        trained = steps.train(network, config, batch_loss, stopping_error)
-        if not math.isfinite(trained.error):
-            raise DataError("Training diverged. Lower `learning_rate`.")
+        trained = steps.under(config).train(initial, batch_loss, stopping_error)
         epochs, training, stopping = zip(*trained.curve[:: 1 + len(trained.curve) // 60], strict=True)
-        return trained.weights, Curve(name=NAME, epochs=epochs, training=training, stopping=stopping)
+        return trained.weights, Curve(
+            name=NAME, epochs=epochs, training=training, stopping=tuple(filter(None, stopping))
+        )
 
 
 def in_order(found: Ranked) -> Ranked:

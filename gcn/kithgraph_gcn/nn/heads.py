@@ -1,57 +1,70 @@
 """What follows the graph layers. Each head takes a state and `known`: [people, channels, outputs + 1], with the
 average of the known values that arrived by each channel, and the log of their count."""
 
-import torch
-from torch import Tensor, nn
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.nn.weights import Dropout, Linear, Weights
+from kithgraph_gcn.ops import Array, log, relu, side_by_side
 
 _MAX_READ_OUTPUTS = 16  # past it, a weight for each channel and class would outnumber the labelled people
 _SHARE_SCALE, _SHARE_FLOOR = 4, 0.01  # so that a share and its logarithm span about the same range
 
 
-class Readout(nn.Module):
+@dataclass(frozen=True)
+class Readout:
     """One hidden layer over a person's last state and the known values around them.
 
     With many outputs it reads only how many values arrived; `Vote` reads which.
     """
 
-    def __init__(
-        self, hidden: int, outputs: int, channels: int, dropout: nn.Module, generator: torch.Generator
-    ) -> None:
-        super().__init__()
-        self.width, self.dropout = outputs + 1 if outputs <= _MAX_READ_OUTPUTS else 1, dropout
-        self.mix = Linear(hidden + channels * self.width, hidden, generator)
-        self.out = Linear(hidden, outputs, generator, gain=0.1)
+    mix: Linear
+    out: Linear
+    dropout: Dropout
 
-    def forward(self, h: Tensor, known: Tensor | None) -> Tensor:
-        joined = h if known is None else torch.cat([h, known[..., -self.width :].flatten(1)], 1)
-        return torch.as_tensor(self.out(h + self.dropout(self.mix(joined).relu_())))
+    @staticmethod
+    def initial(hidden: int, outputs: int, channels: int, random: np.random.Generator) -> dict[str, Floats]:
+        mix = Linear.initial("heads.readout.mix", hidden + channels * _read_width(outputs), hidden, random)
+        return mix | Linear.initial("heads.readout.out", hidden, outputs, random, gain=0.1)
+
+    @classmethod
+    def of(cls, weights: Weights, dropout: Dropout) -> Self:
+        return cls(Linear.of(weights, "heads.readout.mix"), Linear.of(weights, "heads.readout.out"), dropout)
+
+    def __call__(self, h: Array, known: Array | None) -> Array:
+        read = [] if known is None else [known[..., -_read_width(len(self.out.bias)) :].reshape(len(h), -1)]
+        return self.out(h + self.dropout(relu(self.mix(side_by_side([h, *read])))))
 
 
-class Vote(nn.Module):
+@dataclass(frozen=True)
+class Vote:
     """Adds the channels to the logits, trusting each by how many values it carried.
 
-    All classes share the weights, so what is learned on the common ones serves the rare.
+    All classes share the weights, so what is learned on the common ones serves the rare. `trust` has a base and a
+    slope for each channel's average; and for shares, another pair for its logarithm.
     """
 
-    def __init__(self, channels: int, *, of_shares: bool) -> None:
-        super().__init__()
-        self.of_shares = of_shares
-        self.trust = nn.Parameter(torch.zeros(1 + of_shares, 2, channels, 1))
+    trust: Array
 
-    def forward(self, logits: Tensor, known: Tensor) -> Tensor:
-        average, count = known[..., :-1], known[..., -1:]
-        votes = [_SHARE_SCALE * average, (average.clamp(min=0) + _SHARE_FLOOR).log()] if self.of_shares else [average]
-        trusted = [vote * (base + slope * count) for vote, (base, slope) in zip(votes, self.trust, strict=True)]
-        return logits + torch.stack(trusted).sum((0, 2))
+    @staticmethod
+    def initial(channels: int, *, of_shares: bool) -> dict[str, Floats]:
+        return {"heads.vote.trust": np.zeros((1 + of_shares, 2, channels, 1), np.float32)}
+
+    @classmethod
+    def of(cls, weights: Weights) -> Self:
+        return cls(weights["heads.vote.trust"])
+
+    def __call__(self, logits: Array, known: Array) -> Array:
+        average, count = known[..., :-1], known[..., -1]
+        of_shares = len(self.trust) > 1
+        votes = [_SHARE_SCALE * average, log(average.clip(0) + _SHARE_FLOOR)] if of_shares else [average]
+        for vote, (base, slope) in zip(votes, self.trust[..., 0], strict=True):
+            logits = logits + ((base + slope * count)[:, None] @ vote)[:, 0]
+        return logits
 
 
-class Linear(nn.Module):
-    """`nn.Linear`, started from our own generator and not the global one."""
-
-    def __init__(self, inputs: int, outputs: int, generator: torch.Generator, gain: float = 1) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(outputs, inputs), gain, generator))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, h: Tensor) -> Tensor:
-        return nn.functional.linear(h, self.weight, self.bias)
+def _read_width(outputs: int) -> int:
+    return outputs + 1 if outputs <= _MAX_READ_OUTPUTS else 1

@@ -1,32 +1,35 @@
 """A whole network: dropout on X, graph layers, and heads."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from torch import Tensor, nn
-
-from kithgraph_gcn.graph.kernel import Sparse
-from kithgraph_gcn.nn.gcn import GCN, Blocks
+from kithgraph_gcn.nn.conv import Blocks
+from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.weights import Dropout
+from kithgraph_gcn.ops import Array
 
 
 class Batch(NamedTuple):
-    """All that some people's predictions depend on."""
+    """All that some people's predictions depend on. `x` may be sparse."""
 
-    x: Tensor | Sparse
+    x: Array
     a_hat: list[Blocks]
-    known: Tensor | None
+    known: Array | None
 
 
-class Network(nn.Module):
+@dataclass(frozen=True)
+class Network:
     """Gives logits, which the task's activation turns into outputs."""
 
-    def __init__(self, input_dropout: nn.Module, gcn: GCN, heads: dict[str, nn.Module]) -> None:
-        super().__init__()
-        self.input_dropout, self.gcn, self.heads = input_dropout, gcn, nn.ModuleDict(heads)
+    input_dropout: Dropout
+    gcn: GCN
+    heads: Sequence[Callable[[Array, Array], Array]]
 
-    def forward(self, batch: Batch) -> Tensor:
+    def __call__(self, batch: Batch) -> Array:
         return self.finish(self.gcn(self.input_dropout(batch.x), batch.a_hat), batch.known)
 
-    def finish(self, h: Tensor, known: Tensor | None) -> Tensor:
-        for head in self.heads.values():
+    def finish(self, h: Array, known: Array | None) -> Array:
+        for head in self.heads:
             h = head(h, known)
         return h

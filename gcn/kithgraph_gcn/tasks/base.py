@@ -1,14 +1,15 @@
 """What a kind of target owns. Nothing else in the package asks which kind it has."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from torch import Tensor
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.diagnostics import Diagnostics
@@ -19,6 +20,9 @@ from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.forest import Forest, bagged
 from kithgraph_gcn.records import Field
 from kithgraph_gcn.tasks.scalars import Known, guess_task, read_target
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 RARE_CLASS = 5  # known people: a class with fewer can be neither learnt nor put in a set of any use
 
@@ -142,7 +146,7 @@ class Task(ABC):
         """What an audit compares between groups, if the target has a more and a less."""
         return None
 
-    def first_logits(self) -> Tensor | None:
+    def first_logits(self) -> Floats | None:
         """Where a network's last bias starts, if not at 0."""
         return None
 

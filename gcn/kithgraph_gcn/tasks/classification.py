@@ -1,15 +1,15 @@
 """One class of several: written with its probability, and a conformal set."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.special import log_softmax, softmax
-from torch import Tensor
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.diagnostics import SMALLEST_BIN, Confusion, Diagnostics
@@ -25,6 +25,9 @@ from kithgraph_gcn.tasks.base import RARE_CLASS, Columns, Errors, Level, Scored,
 from kithgraph_gcn.tasks.bins import binned
 from kithgraph_gcn.tasks.conformal import COVERAGE, conformal_bound
 from kithgraph_gcn.tasks.scalars import Known, one_value
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MAX_CLASSES = 1000  # each is a column in every array of known values
 _NEARLY_UNIQUE = 0.8  # classes to a person, past which the values are names
@@ -114,11 +117,11 @@ class Classification(Task):
         return -(logits.T.contiguous().log_softmax(0).T * values).sum() / len(values)
 
     def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
-        return torch.stack([self.loss(logits * scale, values) for scale in _INVERSE_TEMPERATURES]).min()
+        return min((self.loss(logits * scale, values) for scale in _INVERSE_TEMPERATURES), key=float)
 
-    def first_logits(self) -> Tensor:
+    def first_logits(self) -> Floats:
         """Early epochs then need not be spent learning that some classes are rare."""
-        return torch.from_numpy(self.prior).log()
+        return np.log(self.prior)
 
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(softmax(logits, axis=1))
@@ -135,7 +138,9 @@ class Classification(Task):
         def loss(exponent: float) -> float:
             return float(exponent**2 - (log_softmax(np.exp(exponent) * logs, axis=1) * values).sum())
 
-        return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded", options={"xatol": 1e-3}).x))
+        return float(
+            np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-3, 3), method="bounded", options={"xatol": 1e-3}).x)
+        )
 
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return self.activate(np.float32(inverse_temperature) * _logs(outputs))
@@ -292,9 +297,10 @@ def _logs(probabilities: Floats) -> Floats:
 
 
 def _macro_f1(truth: Rows, chosen: Rows) -> float:
-    from sklearn.metrics import f1_score
-
-    return float(f1_score(truth, chosen, labels=np.unique(truth), average="macro", zero_division=0))
+    """Over the classes that occur in `truth`."""
+    size = max(truth.max(), chosen.max()) + 2  # A class that training did not see has the code -1.
+    held, picked, right = (np.bincount(each + 1, minlength=size) for each in (truth, chosen, truth[truth == chosen]))
+    return float((2 * right[held > 0] / (held + picked)[held > 0]).mean())
 
 
 def auc_of(positive: Mask, scores: Floats | Doubles) -> float:

@@ -3,20 +3,24 @@
 So these tasks have no width, and are not trained as the others are: `kithgraph_gcn.links` holds their stages.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from scipy.special import expit, softmax
 
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.ops import side_by_side
 from kithgraph_gcn.tasks.base import Columns, Errors
 from kithgraph_gcn.tasks.conformal import conformal_bound
 from kithgraph_gcn.tasks.multilabel import as_lists
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 SUGGESTIONS = 10
 _LARGEST_SET = 20  # more are no help in finding one manager
@@ -47,7 +51,7 @@ class LinkTask(ABC):
         """Both are [people, candidates]. A candidate who is only padding has a very low logit."""
 
     @abstractmethod
-    def activate(self, logits: Tensor) -> Tensor: ...
+    def activate(self, logits: Floats) -> Floats: ...
 
     @abstractmethod
     def columns(self, ranked: Ranked, names: NDArray[Any]) -> Columns:
@@ -82,10 +86,12 @@ class Link(LinkTask):
     headline = "recall_at_10"
 
     def loss(self, logits: Tensor, right: Tensor) -> Tensor:
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
         return binary_cross_entropy_with_logits(logits, right, reduction="sum") / len(right)
 
-    def activate(self, logits: Tensor) -> Tensor:
-        return logits.sigmoid()
+    def activate(self, logits: Floats) -> Floats:
+        return np.asarray(expit(logits))
 
     def columns(self, ranked: Ranked, names: NDArray[Any]) -> Columns:
         ends, probabilities = ranked.ends[:, :SUGGESTIONS], ranked.probabilities[:, :SUGGESTIONS]
@@ -117,11 +123,13 @@ class SingleLink(LinkTask):
 
     def loss(self, logits: Tensor, right: Tensor) -> Tensor:
         """Cross-entropy, with one more choice: that it is none of the candidates."""
-        wanted = torch.cat([right, 1 - right.amax(1, keepdim=True)], 1)
-        return -(_with_none(logits).log_softmax(1) * wanted / wanted.sum(1, keepdim=True)).sum() / len(right)
+        wanted = side_by_side([right, 1 - right.amax(1, keepdim=True)])
+        with_none = side_by_side([logits, logits.new_zeros(len(logits), 1)])
+        loss: Tensor = -(with_none.log_softmax(1) * wanted / wanted.sum(1, keepdim=True)).sum() / len(right)
+        return loss
 
-    def activate(self, logits: Tensor) -> Tensor:
-        return _with_none(logits).softmax(1)[:, :-1]
+    def activate(self, logits: Floats) -> Floats:
+        return np.asarray(softmax(np.pad(logits, ((0, 0), (0, 1))), axis=1)[:, :-1])
 
     def columns(self, ranked: Ranked, names: NDArray[Any]) -> Columns:
         sets, first = self._sets(ranked), ranked.ends[:, 0]
@@ -150,7 +158,3 @@ class SingleLink(LinkTask):
         places = np.arange(ranked.ends.shape[1])
         likely = (ranked.probabilities >= self.least - 1e-7) & (places < _LARGEST_SET)
         return np.asarray((likely | (places == 0)) & (ranked.ends >= 0))
-
-
-def _with_none(logits: Tensor) -> Tensor:
-    return torch.nn.functional.pad(logits, (0, 1))

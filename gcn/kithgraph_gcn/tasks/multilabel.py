@@ -1,17 +1,16 @@
 """A list of items, such as skills: written as the likely ones, with their probabilities."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import torch
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.diagnostics import Diagnostics
@@ -28,6 +27,9 @@ from kithgraph_gcn.tasks.base import Columns, Errors, Scored, Task
 from kithgraph_gcn.tasks.bins import binned
 from kithgraph_gcn.tasks.classification import folded_keys, plain_value
 from kithgraph_gcn.tasks.scalars import Known
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Held = NDArray[np.int16]
 _LEAST_HOLDERS = 3  # known people, for an item to be predicted: a model's file names no one's own item
@@ -128,10 +130,12 @@ class Multilabel(Task):
         return pd.DataFrame(truth[:, :-1] > 0, columns=self.keys)
 
     def loss(self, logits: Tensor, values: Tensor) -> Tensor:
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
         return binary_cross_entropy_with_logits(logits, values, reduction="sum") / len(values)
 
-    def first_logits(self) -> Tensor:
-        return torch.from_numpy(self.prior).logit()
+    def first_logits(self) -> Floats:
+        return np.asarray(logit(self.prior))
 
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(expit(logits))
@@ -141,12 +145,16 @@ class Multilabel(Task):
 
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
         centre = self.first_logits()
-        evidence, held = torch.from_numpy(_logits(outputs)) - centre, torch.from_numpy(values)
+        evidence = _logits(outputs) - centre
 
         def loss(exponent: float) -> float:
-            return exponent**2 + float(self.loss(centre + np.exp(exponent) * evidence, held)) * len(values)
+            logits = centre + np.float32(np.exp(exponent)) * evidence
+            softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+            return exponent**2 + float((softplus - values * logits).sum(dtype=np.float64))
 
-        return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded", options={"xatol": 1e-2}).x))
+        return float(
+            np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-3, 3), method="bounded", options={"xatol": 1e-2}).x)
+        )
 
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         """Towards each item's share, or away from it."""

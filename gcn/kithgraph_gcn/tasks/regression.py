@@ -1,14 +1,14 @@
 """A number: modelled on a scale on which it is about normal, and written with an interval."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.functional import huber_loss
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.diagnostics import Bin, Diagnostics
@@ -21,6 +21,9 @@ from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task
 from kithgraph_gcn.tasks.bins import coverage, groups_by
 from kithgraph_gcn.tasks.conformal import INTERVALS, Intervals
 from kithgraph_gcn.tasks.scalars import Known, one_value
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Scale = Literal["linear", "log", "asinh"]
 
@@ -103,6 +106,8 @@ class Regression(Task):
         return scaled if self.signed else np.maximum(scaled, 0)
 
     def loss(self, logits: Tensor, values: Tensor) -> Tensor:
+        from torch.nn.functional import huber_loss
+
         return huber_loss(logits, values, delta=_HUBER)
 
     def activate(self, logits: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Training one network, and searching among recipes."""
+"""Recipes, and training one network."""

@@ -1,9 +1,9 @@
 """What one recipe's network reads of a graph, for some people or for all."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import CHUNK, Floats, Rows, chunks
@@ -12,9 +12,11 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.kernel import Sparse, times
 from kithgraph_gcn.graph.operator import Operator
 from kithgraph_gcn.graph.sampling import cut, read_by
-from kithgraph_gcn.nn.gcn import GCN, Blocks
-from kithgraph_gcn.nn.network import Batch, Network
-from kithgraph_gcn.training.presets import Recipe
+from kithgraph_gcn.nn.conv import Blocks
+from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.network import Batch
+from kithgraph_gcn.ops import side_by_side
+from kithgraph_gcn.training.recipe import Recipe
 
 _FEW_NODES = 0.1  # of the graph: the neighbours of more are nearly everyone, and not worth looking for
 
@@ -24,7 +26,7 @@ class Loader:
     tensors: GraphTensors
     labels: VisibleLabels
     recipe: Recipe
-    device: str = "cpu"
+    times: Callable[[csr_array, Floats], Floats] = times
 
     @property
     def x(self) -> csr_array | Floats:
@@ -36,25 +38,24 @@ class Loader:
         apart = recipe.relational or (recipe.by_direction and both)
         return self.tensors.operators(recipe.aggregation, recipe.self_weight, apart=apart)
 
-    def network(self, seed: int = 0) -> Network:
-        task, channels = self.labels.examples.task, len(self.labels.channels) if self.recipe.known_values else 0
-        return self.recipe.network(task, self.x.shape[1], len(self.operators), channels, seed).to(self.device)
+    def initial_weights(self, seed: int = 0) -> dict[str, Floats]:
+        task, channels = self.labels.examples.task, len(self.labels.channels)
+        return self.recipe.initial_weights(task, self.x.shape[1], len(self.operators), channels, seed)
 
     def batch(self, fold: int | None, rows: Rows, random: np.random.Generator | None = None) -> Batch:
         """From the last layer back to the first. With `random`, each node reads a sample of its ties."""
         a_hat: list[Blocks] = []
         nodes: Rows | None = rows
         for _ in range(self.recipe.layers - self._gathers_once):
-            blocks, nodes = cut(self.operators, nodes, self.device, random)
+            blocks, nodes = cut(self.operators, nodes, random, self.recipe.fanout)
             a_hat.insert(0, blocks)
         if self._gathers_once:
-            return Batch(self.tensor(self._gathered(nodes)), [None, *a_hat], self.known(fold, rows))
-        return Batch(self._matrix(self.x if nodes is None else self.x[nodes]), a_hat, self.known(fold, rows))
+            return Batch(self._gathered(nodes), [None, *a_hat], self.known(fold, rows))
+        return Batch(_matrix(self.x if nodes is None else self.x[nodes]), a_hat, self.known(fold, rows))
 
-    def known(self, fold: int | None, rows: Rows) -> torch.Tensor | None:
-        return self.tensor(self.labels.around(fold, rows)) if self.recipe.known_values else None
+    def known(self, fold: int | None, rows: Rows) -> Floats | None:
+        return self.labels.around(fold, rows) if self.recipe.known_values else None
 
-    @torch.no_grad()
     def states(self, gcn: GCN, rows: Rows) -> Floats:
         """The last layer's output, filled in for `rows` at least: exact, layer by layer, a chunk at a time."""
         operators, size, needed = self.operators, len(self.tensors.x), [np.unique(rows)]
@@ -64,34 +65,34 @@ class Loader:
             needed.insert(0, np.flatnonzero(read))
         h = self.x
         for depth, nodes in enumerate(needed):
-            states = self.tensors.space.zeros((size, gcn.get_parameter(f"convolutions.{depth}.weight").shape[2]))
-            whole = None if not depth and self._gathers_once else self._matrix(h)
+            states = None
             for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes)):
                 part = nodes[chunk]
-                if whole is None:
-                    state = gcn.layer(depth, self.tensor(self._gathered(part)), None)
+                if not depth and self._can_gather:
+                    state = gcn.layer(depth, self._gathered(part), None)
                 else:
-                    own = torch.from_numpy(part).to(self.device)
-                    blocks = [each.block(each.matrix[part], part, None, own, self.device) for each in operators]
-                    state = gcn.layer(depth, whole, blocks)
-                states[part] = state.cpu().numpy()
+                    blocks = [each.block(each.matrix[part], part, None, part) for each in operators]
+                    state = gcn.layer(depth, _matrix(h), blocks)
+                states = self.tensors.space.zeros((size, state.shape[1])) if states is None else states
+                states[part] = state
             h = states
         return h
-
-    def tensor(self, array: Floats) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.device)
 
     @property
     def _gathers_once(self) -> bool:
         """Whether ÂX is the same in every epoch."""
-        fixed = not self.recipe.input_dropout and self.recipe.self_weight != "learned"
-        return fixed and isinstance(self.x, np.ndarray)
+        return self._can_gather and (self.recipe.gathers_first or not self.recipe.input_dropout)
+
+    @property
+    def _can_gather(self) -> bool:
+        return self.recipe.self_weight != "learned" and isinstance(self.x, np.ndarray)
 
     def _gathered(self, nodes: Rows | None) -> Floats:
         """Some rows of [Â₁X | Â₂X | … | X], or with None all of them."""
-        parts = [times(each.matrix if nodes is None else each.matrix[nodes], self.x) for each in self.operators]
+        parts = [self.times(each.matrix if nodes is None else each.matrix[nodes], self.x) for each in self.operators]
         parts += [self.x if nodes is None else self.x[nodes]] if self.recipe.relational else []
-        return np.hstack(parts) if parts[1:] else parts[0]
+        return np.asarray(side_by_side(parts))
 
-    def _matrix(self, x: csr_array | Floats) -> torch.Tensor | Sparse:
-        return self.tensor(x) if isinstance(x, np.ndarray) else Sparse(x, self.device)
+
+def _matrix(x: csr_array | Floats) -> Floats | Sparse:
+    return x if isinstance(x, np.ndarray) else Sparse(x)

@@ -1,60 +1,80 @@
-"""Training any network on batches that the caller draws, with a running average of its weights."""
+"""The training loop, for any network and any batches."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import TypeVar, cast
+from typing import Self
 
+import numpy as np
 import torch
-from torch.optim.swa_utils import AveragedModel
 
 from kithgraph_core.config import ModelConfig
-from kithgraph_gcn.training.loop import TrainedNetwork, adam, moving_average, weights_of
+from kithgraph_core.errors import DataError
+from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.nn.weights import Weights
+from kithgraph_gcn.training.device import quick_products
+from kithgraph_gcn.training.optimizer import Optimizer
+from kithgraph_gcn.training.trained import TrainedNetwork
 
-N = TypeVar("N", bound=torch.nn.Module)
+_CHECKS_TO_JUDGE = 4  # before which a slow starter cannot be told from a loser
+_CHECKS_AHEAD = 8  # for which it is taken to gain as much as at its last two. Gains shrink, so that is generous
 
 
 @dataclass(frozen=True, kw_only=True)
 class Steps:
-    """`check` and `patience` count steps. The config's `epochs` count steps too, and are then all taken."""
-
     most: int
     check: int
-    patience: int
+    """Steps between looks at the stopping error."""
+    patience: int | None
+    """Steps without a lower one. With None all steps are taken, and the last weights are kept."""
     learning_rate: float
     weight_decay: float
+    averaged: bool = True
+    """Keep a running average of the weights, which is steadier than the last."""
+    bar: float = math.inf
+    """Give up once the stopping error is plainly not going to get under this."""
+    device: str = "cpu"
 
+    def under(self, config: ModelConfig) -> Self:
+        """The config's `epochs` count steps, and are then all taken."""
+        steps = replace(self, learning_rate=config.learning_rate or self.learning_rate)
+        return replace(steps, most=config.epochs, patience=None) if config.epochs else steps
+
+    @quick_products()
     def train(
         self,
-        network: N,
-        config: ModelConfig,
-        batch_loss: Callable[[int], torch.Tensor],
-        stopping_error: Callable[[N], float | None],
+        initial: dict[str, Floats],
+        batch_loss: Callable[[Weights, int], torch.Tensor],
+        stopping_error: Callable[[Weights], float | None],
     ) -> TrainedNetwork:
-        """The averaged weights with the lowest `stopping_error`. Where that is None, the last batch's loss serves."""
-        steps = config.epochs or self.most
-        optimizer = adam(network, config.learning_rate or self.learning_rate, self.weight_decay)
-        average = AveragedModel(network, multi_avg_fn=moving_average).eval()
-        kept = cast(N, average.module)
-        best, best_error, best_step = weights_of(network), math.inf, 0
-        curve, losses = [], []
-        for step in range(1, steps + 1):
-            loss = batch_loss(step)
+        """The weights with the lowest `stopping_error`. Where that is None, the training loss serves."""
+        optimizer = Optimizer(initial, self.learning_rate, self.weight_decay, self.device)
+        kept = optimizer.averages if self.averaged else optimizer.weights
+        best, best_error, best_step = initial, math.inf, 0
+        curve, losses, errors = [], [], []
+        first_error = stopping_error(optimizer.averages) or 0
+        for step in range(1, self.most + 1):
+            loss = batch_loss(optimizer.weights, step)
             losses.append(loss.item())
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
-            average.update_parameters(network)
-            if step % self.check and step < steps:
+            optimizer.step(loss)
+            if step % self.check and step < self.most:
                 continue
             with torch.no_grad():
                 error = stopping_error(kept)
-            error = losses[-1] if error is None else error
             curve.append((step, fmean(losses), error))
+            errors.append(fmean(losses) if error is None else error)
             losses.clear()
-            if error < best_error or config.epochs:
-                best, best_error, best_step = weights_of(kept), error, step
-            elif step - best_step >= self.patience:
+            if errors[-1] < best_error if self.patience else step == self.most:
+                best = {name: kept[name].detach().cpu().numpy().copy() for name in initial}
+                best_error, best_step = errors[-1], step
+            if self.patience and (step - best_step >= self.patience or self._is_behind(errors)):
                 break
-        return TrainedNetwork(best, best_error, tuple(curve))
+        if not math.isfinite(best_error) or not all(np.isfinite(array).all() for array in best.values()):
+            raise DataError("Training diverged. Lower `learning_rate`, or use fewer layers with sum aggregation.")
+        return TrainedNetwork(best, best_error, tuple(curve), first_error)
+
+    def _is_behind(self, errors: list[float]) -> bool:
+        if len(errors) < _CHECKS_TO_JUDGE:
+            return False
+        return min(*errors, errors[-1] - _CHECKS_AHEAD * (errors[-3] - errors[-1]) / 2) > self.bar

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from kithgraph_gcn.graph.kernel import Masked, Matrix, Sparse
+from kithgraph_gcn.graph.autograd import Masked, SparseTensor
+from kithgraph_gcn.nn.weights import Dropout, no_dropout
 
 _PLACES = 1 << 16  # where a mask may start: more than a training has steps
 _STRIDE = 40_503  # `_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place
@@ -31,15 +32,8 @@ class Masks:
         start = self.turn * _STRIDE % _PLACES
         return pool[start : start + count].view(like.shape)
 
+    def dropout(self, rate: float) -> Dropout:
+        def drop(h: Tensor | SparseTensor) -> Tensor | Masked:
+            return Masked(h, self.draw(rate, h.values)) if isinstance(h, SparseTensor) else h * self.draw(rate, h)
 
-class Dropout(nn.Module):
-    def __init__(self, rate: float, masks: Masks) -> None:
-        super().__init__()
-        self.rate, self.masks = rate, masks
-
-    def forward(self, h: Tensor | Sparse) -> Matrix:
-        if not (self.training and self.rate):
-            return h
-        if isinstance(h, Sparse):
-            return Masked(h, self.masks.draw(self.rate, h.values))
-        return h * self.masks.draw(self.rate, h)
+        return drop if rate else no_dropout

@@ -1,0 +1,51 @@
+"""The recipes among which `thorough` searches, after Luo, Shi and Wu (NeurIPS 2024)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.data.budget import Budget
+from kithgraph_gcn.training.presets import as_configured
+from kithgraph_gcn.training.recipe import Recipe
+
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "hidden": (64, 128, 256),
+    "layers": (1, 2, 3, 4),
+    "layer_norm": (False, True),
+    "aggregation": ("mean", "symmetric"),
+    "dropout": (0.1, 0.3, 0.5, 0.7),
+    "input_dropout": (0.0, 0.2, 0.5),
+    "residual": (False, True),
+    "learning_rate": (0.003, 0.01),
+}
+_EPOCHS, _PATIENCE = 500, 50  # Wide and deep networks settle more slowly.
+_PARENTS = 2  # of the best so far, in turn
+_CHANGES = (0.8, 0.5, 0.35, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
+_MOST_LAYERS_IN_BATCHES = 2  # Each one multiplies the people whom a batch reads.
+_ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    config: ModelConfig
+    budget: Budget
+
+    def draw(self, count: int, ranked: list[Recipe], round_: int) -> list[Recipe]:
+        """Up to `count` new variations on the best of the recipes that were tried."""
+        random, drawn = np.random.default_rng([self.config.seed, round_]), list[Recipe]()
+        for place in range(count):
+            parent = ranked[place % min(_PARENTS, len(ranked))]
+            attempts = (self._varied(parent, _CHANGES[round_], random) for _ in range(_ATTEMPTS))
+            drawn += filter(None, [next((each for each in attempts if each not in (*ranked, *drawn)), None)])
+        return drawn
+
+    def _varied(self, parent: Recipe, chance: float, random: np.random.Generator) -> Recipe:
+        changes = {name: it[random.integers(len(it))] for name, it in _CHOICES.items() if random.random() < chance}
+        recipe = replace(parent, **changes, name="tuned", epochs=_EPOCHS, patience=_PATIENCE)
+        if self.budget.batched:
+            recipe = replace(recipe, layers=min(recipe.layers, _MOST_LAYERS_IN_BATCHES))
+        if not recipe.relational:  # Its last layer gives the outputs, so one alone would be a linear model.
+            recipe = replace(recipe, layers=max(recipe.layers, 2))
+        return as_configured(recipe, self.config, batched=self.budget.batched)

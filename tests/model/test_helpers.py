@@ -1,0 +1,72 @@
+"""Training in a second process."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+
+from kithgraph import KithError
+from kithgraph_core.progress import Tally
+from kithgraph_gcn import helper
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.estimators.base import Job
+from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.runners import on_this_machine
+from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.training.presets import AUTO
+from tests.model.graphs import prepared, teams, tensors_of
+
+pytestmark = pytest.mark.slow
+GCN = GCNEstimator(recipe=replace(AUTO[1], epochs=10))
+
+
+@pytest.fixture
+def inputs():
+    dataset = prepared(teams(100)[:2], "salary")
+    tensors = tensors_of(dataset)
+    return dataset.budget, tensors, VisibleLabels.of(dataset.examples, tensors)
+
+
+def members(inputs, jobs, eventually=None):
+    """With `eventually`, nothing is asked for until the helper has done all."""
+    tally = Tally()
+    with on_this_machine(inputs[0]) as runners:
+        found = runners(*inputs[1:], tally)(jobs)
+        if eventually:
+            eventually(lambda: tally.done == len(jobs))
+        return list(found)
+
+
+def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
+    jobs = [Job(GCN, fold) for fold in range(3)]
+    here = members(inputs, jobs)
+    helper.waiting.append(started := helper.Helper())
+    for ours, theirs in zip(here, members(inputs, jobs, eventually), strict=True):
+        np.testing.assert_equal(ours.weights, theirs.weights)
+    assert not psutil.pid_exists(started._process.pid)
+
+
+def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
+    helper.waiting.append(started := helper.Helper())
+    started._process.kill()
+    network, forest = members(inputs, [Job(GCN, 0), Job(Trees(style="own"), 0)])
+    assert network.curve
+    assert len(forest.roots)
+
+
+def test_a_helpers_error_is_raised_here(inputs):
+    helper.waiting.append(helper.Helper())
+    with pytest.raises(KithError, match="diverged"):
+        members(inputs, [Job(replace(GCN, recipe=replace(GCN.recipe, learning_rate=1e30)), 0)] * 2)
+
+
+def test_a_helper_does_not_outlive_a_process_that_is_killed(eventually):
+    code = "from kithgraph_gcn.helper import Helper; it = Helper(); print(it._process.pid, flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    assert parent.returncode == -9

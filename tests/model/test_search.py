@@ -1,0 +1,93 @@
+"""The searches of `auto` and `thorough`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import kithgraph
+from kithgraph_core.config import ModelConfig
+from kithgraph_core.progress import Tally
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.estimators.base import in_turn
+from kithgraph_gcn.estimators.ensemble import Ensemble
+from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.training.presets import AUTO
+from kithgraph_gcn.training.space import SearchSpace
+from tests.model.graphs import headline, prepared, teams, tensors_of
+
+THOROUGH = {"preset": "thorough", "trials": 7, "epochs": 10, "hidden": 8, "blend": False}
+
+
+def searched(people, ties, model, **settings):
+    """The ensemble, its inputs, and the jobs that it took."""
+    dataset, jobs = prepared((people, ties), "salary", model=model, **settings), []
+    tensors, tally = tensors_of(dataset), Tally()
+    labels = VisibleLabels.of(dataset.examples, tensors)
+
+    def run(wanted):
+        jobs.extend(job for job in wanted if isinstance(job.estimator, GCNEstimator))
+        return in_turn(tensors, labels, tally)(wanted)
+
+    ensemble = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run, tally)
+    assert tally.done <= tally.expected
+    return ensemble, (tensors, labels), jobs
+
+
+def test_a_recipe_that_is_clearly_behind_is_ended_early_and_one_that_is_not_goes_on():
+    dataset = prepared(teams(200)[:2], "salary")
+    tensors = tensors_of(dataset)
+    gcn, inputs = GCNEstimator(recipe=AUTO[1]), (tensors, VisibleLabels.of(dataset.examples, tensors))
+    whole = gcn.fit_member(*inputs, 0, 0)
+    assert replace(gcn, bar=whole.error * 1.2).fit_member(*inputs, 0, 0).curve == whole.curve
+    assert len(replace(gcn, bar=-10).fit_member(*inputs, 0, 0).curve) == 4 < len(whole.curve)
+
+
+@pytest.mark.slow
+def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
+    people, ties, _ = teams(150)
+    ensemble, (tensors, labels), jobs = searched(people, ties, THOROUGH)
+    assert np.bincount([job.fold for job in jobs]).tolist() == [7] * 5
+    assert any(len(set(each.by_fold)) > 1 for each in ensemble.estimators)
+
+    examples = labels.examples
+    held, truth = np.flatnonzero(examples.split.train & (examples.split.fold == 2)), examples.truth.copy()
+    truth[held] = truth[held[::-1]]
+    changed, dataset = (
+        replace(labels, examples=replace(examples, truth=truth)),
+        prepared((people, ties), "salary", THOROUGH),
+    )
+    other = Ensemble.of_preset(
+        dataset.config.model, dataset.budget, changed.examples, in_turn(tensors, changed), Tally()
+    )
+    for ours, theirs in zip(ensemble.estimators, other.estimators, strict=True):
+        np.testing.assert_array_equal(ours.predict(tensors, labels, held), theirs.predict(tensors, changed, held))
+
+
+def test_with_a_validation_split_there_is_one_search():
+    people, ties, _ = teams(150)
+    people["part"] = np.resize(["train", "train", "validation", "test"], 150)
+    ensemble, _, jobs = searched(people, ties, THOROUGH, split="part")
+    assert np.bincount([job.fold for job in jobs]).tolist() == [7, 3, 3, 3, 3]
+    assert [len(each.members) for each in ensemble.estimators] == [5] * 3
+
+
+def test_the_space_varies_all_that_the_config_leaves_open():
+    budget = prepared(teams(60)[:2], "salary").budget
+    drawn = SearchSpace(ModelConfig(preset="thorough", aggregation="sum"), budget).draw(30, list(AUTO), 0)
+    assert len({*drawn, *AUTO}) == 30 + len(AUTO)
+    assert {recipe.aggregation for recipe in drawn} == {"sum"}
+    for name in ("hidden", "layers", "layer_norm", "dropout", "residual"):
+        assert len({getattr(recipe, name) for recipe in drawn}) > 1
+
+
+@pytest.mark.slow
+def test_a_thorough_model_is_stored_with_each_folds_recipe(tmp_path):
+    people, ties, _ = teams(150)
+    model = kithgraph.fit(people, ties, target="salary", **THOROUGH | {"epochs": 30})
+    model.save(tmp_path / "model")
+    predicted = kithgraph.load(tmp_path / "model").predict(people, ties).salary_predicted
+    known = people.salary.notna()
+    error = (predicted - people.salary)[known].abs().mean()
+    assert error == pytest.approx(model.evaluation.scores["model"].metrics["mae"], rel=1e-3)
+    assert headline(model) > 0.6
