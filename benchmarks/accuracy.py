@@ -3,6 +3,8 @@
 import json
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -29,32 +31,36 @@ PEERS = {
     "Label propagation": Peers.label_propagation,
     "Trees + graph": Peers.trees_with_graph,
     "PyG": Peers.pyg,
+    "Tuned PyG": Peers.tuned_pyg,
 }
+PRESETS = ("auto", "thorough")
 
 
 def main(
     folder: Path,
     row: Annotated[list[str] | None, typer.Option(help="A set/target to run. By default, all.")] = None,
-    peers: bool = True,
+    column: Annotated[list[str] | None, typer.Option(help="A peer or preset to run. By default, all.")] = None,
+    folds: Annotated[int, typer.Option(help="How many of a set's folds to run.")] = 5,
     paper_seeds: Annotated[int, typer.Option(help="How often to train the paper preset on cora.")] = 20,
 ) -> None:
-    folder, lines = folder.resolve(), []
-    with tempfile.TemporaryDirectory() as home, servers(Path(home)) as db:
+    folder, columns, lines = folder.resolve(), column or [*PEERS, *PRESETS], []
+    presets = [name for name in columns if name in PRESETS]
+    with tempfile.TemporaryDirectory() as home, servers(Path(home)) if presets else nullcontext() as db:
         for name in row or ROWS:
-            folds = pd.DataFrame(list(measure(db, folder, name, peers)))
-            typer.echo(f"{name}, by fold:\n{folds.round(3)}", err=True)
-            means = folds.mean()
-            coverage = np.average(folds["Coverage"], weights=folds["people"])
-            scores = [f"{means[column]:.3f}" for column in (*(PEERS if peers else ()), "Kithgraph")]
-            lines.append([name.replace("/", ", "), ROWS[name], *scores, f"{coverage:.1%}", f"{means['seconds']:.0f} s"])
+            found = pd.DataFrame(list(islice(measure(db, folder, name, columns), folds)))
+            typer.echo(f"{name}, by fold:\n{found.round(3).to_string()}", err=True)
+            lines.append([name.replace("/", ", "), ROWS[name], *(f"{found[each].mean():.3f}" for each in columns)])
+            for preset in presets:
+                coverage = np.average(found[f"{preset} coverage"], weights=found["people"])
+                lines[-1].append(f"{coverage:.1%}, {found[f'{preset} seconds'].mean():.0f} s")
     print(f"On {machine()}:\n")
-    show(["Set, target", "Score", *(PEERS if peers else ()), "Kithgraph", "Coverage", "A run"], lines)
+    show(["Set, target", "Score", *columns, *(f"Coverage and a run, {preset}" for preset in presets)], lines)
     if paper_seeds:
         scores = paper_scores(folder / "cora", paper_seeds)
         print(f"The paper preset on cora, {paper_seeds} seeds: {np.mean(scores):.1%} ± {np.std(scores):.1%}")
 
 
-def measure(db: Database, folder: Path, name: str, peers: bool) -> Iterator[dict[str, float]]:
+def measure(db: Database, folder: Path, name: str, columns: list[str]) -> Iterator[dict[str, float]]:
     source, target = folder / name.split("/")[0], name.split("/")[1]
     people = pd.read_csv(source / "people.csv")
     known = people[target].notna()
@@ -63,32 +69,37 @@ def measure(db: Database, folder: Path, name: str, peers: bool) -> Iterator[dict
     else:
         rounds = [(~people.split.isin(["train", "validation"]), people.split == "test")]
     for hidden, scored in rounds:
-        found, seconds = through_neo4j(db, source, target, hidden)
         rows, truth = (scored & known).to_numpy(), people[target][scored & known]
-        found = found.loc[people.id[rows]].set_axis(truth.index)
-        if "low" in found:
-            ours, covered = np.log1p(found.value), truth.between(found.low, found.high)
-        else:
-            ours = found.get("probability", found.value)
-            covered = [value in some for value, some in zip(truth, found.set, strict=True)]
-        result = {"Kithgraph": score(ROWS[name], truth, ours), "Coverage": np.mean(covered)}
-        result |= peer_scores(people, source, name, (known & ~hidden).to_numpy(), rows) if peers else {}
-        yield result | {"people": len(truth), "seconds": seconds}
+        result: dict[str, float] = {"people": len(truth)}
+        for preset in (each for each in columns if each in PRESETS):
+            found, result[f"{preset} seconds"] = through_neo4j(db, source, target, hidden, preset)
+            found = found.loc[people.id[rows]].set_axis(truth.index)
+            if "low" in found:
+                ours, covered = np.log1p(found.value), truth.between(found.low, found.high)
+            else:
+                ours = found.get("probability", found.value)
+                covered = [value in some for value, some in zip(truth, found.set, strict=True)]
+            result |= {preset: score(ROWS[name], truth, ours), f"{preset} coverage": np.mean(covered)}
+        peers = [each for each in columns if each not in PRESETS]
+        yield result | (peer_scores(people, source, name, (known & ~hidden).to_numpy(), rows, peers) if peers else {})
 
 
-def through_neo4j(db: Database, source: Path, target: str, hidden: pd.Series) -> tuple[pd.DataFrame, float]:
+def through_neo4j(
+    db: Database, source: Path, target: str, hidden: pd.Series, preset: str
+) -> tuple[pd.DataFrame, float]:
     """Blank the hidden values, import into an empty database, run, and read the predictions back."""
     empty(db)
     texts = pd.read_csv(source / "people.csv", dtype=str, keep_default_na=False)
     texts.loc[hidden, target] = ""
     texts.drop(columns="fold", errors="ignore").to_csv("people.csv", index=False)
     execute(*KITHGRAPH, "import", "people.csv", source / "relationships.csv")
-    run = execute(*KITHGRAPH, "run", "--target", target, "--json", *(["--split", "split"] if "split" in texts else []))
+    split = ["--split", "split"] if "split" in texts else []
+    run = execute(*KITHGRAPH, "run", "--target", target, "--preset", preset, "--json", *split)
     assert json.loads(run.output)[0]["status"] == "complete"
     return written(db, target), run.seconds
 
 
-def peer_scores(people: pd.DataFrame, source: Path, name: str, seen, rows) -> dict[str, float]:
+def peer_scores(people: pd.DataFrame, source: Path, name: str, seen, rows, peers: list[str]) -> dict[str, float]:
     target, metric = name.split("/")[1], ROWS[name]
     values = people[target].where(seen)
     y = np.log1p(values).to_frame() if metric.startswith("R²") else pd.get_dummies(values)
@@ -96,7 +107,7 @@ def peer_scores(people: pd.DataFrame, source: Path, name: str, seen, rows) -> di
     ties = pd.read_csv(source / "relationships.csv").apply(pd.Index(people.id).get_indexer)
     features = people.drop(columns=["id", target, "fold", "split"], errors="ignore")
     fitted = Peers(features, ties, y.fillna(0).to_numpy(float), seen & ~validation, validation)
-    outputs = {title: peer(fitted)[rows] for title, peer in PEERS.items()}
+    outputs = {title: PEERS[title](fitted)[rows] for title in peers}
     return {
         title: score(
             metric, people[target][rows], y.columns[out.argmax(axis=1)] if metric == "accuracy" else out[:, -1]

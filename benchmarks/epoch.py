@@ -16,6 +16,7 @@ from benchmarks.speed import prepared
 from kithgraph_gcn import pipeline
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.training.batches import Loader
 from kithgraph_gcn.training.presets import recipes_for
 
 EPOCHS = 30
@@ -31,14 +32,16 @@ def main(size, device="cpu"):
     trained = gcn.fit_member(*inputs, 0, 0)
     seconds = (time.perf_counter() - started) / EPOCHS
 
-    x = torch.from_numpy(gcn.loader(*inputs).x)
+    x = torch.from_numpy(Loader(*inputs, recipe).x)
     twin = pyg.GCN(x.shape[1], recipe.hidden, len(dataset.examples.task.prior)).eval()
     for layer, weight in zip((twin.first, twin.second), trained.weights.values(), strict=True):
         layer.lin.weight.data = torch.from_numpy(weight[0].T)
     edge_index = torch.from_numpy(np.hstack([np.stack(edges[:2]) for edges in dataset.graph.edges.values()])).long()
     with torch.no_grad():
         theirs = twin(x, pyg.sparse_adjacency(edge_index, size)).softmax(1).numpy()
-    difference = np.abs(gcn.predict_member(trained, *inputs, [(None, np.arange(size))])[0] - theirs).max()
+    difference = np.abs(
+        replace(gcn, members=(trained,)).predict_member(0, *inputs, [(None, np.arange(size))])[0] - theirs
+    ).max()
     print(json.dumps({"seconds": seconds, "difference": float(difference)}))
 
 

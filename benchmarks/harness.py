@@ -1,12 +1,14 @@
 """What the benchmarks share: servers of their own, the real command, and tables."""
 
+import compileall
 import os
 import platform
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,18 +60,38 @@ def written(db: Database, target: str) -> pd.DataFrame:
 
 
 def execute(*command: object) -> Finished:
-    """Run a program to its end. Its time includes its start-up, and its memory is its own peak."""
-    started = time.perf_counter()
+    """Run a program to its end. Its time includes its start-up, and its memory that of its helpers."""
+    started, ended, peaks = time.perf_counter(), threading.Event(), [0]
     with (
         Path("last.log").open("w") as log,
         subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, stderr=log, text=True) as process,
     ):
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+
+        def watch_memory() -> None:
+            while not ended.wait(0.5):
+                with suppress(psutil.Error):
+                    parent = psutil.Process(process.pid)
+                    peaks.append(sum(each.memory_info().rss for each in (parent, *parent.children())))
+
+        threading.Thread(target=watch_memory).start()
+        try:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        finally:
+            ended.set()
     if status:
         raise SystemExit(f"{command} failed:\n{Path('last.log').read_text()[-3000:]}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Finished(output, time.perf_counter() - started, usage.ru_maxrss * unit / 1e9)
+    return Finished(output, time.perf_counter() - started, max(usage.ru_maxrss * unit, *peaks) / 1e9)
+
+
+def release(checkout: Path) -> list[str]:
+    """The `kithgraph` command of another checkout. It and this one are compiled first, as an installed one is."""
+    folders = [checkout.resolve() / each for each in ("kithgraph", "core", "cypher", "flows", "gcn")]
+    for folder in (*folders, *(Path(__file__).parents[1] / each.name for each in folders)):
+        compileall.compile_dir(folder, quiet=1)
+    path = os.pathsep.join(map(str, [checkout.resolve(), *folders[1:]]))
+    return ["env", f"PYTHONPATH={path}", sys.executable, "-P", "-c", "from kithgraph.cli import main; main()"]
 
 
 def show(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,5 +1,7 @@
 """The peers in the accuracy table. Each gives, for everyone, class probabilities or a number on the log scale."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import torch
@@ -9,6 +11,19 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks import pyg
+from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.data.budget import SMALL_PEOPLE
+
+CHOICES = {
+    "hidden": (64, 128, 256),
+    "layers": (1, 2, 3, 4),
+    "dropout": (0.1, 0.3, 0.5, 0.7),
+    "norm": (False, True),
+    "residual": (False, True),
+    "rate": (0.003, 0.01),
+    "svd": (False, True),
+}
+"""For the tuned GCN. With `svd`, it reads each list as 64 singular vectors, and not item by item."""
 
 
 class Peers:
@@ -53,22 +68,59 @@ class Peers:
         return (state[:, :-1] + 1e-9 * prior) / (state[:, -1:] + 1e-9)
 
     def pyg(self):
-        """Two layers of 64, for 200 epochs, keeping the epoch with the best validation loss."""
+        """Two layers of 64, for 200 epochs."""
+        return self._trained(lambda inputs, outputs: pyg.GCN(inputs, 64, outputs), self.full, 0.01, 200, 200)[1]
+
+    def tuned_pyg(self):
+        """As many networks as a search of `thorough` trains, for as long, and the mean of as many of the best.
+
+        They are Luo, Shi and Wu's two styles, and then variations on the best so far. They read log degrees too.
+        """
+        random, degree = np.random.default_rng(0), np.log1p(self.degree)
+        plain = {
+            "hidden": 256,
+            "layers": 3,
+            "dropout": 0.7,
+            "norm": False,
+            "residual": False,
+            "rate": 0.003,
+            "svd": True,
+        }
+        first = [plain, plain | {"hidden": 128, "layers": 4, "dropout": 0.2, "norm": True, "residual": True}]
+        tried = []
+        while len(tried) < ModelConfig().trials:
+            if len(tried) < len(first):
+                settings = first[len(tried)]
+            else:
+                changes = {name: it[random.integers(len(it))] for name, it in CHOICES.items() if random.random() < 0.4}
+                settings = tried[len(tried) % 2][2] | changes
+            settings = settings | {"hidden": min(settings["hidden"], 256 if len(self.y) <= SMALL_PEOPLE else 128)}
+            if settings not in [each[2] for each in tried]:
+                shape = {name: value for name, value in settings.items() if name not in ("rate", "svd")}
+                x = np.hstack([self.compact if settings["svd"] else self.full, (degree - degree.mean()) / degree.std()])
+                error, outputs = self._trained(partial(pyg.TunableGCN, **shape), x, settings["rate"], 500, 50)
+                tried = sorted([*tried, (error, outputs, settings)], key=lambda each: each[0])
+        return np.mean([outputs for _, outputs, _ in tried[:3]], axis=0)
+
+    def _trained(self, network, features, rate, epochs, patience):
+        """The best validation loss, and everyone's outputs at that epoch."""
         torch.manual_seed(0)
         stop = self.validation if self.validation.any() else self.train & (np.arange(len(self.y)) % 7 == 0)
         number = self.y.shape[1] == 1
         centre, spread = (self.y[self.train].mean(), self.y[self.train].std()) if number else (0, 1)
-        x, y = (torch.tensor(array, dtype=torch.float32) for array in (self.full, (self.y - centre) / spread))
-        model, adjacency = pyg.GCN(x.shape[1], 64, y.shape[1]), pyg.sparse_adjacency(self.edge_index, len(y))
-        optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
+        x, y = (torch.tensor(array, dtype=torch.float32) for array in (features, (self.y - centre) / spread))
+        model, adjacency = network(x.shape[1], y.shape[1]), pyg.sparse_adjacency(self.edge_index, len(y))
+        optimiser = torch.optim.Adam(model.parameters(), lr=rate, weight_decay=5e-4)
         loss = torch.nn.functional.mse_loss if number else torch.nn.functional.cross_entropy
-        best, fit = (np.inf, None), self.train & ~stop
-        for epoch in range(200):
+        best, fit = (np.inf, None, 0), self.train & ~stop
+        for epoch in range(epochs):
             optimiser.zero_grad()
             loss(model.train()(x, adjacency)[fit], y[fit]).backward()
             optimiser.step()
             if epoch % 5 == 4:
                 with torch.no_grad():
                     outputs = model.eval()(x, adjacency)
-                best = min(best, (loss(outputs[stop], y[stop]).item(), outputs), key=lambda pair: pair[0])
-        return (best[1] * spread + centre if number else best[1].softmax(1)).numpy()
+                best = min(best, (loss(outputs[stop], y[stop]).item(), outputs, epoch), key=lambda each: each[0])
+                if epoch - best[2] >= patience:
+                    break
+        return best[0], (best[1] * spread + centre if number else best[1].softmax(1)).numpy()

@@ -1,6 +1,6 @@
 """What people write by hand: the driver row by row into pandas, PyTorch Geometric's GCN, and a batched UNWIND back.
 
-`python -m benchmarks.script EPOCHS` prints each stage's seconds as JSON. It expects an index on the key.
+`python -m benchmarks.script EPOCHS [WRITES]` prints each stage's seconds as JSON. It expects an index on the key.
 """
 
 import json
@@ -52,7 +52,7 @@ def write(session, people, classes, probabilities):
         session.execute_write(lambda tx, batch=batch: tx.run(WRITE, rows=batch, run=run).consume())
 
 
-def main(epochs):
+def main(epochs, writes=1):
     marks = {"start": time.perf_counter()}
     auth = os.environ["NEO4J_USERNAME"], os.environ["NEO4J_PASSWORD"]
     with neo4j.GraphDatabase.driver(os.environ["NEO4J_URI"], auth=auth) as driver, driver.session() as session:
@@ -75,8 +75,11 @@ def main(epochs):
         marks["predict"] = time.perf_counter()
         write(session, people, classes, probabilities)
         marks["write"] = time.perf_counter()
+        for again in range(1, writes):
+            write(session, people, classes, probabilities)
+            marks[f"write again {again}"] = time.perf_counter()
     print(json.dumps(dict(zip(list(marks)[1:], np.diff(list(marks.values())), strict=True))))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))

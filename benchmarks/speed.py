@@ -7,6 +7,7 @@ import time
 import tomllib
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 import numpy as np
@@ -45,6 +46,7 @@ def main(
     folder: Path,
     people: Annotated[list[int] | None, typer.Option(help="By default, 100,000 and 1,000,000.")] = None,
     script_epochs: Annotated[int, typer.Option(help="With fewer than 100, its time is scaled up.")] = EPOCHS,
+    writes: Annotated[int, typer.Option(help="How often each side writes.")] = 5,
     load_only: bool = False,
 ) -> None:
     os.environ["PYTHONPATH"], folder = str(Path(__file__).parents[1]), folder.resolve()
@@ -52,7 +54,7 @@ def main(
         with servers(folder / str(size)) as db:
             hidden = prepare(db, size)
             if not load_only:
-                compare(db, size, hidden, script_epochs)
+                compare(db, size, hidden, script_epochs, writes)
 
 
 def company(size: int) -> tuple[GraphData, pd.Series]:
@@ -97,22 +99,23 @@ def accuracy(db: Database, name: str, hidden: pd.Series) -> float:
     return float((pd.Series(found[1], found[0])[hidden.index] == hidden).mean())
 
 
-def compare(db: Database, size: int, hidden: pd.Series, script_epochs: int) -> None:
+def compare(db: Database, size: int, hidden: pd.Series, script_epochs: int, writes: int) -> None:
     """On the same model, both sides overwrite properties that are there already, on a warm server."""
     while db.write(BLANK_SCRIPT_OUTPUT)[0][0]:
         pass
     default, stages = run("[targets.department]")
     default_accuracy = accuracy(db, "department_predicted", hidden)
     typer.echo(f"Default run: {default.seconds:.0f} s, {default.peak_gb:.1f} GB, {default_accuracy:.3f}", err=True)
-    if size <= 100_000:
-        print(f"`explain` takes {[round(execute(*KITHGRAPH, 'explain', key).seconds) for key in (1, 2, 3)]} s.")
     same, ours = run(SAME_MODEL)
+    again = (json.loads(execute(*KITHGRAPH, "predict", "--json").output)[0] for _ in range(1, writes))
+    our_writes = [ours["write"], *(record["seconds"]["write"] for record in again)]
     same_accuracy = accuracy(db, "department_predicted", hidden)
-    script = execute(sys.executable, "-m", "benchmarks.script", script_epochs)
+    script = execute(sys.executable, "-m", "benchmarks.script", script_epochs, writes)
     theirs = json.loads(script.output)
     epoch = json.loads(execute(sys.executable, "-m", "benchmarks.epoch", size).output)
     their_epoch = theirs["epochs"] / script_epochs
-    their_total = script.seconds + their_epoch * (EPOCHS - script_epochs)
+    their_writes = [seconds for stage, seconds in theirs.items() if stage.startswith("write")]
+    their_total = script.seconds - sum(their_writes[1:]) + their_epoch * (EPOCHS - script_epochs)
 
     def line(name: str, script_seconds: float, our_seconds: float) -> list[str]:
         return [name, f"{script_seconds:.4g} s", f"{our_seconds:.3g} s", f"{script_seconds / our_seconds:.1f}×"]
@@ -124,7 +127,7 @@ def compare(db: Database, size: int, hidden: pd.Series, script_epochs: int) -> N
         [
             line("Read into arrays", theirs["read"], ours["extract"]),
             line("An epoch", their_epoch, epoch["seconds"]),
-            line("Write back", theirs["write"], ours["write"]),
+            line(f"Write back, the median of {writes}", median(their_writes), median(our_writes)),
             line("Whole job, same model", their_total, same.seconds),
             line("Whole job, default `run`", their_total, default.seconds),
             ["Peak memory, same model", f"{script.peak_gb:.1f} GB", f"{same.peak_gb:.1f} GB", ""],

@@ -4,8 +4,6 @@
 """
 
 import json
-import os
-import sys
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -15,7 +13,7 @@ import numpy as np
 import pandas as pd
 import typer
 
-from benchmarks.harness import KITHGRAPH, execute, machine, servers, show
+from benchmarks.harness import KITHGRAPH, execute, machine, release, servers, show
 from benchmarks.speed import company
 from kithgraph.sample import company_with_history
 from kithgraph_core.graph import Edges, GraphData
@@ -35,7 +33,6 @@ CONFIGS = {
     "A missing manager": f"[targets.REPORTS_TO]\nrelationships = {AMONG_PEOPLE}",
 }
 _SITES = 200
-_PACKAGES = ("", "core", "cypher", "flows", "gcn")
 
 
 def main(
@@ -44,8 +41,7 @@ def main(
     people: int = 100_000,
     only: Annotated[list[str] | None, typer.Option(help="A row to run. By default, all.")] = None,
 ) -> None:
-    path = os.pathsep.join(str(before.resolve() / each) for each in _PACKAGES)
-    earlier = ["env", f"PYTHONPATH={path}", sys.executable, "-c", "from kithgraph.cli import main; main()"]
+    earlier = release(before)
     with servers(folder.resolve() / str(people)) as db:
         if not Path("loaded").exists():
             load(db, with_context(company(people)[0]))

@@ -60,6 +60,12 @@ def start_early() -> None:
         waiting.append(Helper())
 
 
+def dismiss() -> None:
+    """Where a training has no use for them, so that they hold no memory."""
+    while waiting:
+        waiting.pop().close()
+
+
 def cores() -> int:
     """That this process may use."""
     found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

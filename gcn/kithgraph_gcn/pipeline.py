@@ -21,7 +21,7 @@ from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.progress import Progress, Tally, silent
 from kithgraph_core.selection import Selection
-from kithgraph_gcn import written
+from kithgraph_gcn import helper, written
 from kithgraph_gcn.analysis import compare
 from kithgraph_gcn.analysis import evaluate as evaluating
 from kithgraph_gcn.analysis import explain as explaining
@@ -143,6 +143,8 @@ def train(
     progress: Progress = silent,
 ) -> AnyTrained:
     """Search among the recipes, cross-fit the best beside their peers, and blend and calibrate them for each gap."""
+    if not isinstance(dataset, Dataset):
+        helper.dismiss()
     if isinstance(dataset, LinkDataset):
         target = Target.of(dataset.graph, dataset.selection)
         holdout = link_model.holdout_of(target, tensors, dataset.selection, dataset.task, dataset.inputs.config)

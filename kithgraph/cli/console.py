@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -19,6 +20,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _bars: list[Bar] = []
+_turn = threading.Lock()  # Several threads may tell of their progress.
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -28,8 +30,9 @@ def _plain(text: str, style: str = "") -> Text:
 
 def say(line: str = "", style: str = "") -> None:
     for bar in _bars:  # A result takes the bar's line, until the next step.
-        _clear(bar)
-        bar.refresh()
+        with _turn:
+            _clear(bar)
+            bar.refresh()
     _out.print(_plain(line, style), soft_wrap=True)
 
 
@@ -57,12 +60,14 @@ def progress() -> Iterator[Progress]:
     with Bar(*columns, console=_err, transient=True, redirect_stdout=False, speed_estimate_period=math.inf) as bar:
 
         def show(step: str) -> None:
-            _clear(bar)
-            bar.advance(bar.add_task(step, total=None), 0)
+            with _turn:
+                _clear(bar)
+                bar.add_task(step, total=None)
 
         def advance(share: float) -> None:
-            for task in bar.task_ids:
-                bar.update(task, total=1, completed=share)
+            with _turn:
+                for task in bar.task_ids:
+                    bar.update(task, total=1, completed=share)
 
         _bars.append(bar)
         try:

@@ -48,11 +48,11 @@ def test_the_result_equals_a_single_process_and_survives_a_workers_death(firm, c
     alone = [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")]
     firm.write("MATCH (p:Person) SET p.pay_predicted = 0, p.team_predicted_confidence = 0")
 
-    steps, shares = [], []
+    steps, sent = [], []
 
     def kill_one_midway(share):
-        shares.append(share)
-        if len(shares) == 3:
+        sent.append(steps.count("pay: Training on the workers"))
+        if len(sent) == 12:
             workers[0].kill()
 
     config = Config(targets=TARGETS, compute={"scheduler": client.scheduler.address})
@@ -60,7 +60,7 @@ def test_the_result_equals_a_single_process_and_survives_a_workers_death(firm, c
     assert workers[0].poll() == -9
     assert [record.status for record in records] == ["complete", "complete"]
     assert records[1].started < records[0].finished, "the targets should run side by side"
-    assert "pay: Training on the workers" in steps
+    assert sent[11] == 1, "the graph is sent once"
     assert [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")] == alone
 
 

@@ -51,6 +51,7 @@ def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress:
     folds = [attempt % split.folds for attempt in range(1 if dataset.budget.large else _MEMBERS)]
     views = [(fold, held[~split.train[held] | (split.fold[held] == fold)]) for fold in folds]
     rows = np.concatenate([rows for _, rows in views])
+    batched = dataset.budget.batched and (dataset.budget.large or dataset.budget.space.mapped)
     trials: list[Trial] = []
     for layers in range(1, deepest + 1):
         for residual in (False, True):
@@ -59,7 +60,7 @@ def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress:
                 continue
             progress(f"Training {layers} {'residual ' * residual}layer{'s' * (layers > 1)}")
             recipe = replace(_RECIPE, layers=layers, residual=residual)
-            gcn = GCNEstimator(recipe=recipe, device=config.device, batched=dataset.budget.batched)
+            gcn = GCNEstimator(recipe=recipe, device=config.device, batched=batched)
             members = [gcn.fit_member(tensors, labels, fold, config.seed + n) for n, fold in enumerate(folds)]
             fitted = replace(gcn, members=tuple(members))
             outputs = [fitted.predict_member(n, tensors, labels, [view])[0] for n, view in enumerate(views)]

@@ -18,15 +18,19 @@ LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take min
 _WORTH_A_HELPER, _MOST_HELPERS = 1500, 4  # nodes, from which it saves more than its start takes; each is half a GB
 _MOST_COPIED = 1e9  # bytes of full batches for each helper to hold: past it, its copy costs more than it saves
 _FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by
+_BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people, or people times columns: past both, they take seconds
 _GB = 1e9
 
 
 @dataclass(frozen=True)
 class Budget:
+    small: bool
     large: bool
     folds: int
     search_folds: int
     winners: int
+    bagged: bool
+    """Whether bagged trees are worth growing."""
     batched: bool
     """Train on sampled mini-batches."""
     space: Space
@@ -61,10 +65,12 @@ def plan(
     copies = int(allowed // full_batch) - 1 if full_batch < _MOST_COPIED else 0
     one_thread = copies > 0 and (batched or not large)
     return Budget(
+        small=small,
         large=large,
         folds=3 if not small and labelled > 10 * _FEW_LABELLED else 5,
         search_folds=2 if few and not batched else 1,
         winners=3 if thorough else 1 if batched else 2,
+        bagged=thorough or labelled < _BAGGED_BELOW or labelled * width < _BAGGED_CELLS,
         batched=batched,
         space=Space(mapped),
         one_thread=one_thread,

@@ -22,8 +22,6 @@ from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
 from kithgraph_gcn.tasks.base import Scored, Task
 
-_BAGGED_BELOW = 5000  # labelled people: with more, boosted trees do all that bagged ones would
-
 
 class Candidate(NamedTuple):
     """A fitted estimator, whether or not the blend kept it, and its outputs."""
@@ -53,8 +51,7 @@ class Ensemble:
             not config.blend or config.preset == "paper",
         )
         trees = [own] if alone else [own, replace(own, style="boosted")]
-        few = examples.split.train.sum() < _BAGGED_BELOW or own.thorough
-        if not alone and few and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
+        if not alone and budget.bagged and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
             trees.append(replace(own, style="bagged"))
         tally.expected = search.jobs + folds * len(trees)
         grown = start_all(trees, folds, run)

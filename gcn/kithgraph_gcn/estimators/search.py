@@ -83,8 +83,9 @@ class Search:
         return [self.gcn(recipe=recipes[at]) for at in np.argsort(errors, kind="stable")[: self.budget.winners]]
 
     def _thorough(self, run: Runner) -> list[GCNEstimator]:
-        """`auto`'s recipes, and then rounds of variations on the best so far."""
-        space, given = SearchSpace(self.config, self.budget), self._recipes[: self.config.trials]
+        """Some recipes that often do well, and then rounds of variations on the best so far."""
+        space = SearchSpace(self.config, self.budget)
+        given = space.first()
         tried: list[Tried] = [{} for _ in range(self._wide_folds)]
         self._try([given] * len(tried), tried, run)
         for round_, trials in enumerate(np.array_split(range(self.config.trials - len(given)), _ROUNDS)):

@@ -37,9 +37,10 @@ AUTO = (
 """The first is cheap and seldom far off, so a search measures the others against it."""
 IN_BATCHES = (
     replace(_NEAR, name="light", weight_decay=0.5),
+    Recipe("light", layers=1, weight_decay=0.5),
     replace(AUTO[0], gathers_first=True, learning_rate=0.01),
     AUTO[3],
-    replace(_OWN, batch=256, fanout=3),  # A second layer reads that many times the people, so it costs the most.
+    replace(AUTO[2], layers=2, batch=256, fanout=3),  # A second layer reads that many times the people.
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.data.budget import Budget
-from kithgraph_gcn.training.presets import as_configured
+from kithgraph_gcn.training.presets import AUTO, as_configured, recipes_for
 from kithgraph_gcn.training.recipe import Recipe
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -22,7 +22,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 }
 _EPOCHS, _PATIENCE = 500, 50  # Wide and deep networks settle more slowly.
 _PARENTS = 2  # of the best so far, in turn
-_CHANGES = (0.8, 0.5, 0.35, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
+_CHANGES = (0.6, 0.4, 0.3, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
+_WIDEST_PAST_SMALL = 128  # Twice the width takes four times as long, which is then minutes for each network.
 _MOST_LAYERS_IN_BATCHES = 2  # Each one multiplies the people whom a batch reads.
 _ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
 
@@ -31,6 +32,13 @@ _ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
 class SearchSpace:
     config: ModelConfig
     budget: Budget
+
+    def first(self) -> list[Recipe]:
+        """Those of `auto`, and two in the styles that did best in the paper: plain, and residual with layer norm."""
+        recipes = recipes_for(self.config, batched=self.budget.batched)
+        plain = self._settled(replace(AUTO[-1], layers=3, hidden=256, dropout=0.7, learning_rate=0.003))
+        residual = self._settled(replace(AUTO[1], layers=4, hidden=128, dropout=0.2, learning_rate=0.003))
+        return list(dict.fromkeys([*recipes, plain, residual]))[: self.config.trials]
 
     def draw(self, count: int, ranked: list[Recipe], round_: int) -> list[Recipe]:
         """Up to `count` new variations on the best of the recipes that were tried."""
@@ -43,7 +51,12 @@ class SearchSpace:
 
     def _varied(self, parent: Recipe, chance: float, random: np.random.Generator) -> Recipe:
         changes = {name: it[random.integers(len(it))] for name, it in _CHOICES.items() if random.random() < chance}
-        recipe = replace(parent, **changes, name="tuned", epochs=_EPOCHS, patience=_PATIENCE)
+        return self._settled(replace(parent, **changes))
+
+    def _settled(self, recipe: Recipe) -> Recipe:
+        recipe = replace(recipe, name="tuned", epochs=_EPOCHS, patience=_PATIENCE)
+        if not self.budget.small:
+            recipe = replace(recipe, hidden=min(recipe.hidden, _WIDEST_PAST_SMALL))
         if self.budget.batched:
             recipe = replace(recipe, layers=min(recipe.layers, _MOST_LAYERS_IN_BATCHES))
         if not recipe.relational:  # Its last layer gives the outputs, so one alone would be a linear model.

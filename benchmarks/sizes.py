@@ -1,0 +1,103 @@
+"""How long one waits, at each size, beside another release: `python -m benchmarks.sizes FOLDER --before CHECKOUT`.
+
+The databases stay in FOLDER, and are those of `benchmarks.speed`.
+"""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+from typing import Annotated
+
+import numpy as np
+import typer
+from sklearn.metrics import r2_score
+
+from benchmarks.harness import KITHGRAPH, execute, machine, release, servers, show
+from benchmarks.speed import prepare
+from kithgraph.sample import company_with_truth
+from kithgraph_cypher.database import Database
+
+QUIET_SECONDS = 10
+SERVE = f"[serve]\nquiet_seconds = {QUIET_SECONDS}\n"
+GAPS = "MATCH (p:Person) WHERE p[$target] IS NULL RETURN collect(p.id), collect(p[$target + '_predicted'])"
+NEWCOMER = """
+MATCH (p:Person {id: $like}) CREATE (new:Person {id: $id, level: p.level, city: p.city})
+WITH p, new MATCH (p)-[:WORKS_WITH]-(other) CREATE (new)-[:WORKS_WITH]->(other)
+"""
+_SMALL, _LARGE = 2000, 100_000  # people, at which the other commands are timed too
+_SETTLE_SECONDS = 45  # for the check that `serve` makes at its start or after a run, and its rest
+
+
+def main(
+    folder: Path,
+    before: Annotated[Path, typer.Option(help="A checkout of the release to compare with.")],
+    people: Annotated[list[int] | None, typer.Option(help="By default, from 300 to 100,000.")] = None,
+) -> None:
+    sides, folder, rows = (release(before), KITHGRAPH), folder.resolve(), []
+    for size in people or (300, _SMALL, 10_000, 30_000, _LARGE):
+        with servers(folder / str(size)) as db:
+            prepare(db, size)
+            Path("kithgraph.toml").write_text("[targets.department.model]\npreset = 'paper'\nepochs = 1\n")
+            execute(*KITHGRAPH, "run")  # Neo4j compiles its queries, so that neither side meets a cold server.
+            Path("kithgraph.toml").write_text(SERVE)
+            for target in ("salary", "department") if size <= _SMALL else ("department",):
+                theirs, ours = (measure(db, command, target, size) for command in sides)
+                rows += [row(name, size, theirs[name], ours[name]) for name in ours]
+            if size == _LARGE:
+                waits = ", ".join(f"{seconds:.1f} s" for seconds in newcomers_waits(db))
+                rows.append(["A newcomer under `serve`", f"{size:,}", "", waits, "", "", ""])
+            execute(*KITHGRAPH, "clear", "--all", "--yes")
+    print(f"On {machine()}:\n")
+    show(["Work", "People", "Before", "Now", "Ratio", "Score before", "Score now"], rows)
+
+
+def measure(db: Database, command: list[str], target: str, size: int) -> dict[str, tuple[float, float | None]]:
+    """For each piece of work, its seconds and its score. Short ones are the median of three."""
+    execute(*KITHGRAPH, "clear", "--all", "--yes")
+    run = execute(*command, "run", "--target", target, "--json")
+    typer.echo(f"{size} {target}: {run.seconds:.1f} s, {json.loads(run.output)[0]['seconds']}", err=True)
+    found = {f"`run`, {target}": (run.seconds, score(db, target, size))}
+    if target == "department" and size in (_SMALL, _LARGE):
+        found["`predict`"] = median(execute(*command, "predict").seconds for _ in range(3)), None
+        found["`explain`"] = median(execute(*command, "explain", key).seconds for key in (17, 170, 1700)), None
+    return found
+
+
+def score(db: Database, target: str, size: int) -> float:
+    """Among those whose value is missing: the accuracy, or R² of the logarithm."""
+    ((keys, predicted),) = db.read(GAPS, target=target)
+    truth = company_with_truth(size, label="Person")[1][target].loc[keys].to_numpy()
+    if target == "department":
+        return float((truth == np.array(predicted)).mean())
+    return float(r2_score(np.log(truth.astype(float)), np.log(predicted)))
+
+
+def row(name: str, size: int, theirs: tuple[float, float | None], ours: tuple[float, float | None]) -> list[str]:
+    scores = [f"{each[1]:.3f}" if each[1] else "" for each in (theirs, ours)]
+    return [name, f"{size:,}", f"{theirs[0]:.1f} s", f"{ours[0]:.1f} s", f"{theirs[0] / ours[0]:.1f}×", *scores]
+
+
+def newcomers_waits(db: Database) -> list[float]:
+    """For three in turn: from the end of the quiet time after their arrival, until they have a prediction."""
+    waits = []
+    with Path("serve.log").open("w") as log, subprocess.Popen([*KITHGRAPH, "serve"], stdout=log, stderr=log) as serve:
+        try:
+            for key in (-1, -2, -3):
+                time.sleep(_SETTLE_SECONDS)
+                db.write(NEWCOMER, like=17, id=key)
+                arrived = time.perf_counter()
+                while not db.read("MATCH (p:Person {id: $id}) RETURN p.department_predicted", id=key)[0][0]:
+                    if time.perf_counter() > arrived + 300:
+                        raise SystemExit(Path("serve.log").read_text())
+                    time.sleep(0.2)
+                waits.append(time.perf_counter() - arrived - QUIET_SECONDS)
+        finally:
+            serve.terminate()
+            db.write("MATCH (p:Person) WHERE p.id < 0 DETACH DELETE p")
+    return waits
+
+
+if __name__ == "__main__":
+    typer.run(main)
