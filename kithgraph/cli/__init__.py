@@ -48,7 +48,7 @@ def main() -> None:
     # PyTorch and Prefect make a million objects that live to the end: collecting less often saves seconds.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
-    # `torch.optim` would load this compiler, which we never use, and which lists frozen objects as leaks at exit.
+    # `embed` would load this compiler, which we never use, and which lists frozen objects as leaks at exit.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -29,7 +29,7 @@ def test_run_needs_no_config_and_a_fault_in_the_flow_is_one_line(firm, cli):
         ("run --target pay --target teem", "Did you mean 'team'?"),
         ("run --label Persn", "Did you mean 'Person'?"),
         ("run --exclude citty", "Did you mean 'city'?"),
-        ("run --preset papr", "'auto' or 'paper', not 'papr'"),
+        ("run --preset papr", "'thorough' or 'paper', not 'papr'"),
         ("run --key city", "must be unique"),
         ("run --target rare", "at least 10 people"),
         ("run --target level", "'level_predicted'"),

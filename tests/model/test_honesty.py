@@ -103,12 +103,13 @@ def test_probabilities_are_calibrated_and_sets_cover():
     assert chosen_first == 1
 
 
-def test_rare_classes_are_not_ignored():
+@pytest.mark.parametrize("settings", [QUICK | {"epochs": 80}, pytest.param({}, marks=pytest.mark.slow)], ids=str)
+def test_rare_classes_are_not_ignored(settings):
     rng = np.random.default_rng(0)
     left = np.arange(4011) < 10
     people = pd.DataFrame({"id": range(4011), "mood": rng.normal(size=4011) - 3.5 * left})
     people["status"] = [*np.where(left, "left", "stayed")[:-1], "on the moon"]
-    scores = quick(people, None, "status", epochs=80).evaluation.scores
+    scores = kithgraph.fit(people, target="status", **settings).evaluation.scores
     assert scores["model"].recall["left"] >= 0.3
     assert scores["constant"].recall == {"left": 0, "all others": 0, "stayed": 1}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
@@ -36,14 +37,15 @@ def importance(
         return error(model.predict(changed, seen.over(changed), rows)) / error(outputs[rows]) - 1
 
     shuffles = _shuffles(tensors, labels, rows, outputs[rows]) if len(rows) >= SMALLEST_BIN else ()
-    found = [Importance(kind=kind, name=name, gain=gain(shuffled)) for kind, name, shuffled in shuffles]
+    # Not a comprehension, whose variable would hold one copy of X while the next is made.
+    found = list(starmap(lambda kind, name, shuffled: Importance(kind=kind, name=name, gain=gain(shuffled)), shuffles))
     gains: dict[tuple[InputKind, str], float] = {(each.kind, each.name): each.gain for each in found}
     if types := tensors.adjacency.types:
         none = csr_array((len(tensors.x),) * 2, dtype=np.float32)
         share = gain(tensors.with_ties(dict.fromkeys(range(len(types)), none))) / len(types)
         for each in types:
             gains["relationship", each.name] = max(share, gains.get(("relationship", each.name), 0))
-        gains["known", target] = gain(tensors, replace(labels, hidden=True))
+        gains["known", target] = gain(tensors, replace(labels, hidden=True, for_few=True))
     return tuple(sorted(found, key=lambda item: -item.gain)), gains
 
 

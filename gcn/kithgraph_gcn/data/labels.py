@@ -24,17 +24,20 @@ class VisibleLabels:
     space: Space
     hidden: bool = False
     """Whether no value is sent at all, to measure what they are worth."""
+    for_few: bool = False
+    """Whether only a few people will be scored, so that it is not worth summing for everyone."""
     _arrived: dict[int | None, tuple[Mask, Floats]] = field(default_factory=dict, init=False, repr=False)
-    """For the last folds that were asked for: whose values it may see, and their sums."""
+    """For the last folds that were asked for: whose values they may see, and everyone's sums."""
+    _of_few: dict[tuple[int | None, bytes], Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, examples: Examples, tensors: GraphTensors) -> Self:
         return cls(examples, Channels(tensors.adjacency, tensors.preprocessor.steps), tensors.space)
 
     def over(self, tensors: GraphTensors) -> Self:
-        """These labels for `tensors`, which may have other ties."""
+        """These labels for `tensors`, which may have other ties. Such graphs are made to score a few people."""
         same = tensors.adjacency is self.channels.ties
-        return self if same else replace(self, channels=replace(self.channels, ties=tensors.adjacency))
+        return self if same else replace(self, channels=replace(self.channels, ties=tensors.adjacency), for_few=True)
 
     def around(self, fold: int | None, rows: Rows) -> Floats:
         """[rows, channels, width + 1], as the member of `fold` may see them; with None, all that may be trained on.
@@ -43,18 +46,8 @@ class VisibleLabels:
         group. The sums are scaled up by what was left out, so that they mean the same for everyone.
         """
         split = self.examples.split
-        if fold not in self._arrived:
-            if sum(kept.nbytes for _, kept in self._arrived.values()) > _KEPT_BYTES:
-                self._arrived.clear()
-            visible, sums = split.visible_to(fold), self._no_sums()
-            for channel, arrived in enumerate(self.channels.send(self.messages(visible))):
-                sums[:, channel] = arrived[: len(sums)]
-            self._arrived[fold] = visible, sums
-        visible, sums = self._arrived[fold]
-        inside, sums = visible[rows], sums[rows]
+        inside, sums = self._sums_of_few(fold, rows) if self.for_few else self._sums_of_all(fold, rows)
         groups = GROUPS if fold is None or split.folds == 1 else GROUPS - GROUPS // split.folds
-        if inside.any():
-            sums[inside] -= self._from_own_group[rows[inside]]
         return shares(sums * (GROUPS / (groups - inside)).astype(np.float32)[:, None, None], self.examples.task.prior)
 
     def messages(self, senders: Mask) -> Floats:
@@ -69,16 +62,44 @@ class VisibleLabels:
         self.__dict__.pop("_from_own_group", None)
         self._arrived.clear()
 
+    def _sums_of_all(self, fold: int | None, rows: Rows) -> tuple[Mask, Floats]:
+        """Which of `rows` the member sees, and what reaches them, less that of their own group."""
+        if fold not in self._arrived:
+            for other in [*self._arrived.keys() - {None}]:
+                if sum(kept.nbytes for _, kept in self._arrived.values()) > _KEPT_BYTES:
+                    del self._arrived[other]
+            visible = self.examples.split.visible_to(fold)
+            self._arrived[fold] = visible, self._sent(visible, None)
+        visible, sums = self._arrived[fold]
+        inside, sums = visible[rows], sums[rows]
+        if inside.any():
+            sums[inside] -= self._from_own_group[rows[inside]]
+        return inside, sums
+
+    def _sums_of_few(self, fold: int | None, rows: Rows) -> tuple[Mask, Floats]:
+        visible, key = self.examples.split.visible_to(fold), (fold, rows.tobytes())
+        if key not in self._of_few:
+            self._of_few[key] = self._sent(visible, rows) - self._own_groups(rows, visible[rows])
+        return visible[rows], self._of_few[key]
+
     @cached_property
     def _from_own_group(self) -> Floats:
-        sums, split = self._no_sums(), self.examples.split
-        for group in range(GROUPS):
-            senders = split.train & (split.group == group)
-            rows = np.flatnonzero(senders)
-            for channel, arrived in enumerate(self.channels.send(self.messages(senders), rows)):
-                sums[rows, channel] = arrived
+        train = self.examples.split.train
+        return self._own_groups(np.arange(len(train)), train)
+
+    def _own_groups(self, rows: Rows, wanted: Mask) -> Floats:
+        """For those of `rows` who are `wanted`, what reaches them from their own group."""
+        split, sums = self.examples.split, self._no_sums(len(rows))
+        for group in np.unique(split.group[rows[wanted]]):
+            places = np.flatnonzero(wanted & (split.group[rows] == group))
+            sums[places] = self._sent(split.train & (split.group == group), rows[places])
         return sums
 
-    def _no_sums(self) -> Floats:
-        people, width = self.examples.values.shape
-        return self.space.zeros((people, len(self.channels), width + 1))
+    def _sent(self, senders: Mask, rows: Rows | None) -> Floats:
+        sums = self._no_sums(len(senders if rows is None else rows))
+        for channel, arrived in enumerate(self.channels.send(self.messages(senders), rows)):
+            sums[:, channel] = arrived[: len(sums)]
+        return sums
+
+    def _no_sums(self, people: int) -> Floats:
+        return self.space.zeros((people, len(self.channels), len(self.examples.task.prior) + 1))

@@ -16,6 +16,7 @@ from kithgraph_gcn.features.columns import folded
 
 GROUPS = 15  # so that both three folds and five are made of whole groups
 _STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, to stop it by: more would not steady the error
+_GOLDEN = 0.618  # whose multiples spread evenly between 0 and 1
 _ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val"), "validation"
 )
@@ -60,13 +61,22 @@ class Split:
         """Whose values are the loss and inputs of that fold's member; with None, of any member."""
         return self.train if fold is None or self.folds == 1 else self.train & (self.fold != fold)
 
-    def train_and_stop(self, fold: int) -> tuple[Rows, Rows]:
-        """The people in the member's loss, and those who tell it when to stop. Neither are of its fold."""
+    def train_and_stop(self, fold: int, strata: Rows) -> tuple[Rows, Rows]:
+        """The people in the member's loss, and those who tell it when to stop. Neither are of its fold.
+
+        Each of everyone's `strata` gives its share, or a network could be stopped by no one of a rare class.
+        """
         rows = np.flatnonzero(self.visible_to(fold))
         if self.validation.any():
             return rows, self.sample(np.flatnonzero(self.validation), _MAX_STOP)
-        ring = np.roll(rows[np.argsort(self.order[rows], kind="stable")], fold * len(rows) // self.folds)
-        cut = min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP)
+        rows = rows[np.argsort(self.order[rows], kind="stable")]
+        alike = pd.Series(rows).groupby(strata[rows])
+        offset = (strata[rows] * _GOLDEN + 0.5) % 1  # so that the classes of one do not all stop the same member
+        place_in_ring = ((alike.cumcount() + offset) / alike.transform("size") + fold / self.folds) % 1
+        ring, cut = (
+            rows[np.argsort(place_in_ring, kind="stable")],
+            min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP),
+        )
         return np.sort(ring[cut:]), np.sort(ring[:cut])
 
     def regrouped(self, other: "Split") -> "Split":

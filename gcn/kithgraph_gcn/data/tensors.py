@@ -157,9 +157,9 @@ class GraphTensors:
         x[: self.people, self.spans[name]] = self.x[rows, self.spans[name]]
         return replace(self, x=x, columns=self.columns | {name: self.columns[name].taken(rows)})
 
-    def with_blanks(self, blanks: dict[str, Rows]) -> GraphTensors:
-        """A copy in which some people lack each of some properties."""
-        x, columns, one = self._copy_of_x(), dict(self.columns), np.zeros(1, np.intp)
+    def with_blanks(self, blanks: dict[str, Rows], *, shares_x: bool = False) -> GraphTensors:
+        """A copy in which some people lack each of some properties. If it `shares_x`, this one is spoilt."""
+        x, columns, one = self.x if shares_x else self._copy_of_x(), dict(self.columns), np.zeros(1, np.intp)
         for feature in (each for each in self.preprocessor.features if each.name in blanks):
             column, rows = columns[feature.name], blanks[feature.name]
             x[rows, self.spans[feature.name]] = feature.dense(column.taken(one).without(one))
@@ -178,7 +178,7 @@ class GraphTensors:
         places = {tie: at for at, kind in enumerate(types) for tie in kind.relations}
         cut_off = {at: rows[np.diff(ties.indptr)[rows] == 0] for at, ties in enumerate(changed.adjacency.undirected)}
         blanks = {each.name: cut_off[places[each.route[0].relations[0]]] for each in self.preprocessor.sources}
-        return changed.with_blanks(blanks) if blanks else changed
+        return changed.with_blanks(blanks, shares_x=True) if blanks else changed
 
     def release(self) -> None:
         """Let go of the operators, which can be made again."""

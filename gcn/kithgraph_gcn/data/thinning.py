@@ -51,9 +51,8 @@ class Thinning:
             if self.properties:
                 lost = _some_blanks(len(rows), len(tensors.columns), random)
                 lost[copies] = blanks(tensors, copied)
-                thinned = thinned.with_blanks(
-                    {name: rows[it] for name, it in zip(tensors.columns, lost.T, strict=True)}
-                )
+                lacking = {name: rows[it] for name, it in zip(tensors.columns, lost.T, strict=True)}
+                thinned = thinned.with_blanks(lacking, shares_x=self.ties)
             yield Graph(thinned, labels.over(thinned), rows)
 
 

@@ -71,6 +71,20 @@ class CrossFitted(ABC):
         return outputs
 
 
+def predict_all(
+    estimators: Sequence[CrossFitted], tensors: GraphTensors, labels: VisibleLabels, rows: Rows
+) -> list[Floats]:
+    """Where one member scores a person, fold by fold, so that each fold's known values are summed once."""
+    if any(each.averaged for each in estimators):
+        return [each.predict(tensors, labels, rows) for each in estimators]
+    outputs = [tensors.space.zeros((len(rows), len(labels.examples.task.prior))) for _ in estimators]
+    fold = labels.examples.split.fold[rows]
+    for places in (np.flatnonzero(fold == k) for k in np.unique(fold)):
+        for each, its in zip(estimators, outputs, strict=True):
+            its[places] = each.predict(tensors, labels, rows[places])
+    return outputs
+
+
 class Job(NamedTuple):
     """One member to fit. It depends on nothing but the tensors and the labels, so it may run anywhere."""
 

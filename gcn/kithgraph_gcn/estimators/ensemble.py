@@ -13,7 +13,7 @@ from kithgraph_gcn.data.budget import Budget
 from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn, start_all
+from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn, predict_all, start_all
 from kithgraph_gcn.estimators.blend import Blend, calibration_sample
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.propagation import Propagation
@@ -70,7 +70,7 @@ class Ensemble:
         examples, everyone = labels.examples, np.arange(tensors.people)
         fitted = fit_all([*self.estimators, *self.baselines], examples.split.folds, run)
         labels.release()
-        candidates = [Candidate(each, tensors.space.keep(each.predict(tensors, labels, everyone))) for each in fitted]
+        candidates = list(map(Candidate, fitted, predict_all(fitted, tensors, labels, everyone)))
         rows, parts = calibration_sample(examples), candidates[: len(self.estimators)]
         blended, kept = self.blended([Candidate(each, outputs[rows]) for each, outputs in parts], examples, rows)
         outputs = blended.mixed([parts[at].outputs for at in kept], examples, everyone)
@@ -89,7 +89,7 @@ class Ensemble:
         return self.task.bounded(self.blend(outputs, examples, rows))
 
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        return self.mixed([each.predict(tensors, labels, rows) for each in self.estimators], labels.examples, rows)
+        return self.mixed(predict_all(self.estimators, tensors, labels, rows), labels.examples, rows)
 
 
 def scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:

@@ -94,6 +94,9 @@ class GapTraining:
         few = split.sample(known[part <= np.sort(part)[: _FIRST_TRIAL[0]][-1]], _FIRST_TRIAL[1])
         for name, (ties, properties) in _THINNED.items():
             if (tensors.adjacency.together.nnz or not ties) and (tensors.columns or not properties):
+                if ties and self.large:  # A thinned graph takes as much memory again.
+                    tensors.release()
+                    labels.release()
                 graphs = Thinning(Graph(tensors, labels, few), ties, properties, gaps=few[:0])
                 yield name, tried(self.usual, self.estimators, graphs, support)
 

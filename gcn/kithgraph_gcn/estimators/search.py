@@ -77,7 +77,7 @@ class Search:
         recipes = self._recipes
         trials = list(run([Job(self.gcn(recipe=replace(each, epochs=_TRIAL_BATCHES)), 0) for each in recipes]))
         errors = [
-            trial.error / trials[0].first_error + _DEAR * _is_dear(recipe)
+            trial.error + _DEAR * trial.first_error * _is_dear(recipe)
             for recipe, trial in zip(recipes, trials, strict=True)
         ]
         return [self.gcn(recipe=recipes[at]) for at in np.argsort(errors, kind="stable")[: self.budget.winners]]

@@ -27,7 +27,7 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
     """
     loader = replace(loader, times=times)
     recipe, examples, masks = loader.recipe, loader.labels.examples, Masks(seed)
-    task, (rows, stop) = examples.task, examples.split.train_and_stop(fold)
+    task, (rows, stop) = examples.task, examples.split.train_and_stop(fold, examples.values.argmax(axis=1))
     if recipe.patience is None and not recipe.averaged:
         rows, stop = np.flatnonzero(examples.split.visible_to(fold)), stop[:0]
     random = np.random.default_rng(seed) if batched else None
