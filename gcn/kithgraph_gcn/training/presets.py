@@ -32,7 +32,7 @@ AUTO = (
     _OWN,
     Recipe("deep", layers=3, residual=True, weight_decay=0.1),
     replace(_PLAIN, name="words", words=True, learning_rate=0.04),
-    replace(_PLAIN, known_values=False, learning_rate=0.03),
+    replace(_PLAIN, known_values=False),
 )
 """The first is cheap and seldom far off, so a search measures the others against it."""
 IN_BATCHES = (
