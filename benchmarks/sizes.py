@@ -15,7 +15,7 @@ import typer
 from sklearn.metrics import r2_score
 
 from benchmarks.harness import KITHGRAPH, execute, machine, release, servers, show
-from benchmarks.speed import prepare
+from benchmarks.speed import prepare, warm_up
 from kithgraph.sample import company_with_truth
 from kithgraph_cypher.database import Database
 
@@ -39,8 +39,7 @@ def main(
     for size in people or (300, _SMALL, 10_000, 30_000, _LARGE):
         with servers(folder / str(size)) as db:
             prepare(db, size)
-            Path("kithgraph.toml").write_text("[targets.department.model]\npreset = 'paper'\nepochs = 1\n")
-            execute(*KITHGRAPH, "run")  # Neo4j compiles its queries, so that neither side meets a cold server.
+            warm_up()
             Path("kithgraph.toml").write_text(SERVE)
             for target in ("salary", "department") if size <= _SMALL else ("department",):
                 theirs, ours = (measure(db, command, target, size) for command in sides)

@@ -88,6 +88,11 @@ def prepare(db: Database, size: int) -> pd.Series:
     return hidden
 
 
+def warm_up() -> None:
+    """A server that has just started compiles its queries and fills its cache, which neither side should pay for."""
+    run("[targets.department.model]\npreset = 'paper'\nepochs = 1\n")
+
+
 def run(config: str) -> tuple[Finished, dict[str, float]]:
     Path("kithgraph.toml").write_text(config)
     finished = execute(*KITHGRAPH, "run", "--json")
@@ -103,6 +108,7 @@ def compare(db: Database, size: int, hidden: pd.Series, script_epochs: int, writ
     """On the same model, both sides overwrite properties that are there already, on a warm server."""
     while db.write(BLANK_SCRIPT_OUTPUT)[0][0]:
         pass
+    warm_up()
     default, stages = run("[targets.department]")
     default_accuracy = accuracy(db, "department_predicted", hidden)
     typer.echo(f"Default run: {default.seconds:.0f} s, {default.peak_gb:.1f} GB, {default_accuracy:.3f}", err=True)

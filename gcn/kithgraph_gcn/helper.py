@@ -45,7 +45,7 @@ class Helper:
             pickle.dump((pickle.dumps(job), inputs), to_it)
             to_it.flush()
             return pickle.load(from_it)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except Exception:  # A broken pipe shows as many kinds, and the caller must never be left waiting.
             raise HelperError from None
 
     def close(self) -> None:

@@ -73,10 +73,8 @@ class Split:
         alike = pd.Series(rows).groupby(strata[rows])
         offset = (strata[rows] * _GOLDEN + 0.5) % 1  # so that the classes of one do not all stop the same member
         place_in_ring = ((alike.cumcount() + offset) / alike.transform("size") + fold / self.folds) % 1
-        ring, cut = (
-            rows[np.argsort(place_in_ring, kind="stable")],
-            min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP),
-        )
+        ring = rows[np.argsort(place_in_ring, kind="stable")]
+        cut = min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP)
         return np.sort(ring[cut:]), np.sort(ring[:cut])
 
     def regrouped(self, other: "Split") -> "Split":

@@ -46,10 +46,8 @@ class Ensemble:
         shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
         gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
         search, folds = Search(config, budget, examples.split, gcn), examples.split.folds
-        own, alone = (
-            Trees(style="own", thorough=config.preset == "thorough", **shared),
-            not config.blend or config.preset == "paper",
-        )
+        own = Trees(style="own", thorough=config.preset == "thorough", **shared)
+        alone = not config.blend or config.preset == "paper"
         trees = [own] if alone else [own, replace(own, style="boosted")]
         if not alone and budget.bagged and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
             trees.append(replace(own, style="bagged"))

@@ -85,9 +85,8 @@ class GapTraining:
             self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
             learnt_from = replace(teams, examples=replace(teams.examples, split=teams.examples.split.regrouped(split)))
             fresh = [replace(each, members=()) for each in self.usual.estimators]
-            twins = fit_all(
-                fresh, split.folds, self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
-            )
+            run = self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
+            twins = fit_all(fresh, split.folds, run)
             yield "teams", tempered(self.usual, twins, Graph(tensors, teams, known), support)
         self.progress("Calibrating for newcomers and bare records")
         part = split.part[known]

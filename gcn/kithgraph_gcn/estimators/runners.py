@@ -148,8 +148,8 @@ class _Lanes:
             if started:
                 self._seconds[order.library].append(time.perf_counter() - started)
             order.member.set_result(member)
-            order.inputs.tally()
             self._changed.notify_all()
+            order.inputs.tally()
 
 
 @contextmanager

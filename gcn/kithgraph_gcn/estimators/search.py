@@ -13,13 +13,12 @@ from kithgraph_gcn.estimators.base import Job, Runner
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.training.presets import recipes_for
 from kithgraph_gcn.training.recipe import Recipe
-from kithgraph_gcn.training.space import SearchSpace
+from kithgraph_gcn.training.space import ROUNDS, SearchSpace
 from kithgraph_gcn.training.trained import TrainedNetwork
 
 _TRIAL_BATCHES = 75  # enough to tell recipes apart
 _BEHIND = 0.05  # of an untrained network's error: who trails the best by more adds nothing to a blend
 _DEAR = 0.01  # of the same, by which a second layer must lead in mini-batches, where it costs five times as much
-_ROUNDS = 4  # of a wide search, in each of which many networks can be trained at once
 
 Tried = dict[Recipe, TrainedNetwork]
 """What one fold's search has trained."""
@@ -45,11 +44,12 @@ class Search:
     @property
     def jobs(self) -> int:
         """About how many members it and its winners need."""
-        recipes, budget = len(self._recipes), self.budget
-        searched, tried = budget.search_folds, self.config.trials if self.config.preset == "thorough" else recipes
+        trials, folds = len(self._recipes), self.budget.search_folds
+        if trials == 1:
+            return self.split.folds
         if self.config.preset == "thorough":
-            searched = self._wide_folds
-        return budget.folds if recipes == 1 else tried * searched + budget.winners * (budget.folds - searched)
+            trials, folds = self.config.trials, self._wide_folds
+        return trials * folds + self.budget.winners * (self.split.folds - folds)
 
     @property
     def _recipes(self) -> list[Recipe]:
@@ -88,7 +88,7 @@ class Search:
         given = space.first()
         tried: list[Tried] = [{} for _ in range(self._wide_folds)]
         self._try([given] * len(tried), tried, run)
-        for round_, trials in enumerate(np.array_split(range(self.config.trials - len(given)), _ROUNDS)):
+        for round_, trials in enumerate(np.array_split(range(self.config.trials - len(given)), ROUNDS)):
             self._try([space.draw(len(trials), _ranked(each), round_) for each in tried], tried, run)
         winners = []
         for rank, recipes in enumerate(list(zip(*map(_ranked, tried), strict=False))[: self.budget.winners], 1):

@@ -32,32 +32,34 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
         rows, stop = np.flatnonzero(examples.split.visible_to(fold)), stop[:0]
     random = np.random.default_rng(seed) if batched else None
 
-    def batch(people: Rows) -> Batch:
+    def batch(people: Rows, random: np.random.Generator | None) -> Batch:
         return Batch(*on_device(loader.batch(fold, people, random), device))
 
     def batches() -> Iterator[tuple[Batch, torch.Tensor]]:
         while random:
             for people in map(np.sort, np.array_split(random.permutation(rows), math.ceil(len(rows) / recipe.batch))):
-                yield batch(people), tensor(examples.values[people], device)
-        yield from itertools.repeat((batch(rows), tensor(examples.values[rows], device)))
+                yield batch(people, random), tensor(examples.values[people], device)
+        yield from itertools.repeat((batch(rows, None), tensor(examples.values[rows], device)))
 
     def batch_loss(weights: Weights, _: int) -> torch.Tensor:
         inputs, values = next(to_learn)
         loss = task.loss(recipe.network(weights, masks.dropout)(inputs), values)
         return loss + recipe.l2 / 2 * weights["gcn.convolutions.0.weight"].square().sum() if recipe.l2 else loss
 
-    def stopping_error(weights: Weights) -> float | None:
-        if not to_stop:
-            return None
-        logits = torch.cat(list(map(recipe.network(weights), to_stop)))
-        return float(
-            (task.stopping_loss if recipe.averaged else task.loss)(logits, tensor(examples.values[stop], device))
-        )
+    def stop_batches(random: np.random.Generator | None) -> Iterator[Batch]:
+        return (batch(stop[part], random) for part in chunks(len(stop), recipe.batch if batched else len(stop)))
 
-    to_learn, to_stop = (
-        batches(),
-        [batch(stop[part]) for part in chunks(len(stop), recipe.batch if batched else len(stop) + 1)],
-    )
+    def stopping_error(weights: Weights) -> float | None:
+        if not len(stop):
+            return None
+        logits = torch.cat(list(map(recipe.network(weights), to_stop or stop_batches(np.random.default_rng(0)))))
+        loss = task.stopping_loss if recipe.averaged else task.loss
+        return float(loss(logits, tensor(examples.values[stop], device)))
+
+    # The batches of a deep network read much of the graph, so they are drawn again and not kept.
+    too_big = batched and (recipe.layers > 2 or loader.tensors.space.mapped)
+    to_stop = [] if too_big or not len(stop) else list(stop_batches(random))
+    to_learn = batches()
     steps = Steps(
         most=recipe.epochs,
         check=_CHECK_BATCHES if batched else _CHECK_EPOCHS if recipe.averaged else 1,

@@ -23,6 +23,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 _EPOCHS, _PATIENCE = 500, 50  # Wide and deep networks settle more slowly.
 _PARENTS = 2  # of the best so far, in turn
 _CHANGES = (0.6, 0.4, 0.3, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
+ROUNDS = len(_CHANGES)  # in each of which many networks can be trained at once
 _WIDEST_PAST_SMALL = 128  # Twice the width takes four times as long, which is then minutes for each network.
 _MOST_LAYERS_IN_BATCHES = 2  # Each one multiplies the people whom a batch reads.
 _ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
