@@ -8,6 +8,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import psutil
 
@@ -23,7 +24,7 @@ def spawn(command: Sequence[str], environment: Mapping[str, str], folder: Path, 
     with log.open("wb") as output:
         _started.append(
             subprocess.Popen(
-                command,
+                list(command),
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -40,11 +41,13 @@ def marked(mark: str) -> list[psutil.Process]:
     No pid is stored, so none can go stale, be lost, or come to mean another program.
     """
     user = psutil.Process().username()
+    # While the system is still loading a program, it shows no arguments. Those of our own children are known.
+    ours = {child.pid for child in _started if cast(list[str], child.args)[1:2] == [mark] and child.poll() is None}
     found = []
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if process.cmdline()[1:2] == [mark] and process.username() == user:
+            if pid in ours or (process.cmdline()[1:2] == [mark] and process.username() == user):
                 found.append(process)
     return found
 
