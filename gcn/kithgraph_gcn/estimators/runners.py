@@ -29,16 +29,16 @@ _WORTH_AN_IMPORT = 3.0  # seconds of waiting work, of which half is about what l
 @contextmanager
 def on_this_machine(budget: Budget) -> Iterator[Runners]:
     """Where the budget allows helpers, each member has one thread, so it is the same whoever trains it."""
+    if not budget.one_thread:
+        helper.dismiss()
+        yield in_turn
+        return
     with ExitStack() as stack:
         helpers = [helper.waiting.pop() for _ in helper.waiting[:]]
         helpers += [Helper() for _ in range(min(budget.helpers, helper.cores() - 1) - len(helpers))]
         for each in helpers:
             stack.callback(each.close)
-        if budget.one_thread:
-            yield stack.enter_context(_Lanes(helpers)).runner
-        else:
-            stack.close()
-            yield in_turn
+        yield stack.enter_context(_Lanes(helpers)).runner
 
 
 @dataclass

@@ -25,9 +25,9 @@ class SparseTensor:
     def __init__(self, matrix: csr_array, device: torch.device | str = "cpu", *, symmetric: bool = False) -> None:
         self.matrix = matrix
         self.symmetric = symmetric
-        self.starts = torch.from_numpy(matrix.indptr).to(device)
-        self.columns = torch.from_numpy(matrix.indices).to(device)
-        self.values = torch.from_numpy(matrix.data).to(device)
+        self.starts = tensor(matrix.indptr, device)
+        self.columns = tensor(matrix.indices, device)
+        self.values = tensor(matrix.data, device)
 
     @cached_property
     def _transposed(self) -> tuple[SparseTensor, Tensor]:
@@ -37,7 +37,7 @@ class SparseTensor:
             (np.arange(matrix.nnz, dtype=matrix.indptr.dtype), matrix.indices, matrix.indptr), matrix.shape
         )
         flipped = places.T.tocsr()
-        order = torch.from_numpy(flipped.data).to(self.values.device)
+        order = tensor(flipped.data, self.values.device)
         flipped.data = matrix.data[flipped.data]
         return SparseTensor(flipped, self.values.device), order
 
