@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial, wraps
@@ -17,6 +17,7 @@ from kithgraph import exporter
 from kithgraph.explanation import Explanation, explain
 from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
+from kithgraph.what_if import Question, Value, WhatIf, what_if
 from kithgraph_core.config import Config, GraphConfig, TargetConfig, load_config
 from kithgraph_core.connection import Connection, configured_connection
 from kithgraph_core.errors import ConfigError, near_miss
@@ -24,7 +25,7 @@ from kithgraph_core.progress import Progress, silent
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
-from kithgraph_cypher.read.runs import current_run, current_runs, list_runs, own_first
+from kithgraph_cypher.read.runs import as_target, current_run, current_runs, list_runs, own_first
 from kithgraph_flows import spec
 from kithgraph_flows.promotion import earlier_run
 from kithgraph_flows.runtime.caller import Caller, redacted
@@ -112,7 +113,7 @@ class Client:
     @_discreet
     def rollback(self, target: str | None = None, run: str | None = None, *, label: Label = None) -> RunRecord:
         """Go back to the model of `run`, or else to the one before the current, and write its predictions."""
-        if named := run and next((found.selection for found in list_runs(self.db, target) if found.id == run), None):
+        if named := run and next((it.selection for it in self.runs(target, limit=sys.maxsize) if it.id == run), None):
             target, label = named.target, named.labels
         current = self.current(target, label=label)
         earlier = earlier_run(self.db, self.store(current), current, run)
@@ -121,12 +122,13 @@ class Client:
 
     def runs(self, target: str | None = None, *, label: Label = None, limit: int = 20) -> list[RunRecord]:
         """The newest first."""
-        found = list_runs(self.db, target, Config().for_label(label).graph.label, limit=limit)
-        if target is not None and not found:
-            known = {run.selection.target for run in list_runs(self.db, current=True)}
-            if known and target not in known:
-                raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
-        return found
+        labels = Config().for_label(label).graph.label
+        found = list_runs(self.db, target, labels, limit=limit)
+        if target is None or found or not (known := {run.selection.target for run in list_runs(self.db, current=True)}):
+            return found
+        if (stored := as_target(self.db, target, known)) not in known:
+            raise ConfigError(f"'{target}' has no runs. {near_miss(target, known)}")
+        return list_runs(self.db, stored, labels, limit=limit)
 
     def current(self, target: str | None = None, *, label: Label = None) -> RunRecord:
         """The run whose predictions stand."""
@@ -134,8 +136,29 @@ class Client:
 
     @_discreet
     def explain(self, target: str | None, key: Any, *, label: Label = None) -> Explanation:
-        """Which properties and neighbours moved one person's prediction. `17` and `"17"` are different keys."""
-        return self.explain_typed(target, json.dumps(pd.Series([key]).tolist()[0]), label=label)
+        """Which properties and neighbours moved one person's prediction. `17` and `"17"` are different keys.
+
+        A name or an e-mail address does for a key.
+        """
+        return self.explain_typed(target, _typed(key), label=label)
+
+    @_discreet
+    def what_if(
+        self,
+        target: str | None = None,
+        key: Any = None,
+        *,
+        set: Mapping[str, Any] | None = None,
+        ties: Sequence[tuple[str, Any]] = (),
+        label: Label = None,
+    ) -> WhatIf:
+        """The prediction for someone with other values and ties; or with no `key`, for a candidate. It writes nothing.
+
+        `ties` are pairs of a type and the other end's key or name.
+        """
+        values = [Value(name, value) for name, value in (set or {}).items()]
+        question = Question(None if key is None else _typed(key), values, [(kind, _typed(end)) for kind, end in ties])
+        return self.answer(target, question, label=label)
 
     @_discreet
     def predictions(
@@ -165,11 +188,7 @@ class Client:
         configs = spec.each_target(self.db, self.config.changed(graph=self.config.graph.updated(graph)), targets)
         if not configs:
             raise ConfigError("Name a property to predict with --target, or write a config with `kithgraph init`.")
-        return [
-            spec.plan(self.db, one.changed(targets={name: target.with_settings(settings)}))
-            for one in configs
-            for name, target in one.targets.items()
-        ]
+        return [spec.plan(self.db, one, settings) for one in configs]
 
     def plan_scoring(self, targets: Sequence[str], as_of: Day = None) -> list[spec.Job]:
         """A job for each current model of `targets`, or of any."""
@@ -193,6 +212,10 @@ class Client:
         run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
         return explain(self.db, self.store(run), run, typed, labels, self.progress)
 
+    def answer(self, target: str | None, question: Question, *, label: Label = None) -> WhatIf:
+        run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
+        return what_if(self.db, self.store(run), run, question, labels, self.progress)
+
     def store(self, run: RunRecord) -> ModelStore:
         return ModelStore(self.config.store, self.db, run.selection.target, run.selection.labels)
 
@@ -202,6 +225,11 @@ class Client:
             as_of = as_of or self.config.targets.get(target, TargetConfig()).as_of
             config = config.changed(targets={target: config.targets[target].updated({"as_of": as_of})})
         return spec.plan_scoring(self.db, config, run)
+
+
+def _typed(key: Any) -> str:
+    """As it would be typed, so that it keeps its type."""
+    return json.dumps(pd.Series([key]).tolist()[0], ensure_ascii=False)
 
 
 def _config(given: Config | dict[str, Any] | str | os.PathLike[str] | None) -> Config:

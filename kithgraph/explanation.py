@@ -1,16 +1,23 @@
 """What moved one person's prediction, on the graph that is in Neo4j now."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import spelled
+from kithgraph_core.model import Model
 from kithgraph_core.naming import output_name
 from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.reach import find_person, read_reach
+from kithgraph_cypher.read.find import Node, find_person
+from kithgraph_cypher.read.reach import read_reach
 from kithgraph_flows.store.models import ModelStore
+
+if TYPE_CHECKING:
+    from kithgraph_gcn.analysis.explain import Case
 
 _ROUNDING = 1e-3
 """Sums in another order differ by far less than this share of an interval, or of a probability."""
@@ -24,6 +31,9 @@ class Explanation:
     task: str
     label: str
     key: Any
+    name: str | None
+    recorded: Any
+    """The value that the graph has for the target, if any."""
     model: str
     prediction: dict[str, Any]
     """`value`, and `low` and `high` or the like."""
@@ -40,30 +50,66 @@ class Explanation:
 def explain(
     db: Database, store: ModelStore, run: RunRecord, typed: str, labels: tuple[str, ...], progress: Progress
 ) -> Explanation:
-    target, person = run.selection.target, find_person(db, run.selection, typed, labels)
+    person = find_person(db, run.selection, typed, labels)
+    model, graph = around(db, store, run, [person], progress)
+    return explained(run, graph, person, case_of(run, model, graph, person), progress)
+
+
+def around(
+    db: Database, store: ModelStore, run: RunRecord, nodes: list[Node], progress: Progress
+) -> tuple[Model, GraphData]:
+    """The run's model, and as much of today's graph as it reads around `nodes`."""
     progress("Loading the model")
     model = store.load(run.model_id or run.id)
     from kithgraph_gcn import pipeline
 
     progress("Reading the graph around the person")
-    graph = read_reach(db, model.selection, person, pipeline.reach(model))
-    progress("Trying the prediction without each property and neighbour")
-    found = pipeline.explain(model, graph, person.label, person.key, run.outlook.as_of if run.outlook else None)
+    return model, read_reach(db, model.selection, nodes, pipeline.reach(model))
+
+
+def case_of(run: RunRecord, model: Model, graph: GraphData, person: Node) -> "Case":
+    from kithgraph_gcn import pipeline
+
+    return pipeline.case(model, graph, person.label, person.key, run.outlook.as_of if run.outlook else None)
+
+
+def prediction_of(case: "Case") -> dict[str, Any]:
+    return {suffix[1:] or "value": value for suffix, value in case.prediction.items()}
+
+
+def values_of(graph: GraphData, person: Node) -> dict[str, Any]:
+    """Those that the person has."""
     frame = graph.nodes[person.label]
     (own,) = frame.iloc[[frame.index.get_loc(person.key)]].to_dict("records")
-    now = {suffix[1:] or "value": value for suffix, value in found.prediction.items()}
+    return {name: value for name, value in own.items() if pd.isna(value) is not True}
+
+
+def explained(run: RunRecord, graph: GraphData, person: Node, case: "Case", progress: Progress) -> Explanation:
+    from kithgraph_gcn.analysis import explain as explaining
+
+    progress("Trying the prediction without each property and neighbour")
+    found, target, own, now = (
+        explaining.explain(case),
+        run.selection.target,
+        values_of(graph, person),
+        prediction_of(case),
+    )
     written = {name.removeprefix(output_name(target))[1:] or "value": value for name, value in person.written.items()}
+    recorded = None if run.selection.forecast else own.get(target)
+    assert run.evaluation
     return Explanation(
         target=target,
-        task=model.evaluation.task,
+        task=run.evaluation.task,
         label=person.label,
         key=person.key,
+        name=person.name,
+        recorded=None if spelled(recorded) in run.selection.codes(target) else recorded,
         model=run.model_id or run.id,
         prediction=now,
         written=written or None,
-        matches_written=_same(now, written),
+        matches_written=is_same(now, written),
         properties=[
-            {"name": name, "value": _held(own.get(name, person.label)), "effect": effect}
+            {"name": name, "value": own.get(name, person.label), "effect": effect}
             for name, effect in found.properties.items()
             if name not in found.through_ties
         ],
@@ -76,7 +122,7 @@ def explain(
     )
 
 
-def _same(now: dict[str, Any], written: dict[str, Any]) -> bool:
+def is_same(now: dict[str, Any], written: dict[str, Any]) -> bool:
     def alike(ours: Any, theirs: Any, slack: float) -> bool:
         if isinstance(ours, list) != isinstance(theirs, list):
             return False
@@ -90,7 +136,3 @@ def _same(now: dict[str, Any], written: dict[str, Any]) -> bool:
     return now.keys() <= written.keys() and all(
         alike(value, written[part], _ROUNDING * (width or part != "value")) for part, value in now.items()
     )
-
-
-def _held(value: Any) -> Any:
-    return None if pd.isna(value) is True else value

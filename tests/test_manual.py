@@ -29,6 +29,14 @@ def examples(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
+def assert_valid(line):
+    command, words = COMMAND, shlex.split(line, comments=True)
+    while hasattr(command, "commands"):
+        command = command.commands[words.pop(0)]
+    options = {option for parameter in command.params for option in parameter.opts}
+    assert {word for word in words if word.startswith("--")} <= options, line
+
+
 def rows_within(db, text, seconds=240):
     deadline = time.monotonic() + seconds
     while not (rows := db.read(text)) and time.monotonic() < deadline:
@@ -83,11 +91,7 @@ def test_configs_commands_and_links_are_valid(page):
         config.Config.checked(tomllib.loads(text), page.name)
     for _, text in examples(page, "sh"):
         for line in re.findall(r"^kithgraph (.*)", text, re.MULTILINE):
-            command, words = COMMAND, shlex.split(line, comments=True)
-            while hasattr(command, "commands"):
-                command = command.commands[words.pop(0)]
-            options = {option for parameter in command.params for option in parameter.opts}
-            assert {word for word in words if word.startswith("--")} <= options, line
+            assert_valid(line)
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / name if name else page
         assert linked.exists(), name
@@ -103,3 +107,30 @@ def test_the_references_name_every_command_and_setting():
     sections = [each for module in (config, serve_config) for each in vars(module).values() if isinstance(each, type)]
     names = {name for each in sections if issubclass(each, Section) for name in each.model_fields}
     assert [name for name in sorted(names) if not re.search(rf"[`\[.]{name}[`\].]|^{name} =", settings, re.M)] == []
+
+
+def commands(group=COMMAND, path=()):
+    for name, command in group.commands.items():
+        yield (*path, name), command
+        yield from commands(command, (*path, name)) if hasattr(command, "commands") else ()
+
+
+@pytest.mark.parametrize("path", [(), *(path for path, _ in commands())], ids=" ".join)
+def test_each_help_has_an_example_that_is_valid(path):
+    shown = CliRunner().invoke(app, [*path, "--help"], env={"COLUMNS": "200"}).stdout
+    assert "list[" not in shown
+    lines = re.findall(r"Example: kithgraph (.*)", shown)
+    assert lines
+    for line in lines:
+        assert line.startswith(" ".join(path))
+        assert_valid(line)
+
+
+def test_the_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"kithgraph {project['version']}\n"
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 21
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) <= 15_700

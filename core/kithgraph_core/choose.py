@@ -32,12 +32,17 @@ def choose(
     graph: GraphConfig,
     config: TargetConfig,
     around: Surroundings | None = None,
+    remembered: Collection[str] = (),
 ) -> Selection:
-    """Select for `target`, which is one of the people's `properties` or else a type of their `relations`."""
+    """Select for `target`, which is one of the people's `properties` or else a type of their `relations`.
+
+    An exclusion that is `remembered` from an earlier run may name what has gone since.
+    """
     around, relations = around or Surroundings(), within_reach(labels, relations)
     types = config.relationships if config.relationships is not None else graph.relationships
     audit = sorted({*graph.audit, *config.audit} - {target})
-    _check_names(labels, key, target, properties, relations, around.details, types or (), audit, config)
+    said = config.changed(exclude=tuple(name for name in config.exclude if name not in remembered))
+    _check_names(labels, key, target, properties, relations, around.details, types or (), audit, said)
     reserved = {*audit, *([config.split] if config.split else [])}
     asked = {*(config.features or ()), *config.include, *config.embed}
     _check_roles(key, target, asked, reserved)

@@ -98,6 +98,10 @@ class TargetConfig(Section):
     by: str | None = None
     model: ModelConfig = ModelConfig()
 
+    def learnt_from(self, target: str) -> str:
+        """The property or the type of tie."""
+        return self.event or self.silent or target
+
     def with_settings(self, settings: dict[str, Any]) -> Self:
         """With more `settings`, of the target or of its model. What was excluded or included stays so, unless
         `settings` says the opposite."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 SMALLEST_BIN = 10  # people: a figure on fewer would describe them
 MEASURES = ("error", "bias", "coverage", "adjusted_gap")
@@ -49,10 +49,23 @@ class Curve(BaseModel, frozen=True):
     """The loss of the people who stop it. Empty if there are none."""
 
 
+class Group(BaseModel, frozen=True):
+    """Held-out people with one value of an input."""
+
+    name: str
+    people: int
+    error: float
+    """The MAE, or the share predicted wrong."""
+    bias: float
+    coverage: float | None
+
+
 class Diagnostics(BaseModel, frozen=True):
     by_prediction: tuple[Bin, ...] = ()
     """A number: predicted against actual. Classes: confidence against accuracy."""
     by_degree: tuple[Bin, ...] = ()
+    by_input: dict[str, tuple[Group, ...]] = Field(default_factory=dict)
+    """For each input with few values, such as a level."""
     confusion: Confusion | None = None
     importance: tuple[Importance, ...] = ()
     curve: Curve | None = None

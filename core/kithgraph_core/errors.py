@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from kithgraph_core.naming import is_output
+from kithgraph_core.naming import folded, is_output
 
 
 class KithError(Exception):
@@ -43,17 +43,23 @@ class LockError(KithError):
 
 
 def as_known(name: str, known: Collection[str]) -> str:
-    """`name`, or the one known name that differs from it only in case, as an imported header does."""
-    alike = [other for other in known if other.casefold() == name.casefold()]
+    """`name`, or the one known name that differs from it only in case and spacing, as an imported header does."""
+    alike = [other for other in known if folded(other) == folded(name)]
     return alike[0] if len(alike) == 1 else name
+
+
+def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The one of `known` that `name` may be a misspelling of. The default `likeness` is difflib's own."""
+    by_folded = {option.casefold(): option for option in sorted(known)}
+    return next((by_folded[each] for each in get_close_matches(name.casefold(), by_folded, 1, likeness)), None)
 
 
 def near_miss(name: str, known: Iterable[str]) -> str:
     """A sentence to follow "there is no `name`": the closest known name, or else what there is."""
-    by_folded = {option.casefold(): option for option in sorted(known)}
-    if close := get_close_matches(name.casefold(), by_folded, n=1):
-        return f"Did you mean '{by_folded[close[0]]}'?"
-    names = [f"'{option}'" for option in by_folded.values()]
+    options = {option.casefold(): option for option in sorted(known)}.values()
+    if close := closest(name, options):
+        return f"Did you mean '{close}'?"
+    names = [f"'{option}'" for option in options]
     if not names:
         return "There are none."
     return f"There {'are' if len(names) > 1 else 'is'}: {', '.join(names[:12])}{', …' if names[12:] else '.'}"

@@ -1,4 +1,4 @@
-"""How good a model is. It holds no one's value."""
+"""How good a model is. What is stored of it holds no one's value."""
 
 from pydantic import BaseModel, Field
 
@@ -23,6 +23,7 @@ _PREDICTORS = {
     "model": "Kithgraph",
     "gcn": "its GCN alone",
     "trees": "trees, no graph",
+    "rule": "the best one input",
     "neighbours": "neighbours' values",
     "constant": "constant guess",
 }
@@ -71,6 +72,8 @@ class ForGaps(BaseModel, frozen=True):
     log_error: float | None
     """For a long-tailed amount, the mean absolute error of its logarithm. It is far steadier than `mae`."""
     coverage: float | None
+    width: float | None = None
+    """The median width of an interval, or the mean size of a set."""
     kinds: dict[str, int]
     """How many of them are of each kind of gap, by the keys of `GAP_NAMES`."""
     unfamiliar: int
@@ -88,8 +91,12 @@ class Evaluation(BaseModel, frozen=True):
     """The metric by which the verdict compares."""
     held_out: int
     scores: dict[str, Score]
-    """By predictor: `model` (what is written), `gcn`, `constant`, `trees` (no graph) and `neighbours`."""
+    """By predictor: `model` (what is written), `gcn`, `constant`, `trees` (no graph), `neighbours` and `rule`."""
+    rule: str | None = None
+    """The one input that the predictor `rule` goes by: it gives the usual value of those who have the same."""
     verdict: str
+    finding: str | None = None
+    """The verdict without its figures."""
     coverage: float | None
     """The share of held-out people whose value lies in their 90% interval or set. A list has neither."""
     for_gaps: ForGaps | None = None
@@ -101,12 +108,14 @@ class Evaluation(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
     diagnostics: Diagnostics = Diagnostics()
     audits: tuple[Audit, ...] = ()
+    slips: tuple[str, ...] = Field((), exclude=True, repr=False)
+    """What looks like a slip in the data. It names people and values, so it is never stored or logged."""
     health: Health | None = None
     """None in format 1. `reference` serves for both."""
 
     @property
     def predictors(self) -> dict[str, str]:
-        return predictor_names(self.task)
+        return {name: title for name, title in predictor_names(self.task).items() if name in self.scores}
 
     @property
     def spread(self) -> str | None:

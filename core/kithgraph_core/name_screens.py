@@ -23,6 +23,7 @@ _IDENTIFIER = re.compile(
     r"|(.* )?(e ?mail( address)?|(tele)?phone( number| no)?|ssn|uuid|guid|iban|passport( number| no)?|password)"
     r"|mobile( number| no)?|social security( number)?|(home|street) address"
 )
+_KEY = re.compile(rf"({_WHO}) ?(id|no|nr|num|number|code)|(node|vertex) ?id|[eup]id|uuid|guid|personalnummer|matricule")
 _SUMMARY = {"mean", "average", "avg", "median", "total", "sum", "rate", "share", "ratio", "percent", "pct", "typical"}
 _BOOKKEEPING = ("fold", "split")
 
@@ -47,6 +48,11 @@ def property_reason(name: str) -> str | None:
     return None
 
 
+def names_a_key(name: str) -> bool:
+    """As `employee_id` and `Staff No.` do, and `manager_id` does not."""
+    return bool(_KEY.fullmatch(words_of(name)))
+
+
 def detail_reason(name: str, target: str) -> str | None:
     """The same, for a property of context nodes or ties. A team's `mean_salary` is made from its members' `salary`."""
     words, own = {*words_of(name).split()}, {*words_of(target).split()}
@@ -60,3 +66,8 @@ def relation_reason(names: Iterable[str]) -> str | None:
     if any(_PROTECTED.search(words_of(name)) for name in names):
         return "named for a protected trait"
     return None
+
+
+def label_precedence(label: str) -> tuple[bool, str]:
+    """Of a context node's labels, the least counts: one that names a protected trait, so that it is screened by it."""
+    return relation_reason([label]) is None, label

@@ -51,6 +51,8 @@ class RunRecord(BaseModel):
     selection: Selection
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """The `graph` and `target` tables with which the model was trained."""
+    excluded: tuple[str, ...] = ()
+    """What was excluded beside the config, in this training or an earlier one. The next one leaves it out too."""
     model_id: str | None = None
     """The id of the run that trained the model."""
     fingerprint: str | None = None

@@ -32,7 +32,7 @@ class Run(ExitStack):
         super().__init__()
         self.job, self.caller = job, CALLER.get()
         self.db, self.seconds = self.caller.db, {"select": round(job.seconds, 3)}
-        self.record = RunRecord(kind=kind, selection=job.selection, settings=job.settings)
+        self.record = RunRecord(kind=kind, selection=job.selection, settings=job.settings, excluded=job.excluded)
         self.lock = Lock(self.db, job.target, job.config.serve.lock_seconds, self.caller.progress)
         self.tell = prefixed(self.caller.progress, job.target)
         self._reading: Reading | None = None

@@ -15,9 +15,10 @@ from kithgraph_core.errors import ConfigError, DataError, as_known
 from kithgraph_core.run import Baseline, RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.runs import list_runs, own_first
-from kithgraph_cypher.read.schema import property_tokens, relationship_types
 from kithgraph_cypher.read.select import select
+from kithgraph_flows.recall import recall
 
 J = TypeVar("J")
 T = TypeVar("T")
@@ -30,6 +31,10 @@ class Job(BaseModel, frozen=True):
     selection: Selection
     seconds: float = 0
     """How long the selection took."""
+    excluded: tuple[str, ...] = ()
+    """Beside the config, now or earlier."""
+    remembered: str | None = None
+    """A sentence on what was taken from earlier commands."""
 
     @property
     def target(self) -> str:
@@ -61,12 +66,23 @@ class Job(BaseModel, frozen=True):
         return self.selection.without_lasting(baseline.left_out) if baseline and same else self.selection
 
 
-def plan(db: Database, config: Config) -> Job:
-    """The job for the one target in `config`."""
+def plan(db: Database, config: Config, settings: dict[str, Any] | None = None) -> Job:
+    """The job for the one target in `config`, with more `settings` over it, and what is remembered under it."""
+    started, names, settings = time.perf_counter(), StoredNames(db), settings or {}
+    said = TargetConfig().updated({name: settings[name] for name in ("include", "exclude") if name in settings})
+    said = said if config.graph.people_query else names.in_target(said)
+    settings = settings | said.model_dump(include={"include", "exclude"})
+    targets = {name: target.with_settings(settings) for name, target in names.in_config(config).targets.items()}
+    config = names.in_config(config.changed(targets=targets))
     (target,) = config.targets
-    started = time.perf_counter()
-    selection = select(db, config, target)
-    return Job(config=config, selection=selection, seconds=time.perf_counter() - started)
+    found = recall(db, config, target)
+    return Job(
+        config=found.config,
+        selection=select(db, found.config, target, found.excluded),
+        seconds=time.perf_counter() - started,
+        excluded=tuple(dict.fromkeys((*found.excluded, *said.exclude))),
+        remembered=found.note(),
+    )
 
 
 def plan_scoring(db: Database, config: Config, run: RunRecord) -> Job:
@@ -79,7 +95,7 @@ def plan_scoring(db: Database, config: Config, run: RunRecord) -> Job:
 
 def plan_rollback(db: Database, config: Config, earlier: RunRecord) -> Job:
     """The rollback stands against the settings with which `serve` would next train."""
-    target = earlier.selection.target
+    target, config = earlier.selection.target, StoredNames(db).in_config(config)
     if target in config.targets:
         config = config.for_label(earlier.selection.labels).changed(targets={target: config.targets[target]})
     else:
@@ -87,20 +103,21 @@ def plan_rollback(db: Database, config: Config, earlier: RunRecord) -> Job:
     return plan_scoring(db, config, earlier)
 
 
-def each_target(db: Database, config: Config, targets: Sequence[str] = (), *, recall: bool = False) -> list[Config]:
+def each_target(db: Database, config: Config, targets: Sequence[str] = (), *, as_last: bool = False) -> list[Config]:
     """A config for each of `targets`; or of the config's own; or of those predicted so far, as they were last run.
 
-    With `recall`, a named target that has no table in the config is also taken as it was last run.
+    With `as_last`, a named target that has no table in the config is also taken as it was last run.
     """
-    stored = property_tokens(db) | relationship_types(db) if targets and not config.graph.people_query else set()
-    typed = [name if name in config.targets else as_known(name, stored) for name in targets]
-    names = list(dict.fromkeys(typed or config.targets))
+    stored = StoredNames(db)
+    config = stored.in_config(config)
+    typed = [name if config.graph.people_query else stored(name) for name in targets]
+    names = list(dict.fromkeys([as_known(name, config.targets) for name in typed] or config.targets))
     if not names:
         runs = own_first(list_runs(db, labels=config.graph.label, current=True))
         return [as_last_run(config, run) for run in sorted(runs, key=lambda run: run.selection.target)]
     configs = []
     for name in names:
-        runs = list_runs(db, name, config.graph.label, current=True) if recall and name not in config.targets else []
+        runs = list_runs(db, name, config.graph.label, current=True) if as_last and name not in config.targets else []
         fresh = config.changed(targets={name: config.targets.get(name, TargetConfig())})
         configs += [as_last_run(config, run) for run in own_first(runs)] or [fresh]
     return configs

@@ -15,8 +15,8 @@ from kithgraph_cypher.read.extract import narrowed
 from kithgraph_flows import baselines, holding, outcomes, promotion
 from kithgraph_flows.context import Run
 from kithgraph_flows.publish import Published, publish
-from kithgraph_flows.report import as_html, as_markdown
-from kithgraph_flows.runtime.caller import public
+from kithgraph_flows.report import as_html, as_log, as_markdown
+from kithgraph_flows.runtime.caller import Summary, public
 from kithgraph_flows.runtime.engine import step
 
 if TYPE_CHECKING:
@@ -135,10 +135,10 @@ def write(run: Run, graph: GraphData, predictions: Predictions) -> Published:
 
 
 @step("writing the report")
-def report(run: Run) -> str:
-    """Save the HTML report beside the models, and give its summary, to be shown as an artifact."""
+def report(run: Run) -> Summary:
+    """Save the HTML report beside the models, and give what Prefect is to show of the run."""
     try:
         place = run.store.save_report(run.record.id, as_html(run.record, run.current))
     except Exception as error:  # The run is over, and `kithgraph report` can draw the page from its record.
         place = public(error).message
-    return as_markdown(run.record, run.current, place)
+    return Summary(as_markdown(run.record, run.current, place), as_log(run.record, run.current, place))

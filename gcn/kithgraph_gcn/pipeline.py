@@ -26,7 +26,9 @@ from kithgraph_gcn.analysis import compare
 from kithgraph_gcn.analysis import evaluate as evaluating
 from kithgraph_gcn.analysis import explain as explaining
 from kithgraph_gcn.analysis.evaluate import Trained
+from kithgraph_gcn.analysis.explain import Case
 from kithgraph_gcn.analysis.health import health
+from kithgraph_gcn.analysis.slips import with_slips
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.data import dataset as value_data
 from kithgraph_gcn.data.budget import Budget, plan
@@ -42,6 +44,7 @@ from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gap_training import GapTraining
 from kithgraph_gcn.estimators.runners import on_this_machine
 from kithgraph_gcn.features import embedding
+from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.forecasts import analysis as forecast_analysis
 from kithgraph_gcn.forecasts import dataset as forecast_data
 from kithgraph_gcn.forecasts.dataset import ForecastDataset
@@ -163,9 +166,13 @@ def train(
 
 
 def evaluate(trained: AnyTrained) -> Evaluation:
-    if isinstance(trained, TrainedForecast):
-        return forecast_analysis.evaluate(trained)
-    return link_analysis.evaluate(trained) if isinstance(trained, TrainedLinks) else evaluating.evaluate(trained)
+    if isinstance(trained, Trained):
+        written = trained.dataset.examples.on_own_scales(trained.written, np.arange(len(trained.written)))
+        return with_slips(evaluating.evaluate(trained), trained.dataset.inputs, written)
+    found = (
+        link_analysis.evaluate(trained) if isinstance(trained, TrainedLinks) else forecast_analysis.evaluate(trained)
+    )
+    return with_slips(found, trained.dataset.inputs, None)
 
 
 def package(trained: AnyTrained, evaluation: Evaluation) -> NewModel:
@@ -241,22 +248,25 @@ def reach(model: Model) -> int | None:
     return hops + 2 * bool(fitted.preprocessor.position)  # which needs neighbours' keys, and a context node's members'
 
 
-def explain(model: Model, graph: GraphData, label: str, key: Any, as_of: date | None = None) -> explaining.Explanation:
-    """`graph` must hold everyone within `reach(model)` hops of the person, and all their ties."""
+def case(model: Model, graph: GraphData, label: str, key: Any, as_of: date | None = None) -> Case:
+    """One person's prediction. `graph` must hold everyone within `reach(model)` hops of them, and all their ties."""
     fitted, selection, graph = from_model(model), model.selection, _as_read(model, graph)
     if isinstance(fitted, ForecastModel):
-        return forecast_analysis.explain(
-            fitted, fitted.restore(graph, selection, as_of or forecast.today()), label, key
-        )
-    person, people = (
-        graph.first_row(label) + int(graph.nodes[label].index.get_loc(key)),
-        people_of(graph, selection.properties),
-    )
+        return forecast_analysis.case(fitted, fitted.restore(graph, selection, as_of or forecast.today()), label, key)
+    person = graph.first_row(label) + int(graph.nodes[label].index.get_loc(key))
+    people = people_of(graph, selection.properties)
     if not concerned(people, selection)[person]:
         raise DataError(f"'{selection.target}' is not about that {label}, by its `where`, so has no prediction.")
     if isinstance(fitted, LinkModel):
-        return link_analysis.explain(fitted, fitted.restore(graph, selection), person, people.index)
-    return explaining.explain(fitted.mixture, *_restore(fitted, graph, selection), person, people.index)
+        return link_analysis.case(fitted, fitted.restore(graph, selection), person, people.index)
+    return explaining.case(fitted.mixture, *_restore(fitted, graph, selection), person, people.index)
+
+
+def features(model: Model) -> dict[str, Feature]:
+    """How the model reads each of people's own properties."""
+    return {
+        each.name: each for each in from_model(model).preprocessor.features if each.name in model.selection.features
+    }
 
 
 def _model(trained: AnyTrained, evaluation: Evaluation) -> Model:

@@ -8,6 +8,7 @@ from kithgraph_core.run import RunRecord
 from kithgraph_cypher.query import query
 
 _GAPS, _UNCERTAIN, _OFTEN = "Gaps now filled", "Least certain: label these next", "Suggested most often"
+_CUT = "// This stops at 100 rows, and in_all says how many there are. Raise the LIMIT for more.\n"
 _OF_TASKS = {
     "regression": {
         _GAPS: "regression/gaps",
@@ -44,10 +45,12 @@ def saved_queries(run: RunRecord) -> dict[str, str]:
     names |= selection.link.model_dump(exclude_none=True) if selection.link else {}
     codes = [code for code in selection.codes(selection.target) if code]
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
-    return {
-        title: f"// {title}\n{query(f'browser/{file}', labels=selection.labels, codes=codes, **names)}"
-        for title, file in files.items()
+    if task == "regression" and run.evaluation and run.evaluation.diagnostics.compressed:
+        files[_UNCERTAIN] = "regression/uncertain_share"
+    texts = {
+        title: query(f"browser/{file}", labels=selection.labels, codes=codes, **names) for title, file in files.items()
     }
+    return {title: f"// {title}\n{_CUT * ('LIMIT 100' in text)}{text}" for title, text in texts.items()}
 
 
 def gaps_query(run: RunRecord) -> str:

@@ -8,12 +8,14 @@ import os
 import sys
 import threading
 from collections import Counter
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from kithgraph.cli import files, history, insight, jobs, servers, serving, start, study
+from kithgraph.cli.common import example
 from kithgraph.cli.console import complain
 from kithgraph_core.errors import ConfigError, KithError
 
@@ -32,10 +34,28 @@ class _Command(TyperCommand):
 
 app = typer.Typer(
     help="Fill the gaps in a Neo4j people graph with a graph convolutional network.",
+    epilog=example("demo", "import staff.csv", "run --target salary"),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"kithgraph {version('kithgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 for module in (start, servers, files, jobs, serving, history, insight):
     app.add_typer(module.commands)
 app.add_typer(study.commands, name="study")

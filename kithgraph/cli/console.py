@@ -29,11 +29,13 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def say(line: str = "", style: str = "") -> None:
-    for bar in _bars:  # A result takes the bar's line, until the next step.
-        with _turn:
-            _clear(bar)
-            bar.refresh()
+    _make_room()
     _out.print(_plain(line, style), soft_wrap=True)
+
+
+def aside(line: str) -> None:
+    """For people, while standard output is for a program."""
+    _err.print(_plain(line, "dim"), soft_wrap=True)
 
 
 def complain(line: str) -> None:
@@ -47,6 +49,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequen
         grid.add_column(_plain(header), justify="right" if position in numeric else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(_plain, row))
+    _make_room()
     _out.print(grid)
 
 
@@ -54,7 +57,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequen
 def progress() -> Iterator[Progress]:
     """On a terminal, a bar for the current stage, with the time left once that is known. Elsewhere, a line a stage."""
     if not _err.is_terminal:
-        yield lambda step: _err.print(_plain(step, "dim"), soft_wrap=True)
+        yield aside
         return
     columns = SpinnerColumn(), _Stage(Column(no_wrap=True, max_width=_err.width * 3 // 5)), BarColumn(), _TimeLeft()
     with Bar(*columns, console=_err, transient=True, redirect_stdout=False, speed_estimate_period=math.inf) as bar:
@@ -74,6 +77,14 @@ def progress() -> Iterator[Progress]:
             yield Measured(show, advance)
         finally:
             _bars.remove(bar)
+
+
+def _make_room() -> None:
+    """A result takes the bar's line, until the next step."""
+    for bar in _bars:
+        with _turn:
+            _clear(bar)
+            bar.refresh()
 
 
 def _clear(bar: Bar) -> None:

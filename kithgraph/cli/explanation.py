@@ -5,18 +5,15 @@ from typing import Any
 
 from kithgraph.cli.console import say, table
 from kithgraph.explanation import Explanation
+from kithgraph.what_if import WhatIf
 from kithgraph_flows.report.numbers import amount, signed
 
 _NEIGHBOURS_SHOWN, _ITEMS_SHOWN = 10, 8  # so that it all fits a screen
 
 
 def show(found: Explanation) -> None:
-    numeric = "high" in found.prediction
-
-    def effect(value: float) -> str:
-        return signed(amount(value)) if numeric else f"{signed(f'{100 * value:.1f}')} points"
-
-    say(f"{found.target} of {found.label} {_key(found.key)}", "bold")
+    say(_title(found), "bold")
+    _show_recorded(found)
     say(f"Predicted: {_described(found.prediction)}.")
     if found.prediction.get("unfamiliar"):
         say("This person is unlike everyone whose value is known, so it may be further off than that says.", "yellow")
@@ -25,6 +22,56 @@ def show(found: Explanation) -> None:
     elif not found.matches_written:
         say(f"The graph has changed since Neo4j was given {_described(found.written)}.", "yellow")
         say("This explains the prediction on today's graph, which `kithgraph predict` would write.", "yellow")
+    _show_effects(found)
+
+
+def show_what_if(found: WhatIf) -> None:
+    say(_title(found), "bold")
+    changes = [
+        f"{it['name']} {'unknown' if it['to'] is None else _value(it['to'])}"
+        + ("" if it["from"] is None else f" (today {_value(it['from'])})")
+        for it in found.changes
+    ]
+    changes += [f"{it['type']} {it['name']}" + " (in place of today's)" * it["replaces"] for it in found.ties]
+    _show_recorded(found)
+    if found.today:
+        say(f"Predicted today: {_described(found.today)}.")
+    say(f"With {', '.join(changes)}: {_described(found.prediction)}.", "bold")
+    if found.today and "high" in found.today:
+        say(f"The difference is {_difference(found.prediction['value'], found.today['value'])}.")
+    if found.prediction["unfamiliar"]:
+        why = f" in {' and '.join(found.new_values)}" if found.new_values else ""
+        say(
+            f"This case is unfamiliar: it is unlike everyone whose value is known{why}. "
+            "It may be further off than that says.",
+            "yellow",
+        )
+    say(found.caution)
+    _show_effects(found)
+
+
+def _title(found: Explanation) -> str:
+    if found.key is None:
+        return f"{found.target} of a candidate"
+    return f"{found.target} of {found.label} {_key(found.key)}" + (f", {found.name}" if found.name else "")
+
+
+def _show_recorded(found: Explanation) -> None:
+    if found.recorded is not None:
+        is_amount = "high" in found.prediction and type(found.recorded) in (int, float)
+        say(f"Recorded: {f'{found.recorded:,.12g}' if is_amount else _value(found.recorded)}.")
+
+
+def _difference(value: float, before: float) -> str:
+    return signed(amount(value - before)) + (f" ({signed(f'{(value - before) / before:.1%}')})" if before > 0 else "")
+
+
+def _show_effects(found: Explanation) -> None:
+    numeric = "high" in found.prediction
+
+    def effect(value: float) -> str:
+        return signed(amount(value)) if numeric else f"{signed(f'{100 * value:.1f}')} points"
+
     if found.properties:
         say()
         rows = [[each["name"], _value(each["value"]), effect(each["effect"])] for each in found.properties]

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kithgraph.cli import console
-from kithgraph.cli.common import connected
+from kithgraph.cli.common import connected, example
 from kithgraph_core.config import Config
 
 if TYPE_CHECKING:
-    from kithgraph_cypher.write.load import LoadCounts
+    from kithgraph.importer import Imported
 
 commands = typer.Typer()
 _READING = "When a file is ambiguous"
@@ -28,21 +28,38 @@ class Dates(StrEnum):
     month_first = "month-first"
 
 
-@commands.command("import")
+@commands.command(
+    "import",
+    epilog=example(
+        "import staff.xlsx --link manager:REPORTS_TO", "import people.csv ties.csv", "import network.graphml"
+    ),
+)
 def import_(
-    people: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel or Parquet file with a row a person.")],
-    relationships: Annotated[Path | None, typer.Argument(help="A file with a row a tie: source, target.")] = None,
-    label: Annotated[str | None, typer.Option(help="The people's label.", show_default="Person")] = None,
-    key: Annotated[str | None, typer.Option(help="The column that tells people apart.", show_default="id")] = None,
+    people: Annotated[
+        Path, typer.Argument(help="A table with a row a person, an edge list, or a graph: GraphML, GEXF, GML or Pajek.")
+    ],
+    relationships: Annotated[
+        Path | None, typer.Argument(help="A file with a row a tie, or an adjacency matrix.")
+    ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option("--label", metavar="LABEL", help="The people's label.", show_default="as before, or Person"),
+    ] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column that tells people apart.", show_default="as before, or id"),
+    ] = None,
     kind: Annotated[
         str | None,
-        typer.Option("--type", help="The type of the second file's ties.", show_default="KNOWS; MEMBER_OF with --via"),
+        typer.Option(
+            "--type", metavar="TYPE", help="The type of the ties.", show_default="KNOWS; MEMBER_OF with --via"
+        ),
     ] = None,
     link: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN:TYPE", help="Make ties from a column, as manager_id:REPORTS_TO.")
     ] = None,
     via: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="The second file lists memberships of nodes with this label.")
+        str | None, typer.Option(metavar="LABEL", help="The ties are memberships of nodes with this label.")
     ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Change the values of those who have a row, and replace their ties.")
@@ -50,17 +67,19 @@ def import_(
     yes: Annotated[bool, typer.Option("--yes", help="Let --update remove over a fifth of a property or type.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the counts.")] = False,
     sheet: Annotated[
-        list[str] | None, typer.Option(help="The sheet to read; again for the second file.", rich_help_panel=_READING)
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The sheet to read; again for the second file.", rich_help_panel=_READING),
     ] = None,
-    encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.", rich_help_panel=_READING)] = "utf-8",
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="Of a text file, such as cp1252.", rich_help_panel=_READING)
+    ] = "utf-8",
     decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark.", rich_help_panel=_READING)] = None,
     dates: Annotated[Dates | None, typer.Option(help="How to read 01/02/2024.", rich_help_panel=_READING)] = None,
 ) -> None:
     """Load people and their ties from files into Neo4j."""
     from filelock import FileLock
 
-    from kithgraph.client import connect
-    from kithgraph.importer import Files, ImportOptions, import_files
+    from kithgraph.importer import ImportOptions, check_files, import_files
     from kithgraph_core.home import home, private_folder
     from kithgraph_cypher.write.load import UnconfirmedError
 
@@ -77,32 +96,29 @@ def import_(
         decimal={Decimal.point: ".", Decimal.comma: ",", None: None}[decimal],
         day_first=None if dates is None else dates is Dates.day_first,
     )
-    with console.progress() as progress:
-        progress("Reading the files")
-        files = Files(options)
-        # Two imports at once would each find a person missing, and each create them.
-        with connect(config=Config(), progress=progress) as client, FileLock(private_folder(home()) / "import.lock"):
-            counts, notes, obstacle = import_files(
-                client.db, files, update=update, confirmed=yes, dry_run=dry_run, progress=progress
-            )
-    _show(counts, files.label, via, update)
-    for note in notes:
-        console.say(note, "yellow")
-    if isinstance(obstacle, UnconfirmedError):
-        console.say(obstacle.message, "yellow")
-    elif obstacle:
-        raise obstacle
+    check_files(options)
+    # Two imports at once would each find a person missing, and each create them.
+    with connected(config=Config()) as client, FileLock(private_folder(home()) / "import.lock"):
+        done = import_files(client.db, options, update=update, confirmed=yes, dry_run=dry_run, progress=client.progress)
+    _show(done, update)
+    if isinstance(done.obstacle, UnconfirmedError):
+        console.say(done.obstacle.message, "yellow")
+    elif done.obstacle:
+        raise done.obstacle
     if dry_run:
         console.say("This was a dry run: nothing was written.")
 
 
-def _show(counts: "LoadCounts", label: str, via: str | None, update: bool) -> None:
+def _show(done: "Imported", update: bool) -> None:
     def line(subject: str, *parts: tuple[int, str]) -> None:
         if shown := [f"{count:,} {what}" for count, what in parts if count]:
             console.say(f"{subject}: {', '.join(shown)}.")
 
+    counts, (label, *context) = done.counts, done.labels
+    console.table(["Column", "Type", "Gaps"], [[it.name, it.type, f"{it.gaps:,}"] for it in done.columns], numeric=[2])
+    console.say()
     line(f"People ({label})", (counts.people_created, "created"), (counts.people_kept, "already there"))
-    line(f"Context ({via})", (counts.context_created, "created"))
+    line(f"Context ({', '.join(context)})", (counts.context_created, "created"))
     line(
         "Values",
         (counts.values_filled, "filled in"),
@@ -120,18 +136,25 @@ def _show(counts: "LoadCounts", label: str, via: str | None, update: bool) -> No
     if update and counts.absent:
         keys = ", ".join(map(str, counts.absent[:_ABSENT_SHOWN])) + (", …" if counts.absent[_ABSENT_SHOWN:] else "")
         console.say(f"Absent from the file, and not deleted: {len(counts.absent):,} ({keys}).")
+    for note in done.notes:
+        console.say(note, "yellow")
 
 
-@commands.command()
+@commands.command(epilog=example("export salaries.xlsx --target salary --column name"))
 def export(
     file: Annotated[Path, typer.Argument(help="A .csv, .xlsx or .parquet file to write.")],
     target: Annotated[
-        list[str] | None, typer.Option(help="A predicted property, if there are several. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A predicted property, if there are several. May be repeated."),
     ] = None,
-    label: Annotated[list[str] | None, typer.Option(help="The people's label, if there are several.")] = None,
-    column: Annotated[list[str] | None, typer.Option(help="A property to add, such as name. Repeat for more.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option("--label", metavar="LABEL", help="The people's label, if there are several.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="PROPERTY", help="A property to add, such as name. Repeat for more.")
+    ] = None,
 ) -> None:
-    """Write everyone's known value, prediction and interval to a spreadsheet."""
+    """Write everyone's known value, prediction, interval and difference to a spreadsheet."""
     from kithgraph import exporter
 
     exporter.check_destination(file)

@@ -7,30 +7,32 @@ from typing import Annotated
 import typer
 
 from kithgraph.cli import console
-from kithgraph.cli.common import AsJson, Labels, Target, connected
+from kithgraph.cli.common import AsJson, Labels, Target, connected, example
 from kithgraph.cli.console import say
 from kithgraph.cli.outlook import show_closed
 from kithgraph.cli.summary import show_runs
 from kithgraph_core.config import Config
-from kithgraph_core.errors import ConfigError, as_known, near_miss
-from kithgraph_core.evaluation import metric_name
+from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.run import RunRecord
 
 commands = typer.Typer()
 
+_BEFORE = 20  # more runs are read, among which to find those that the last ones differ from
 
-@commands.command()
+
+@commands.command(epilog=example("runs --target salary"))
 def runs(
     target: Target = None,
     labels: Labels = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """List the runs, the newest first."""
+    """List the runs, the newest first, and what differed between them."""
     from kithgraph_cypher.read.runs import list_runs
 
     with connected(config=Config()) as client:
-        found = client.runs(target, label=labels, limit=limit)
+        history = client.runs(target, label=labels, limit=limit + _BEFORE)
+        found = history[:limit]
         standing = {run.id for run in list_runs(client.db, current=True)}
     if as_json:
         say(json.dumps([run.for_programs() | {"current": run.id in standing} for run in found]))
@@ -40,15 +42,15 @@ def runs(
         with_labels = len({run.selection.labels for run in found}) > 1
         rows = [_row(run, run.id in standing, with_labels) for run in found]
         console.table(("Run (UTC)", "Target", "Kind", "Status", "Score"), rows)
-        for run in found:
-            if run.reason:
-                say(f"{run.id}: {run.reason}", "dim")
+        for at, run in enumerate(found):
+            if told := " ".join(filter(None, (_differences(run, history[at + 1 :]), run.reason))):
+                say(f"{run.id}: {told}")
         for run in (run for run in found if run.id in standing):
             if run.outlook:
                 show_closed(f"Forecasts of {run.selection.target}, against what happened", run.outlook.closed)
 
 
-@commands.command()
+@commands.command(epilog=example("rollback --target salary"))
 def rollback(
     run: Annotated[str | None, typer.Argument(help="A run's id. By default, the model before the current one.")] = None,
     target: Target = None,
@@ -57,13 +59,13 @@ def rollback(
 ) -> None:
     """Go back to an earlier model, and write its predictions."""
     with connected(labels) as client:
-        show_runs([client.rollback(target, run)], as_json)
+        show_runs(client, [client.rollback(target, run)], as_json)
 
 
-@commands.command()
+@commands.command(epilog=example("clear --target salary"))
 def clear(
     targets: Annotated[
-        list[str] | None, typer.Option("--target", help="By default, the config's; with none, all.")
+        list[str] | None, typer.Option("--target", metavar="NAME", help="By default, the config's; with none, all.")
     ] = None,
     labels: Labels = None,
     everything: Annotated[
@@ -72,6 +74,8 @@ def clear(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Remove predictions, runs and saved models. Your own data stays."""
+    from kithgraph_cypher.read.names import StoredNames
+    from kithgraph_cypher.read.runs import as_target
     from kithgraph_cypher.write.clear import written_targets
     from kithgraph_flows.clearing import Clearing
 
@@ -80,10 +84,10 @@ def clear(
             "--all clears every target and label, so it takes no --target or --label. Drop one or the other."
         )
     with connected(labels) as client:
-        config, known = client.config, written_targets(client.db)
+        config, known = StoredNames(client.db).in_config(client.config), written_targets(client.db)
+        named = [as_target(client.db, name, known) for name in targets or ()]
         folders = Clearing(client.db, config).folders() if everything else []
     who = () if everything else config.graph.label
-    named = [as_known(name, known) for name in targets or ()]
     if unknown := [name for name in named if name not in known]:
         raise ConfigError(f"Nothing has been written for '{unknown[0]}'. {near_miss(unknown[0], known)}")
     chosen = [name for name in known if everything or name in (named or config.targets or known)]
@@ -114,8 +118,25 @@ def clear(
 
 
 def _row(run: RunRecord, current: bool, with_labels: bool) -> tuple[str, ...]:
-    score = ""
-    if evaluation := run.evaluation:
-        score = f"{metric_name(evaluation.headline)} {evaluation.scores['model'].metrics[evaluation.headline]:.3f}"
+    from kithgraph_flows.report import plain
+
+    score = plain.score(run.evaluation).removesuffix(" on average") if run.evaluation else ""
     who = run.selection.target + (f" of {' and '.join(run.selection.labels)}" if with_labels else "")
     return run.id, who, run.kind, "current" if current else run.status, score
+
+
+def _differences(run: RunRecord, earlier: list[RunRecord]) -> str | None:
+    """From the run whose predictions stood before it."""
+    from kithgraph_flows.report import plain
+
+    alike = (
+        it
+        for it in earlier
+        if (it.selection.target, it.selection.labels) == (run.selection.target, run.selection.labels)
+    )
+    if not (previous := next((each for each in alike if each.status == "complete"), None)):
+        return None
+    found = [f"back to the model of {run.model_id}"] * (run.kind == "rollback") + plain.differences(run, previous)
+    if not found and run.kind == "train":
+        found = ["nothing differed" if run.fingerprint == previous.fingerprint else "some values or ties differed"]
+    return f"{'; '.join(found)}." if found else None

@@ -1,4 +1,4 @@
-"""Looking at predictions: explain, report and queries."""
+"""Looking at predictions: explain, what-if, report and queries."""
 
 import json
 import re
@@ -10,19 +10,17 @@ from typing import Annotated
 
 import typer
 
-from kithgraph.cli.common import AsJson, Labels, Target, connected
+from kithgraph.cli.common import AsJson, Labels, Target, connected, example
 from kithgraph.cli.console import say
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.home import home, write_private
 
 commands = typer.Typer()
 
-_RUNS_BACK = 200  # in which to look for the run before: failures between them are seldom so many
 
-
-@commands.command()
+@commands.command(epilog=example("explain 17", 'explain "Ama Ivel" --target salary'))
 def explain(
-    key: Annotated[str, typer.Argument(help="The person's key.")],
+    key: Annotated[str, typer.Argument(help="The person's key, name or e-mail address.")],
     target: Target = None,
     labels: Labels = None,
     as_json: AsJson = False,
@@ -38,21 +36,58 @@ def explain(
         show(found)
 
 
-@commands.command()
+@commands.command(
+    "what-if",
+    epilog=example("what-if 17 --set level+=1", "what-if --set level=3 --set city=Berlin --tie REPORTS_TO:17"),
+)
+def what_if(
+    key: Annotated[str | None, typer.Argument(help="The person's key or name. With none, it is a candidate.")] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="PROPERTY=VALUE", help="Another value; += and -= change a number. May be repeated."
+        ),
+    ] = None,
+    ties: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--tie",
+            metavar="TYPE:KEY",
+            help="A tie to a person or a team. It replaces a manager or a team. May be repeated.",
+        ),
+    ] = None,
+    target: Target = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is usual for someone with other values or ties, or for a candidate. It writes nothing."""
+    from kithgraph.cli.explanation import show_what_if
+    from kithgraph.what_if import Question, Value
+
+    question = Question(key, list(map(Value.parse, values or ())), list(map(_tie, ties or ())))
+    with connected(labels) as client:
+        found = client.answer(target, question)
+    if as_json:
+        say(json.dumps(asdict(found), default=str))
+    else:
+        show_what_if(found)
+
+
+@commands.command(epilog=example("report --target salary --output salary.html"))
 def report(
     target: Target = None,
     labels: Labels = None,
     output: Annotated[Path | None, typer.Option(help="Save it to this file, and do not open it.")] = None,
 ) -> None:
     """Open the report of the run whose predictions stand."""
+    from kithgraph_cypher.read.runs import run_before
     from kithgraph_flows.report import MARK, as_html
 
     with connected(labels) as client:
         run = client.current(target)
-        target, who = run.selection.target, run.selection.labels
-        stood = [each for each in client.runs(target, label=who, limit=_RUNS_BACK) if each.status == "complete"]
+        target, previous = run.selection.target, run_before(client.db, run)
         store = None if output else client.store(run)
-    page = as_html(run, next((each for each in stood if each.selection.labels == who and each.id != run.id), None))
+    page = as_html(run, previous)
     if output:
         _save(output, page.encode(), mark=MARK.encode())
         say(f"Saved the report on {target} to {output}.")
@@ -67,7 +102,7 @@ def report(
         say("There is no browser to open it in. `--output FILE` saves a copy where you like.")
 
 
-@commands.command()
+@commands.command(epilog=example("queries --target salary --output browser"))
 def queries(
     target: Target = None,
     labels: Labels = None,
@@ -91,6 +126,13 @@ def queries(
     say("// Drop these files on Neo4j Browser's window, one at a time:", "dim")
     say(f"//   {saved}")
     say(f"//   {style}")
+
+
+def _tie(typed: str) -> tuple[str, str]:
+    kind, _, end = (part.strip() for part in typed.partition(":"))
+    if not (kind and end):
+        raise ConfigError(f"--tie takes TYPE:KEY, such as REPORTS_TO:17 or MEMBER_OF:Sales, not '{typed}'.")
+    return kind, end
 
 
 def _save(path: Path, content: bytes, mark: bytes = b"") -> None:

@@ -5,24 +5,32 @@ from typing import Annotated
 
 import typer
 
-from kithgraph.cli.common import AsJson, AsOf, Key, Labels, Split, Targets, connected
+from kithgraph.cli.common import AsJson, AsOf, Key, Labels, Split, Targets, connected, example
 from kithgraph.cli.console import say
-from kithgraph.cli.summary import show_preview, show_runs
+from kithgraph.cli.summary import show_preview, show_remembered, show_runs
 from kithgraph_gcn import helper
 
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(
+    epilog=example("run --target salary --exclude bonus", "run --target leaves --event exit_date --within 180d")
+)
 def run(
     targets: Targets = None,
     labels: Labels = None,
     key: Key = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="A property, relationship type or label to leave out. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A property, relationship type or label to leave out from now on. May be repeated."
+        ),
     ] = None,
     include: Annotated[
-        list[str] | None, typer.Option(help="One to use although a screen would leave it out. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="One to use although it was excluded, or a screen would leave it out. May be repeated."
+        ),
     ] = None,
     preset: Annotated[str | None, typer.Option(metavar="auto|thorough|paper", help="Which model to train.")] = None,
     split: Split = None,
@@ -49,8 +57,10 @@ def run(
         jobs = client.plan(
             targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed, **forecast
         )
+        for job in jobs:
+            show_remembered(job.target, job.remembered, as_json)
         if not dry_run:
-            show_runs(client.run_jobs("train", jobs), as_json)
+            show_runs(client, client.run_jobs("train", jobs), as_json)
             return
         from kithgraph_flows.preview import preview
 
@@ -64,8 +74,8 @@ def run(
     say("This was a dry run: nothing was written.")
 
 
-@commands.command()
+@commands.command(epilog=example("predict --target salary"))
 def predict(targets: Targets = None, labels: Labels = None, as_of: AsOf = None, as_json: AsJson = False) -> None:
     """Score today's graph with the current model, without training."""
     with connected(labels) as client:
-        show_runs(client.run_jobs("predict", client.plan_scoring(targets or (), as_of)), as_json)
+        show_runs(client, client.run_jobs("predict", client.plan_scoring(targets or (), as_of)), as_json)

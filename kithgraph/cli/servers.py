@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kithgraph.cli.common import example
 from kithgraph.cli.console import progress, say
 from kithgraph.local import Neo4jServer, PrefectServer, start_all
 from kithgraph.local.neo4j_server import USERNAME
@@ -14,7 +15,7 @@ from kithgraph_core.home import home
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(epilog=example("up"))
 def up() -> None:
     """Start the local Neo4j and Prefect servers."""
     with progress() as step:
@@ -22,7 +23,7 @@ def up() -> None:
     status()
 
 
-@commands.command()
+@commands.command(epilog=example("down"))
 def down() -> None:
     """Stop the local servers. Their data is kept."""
     with progress() as step:
@@ -30,7 +31,7 @@ def down() -> None:
     say(f"Stopped {' and '.join(stopped)}. The data stays in {home()}." if stopped else "No local server is running.")
 
 
-@commands.command()
+@commands.command(epilog=example("status --json"))
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """Show whether the local servers run, and how to reach them."""
     neo4j, prefect = Neo4jServer(home()), PrefectServer(home())

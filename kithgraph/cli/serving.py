@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kithgraph.cli import console
-from kithgraph.cli.common import Labels, Targets, connected
+from kithgraph.cli.common import Labels, Targets, connected, example
 from kithgraph.cli.console import say
 from kithgraph.local import using_prefect
 from kithgraph_core.config import CONFIG_FILE, Config, load_config
@@ -16,7 +16,7 @@ from kithgraph_core.errors import DataError
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(epilog=example("serve --target salary"))
 def serve(
     targets: Targets = None,
     labels: Labels = None,
@@ -30,7 +30,7 @@ def serve(
     with ExitStack() as stack:
         with console.progress() as progress:
             client = stack.enter_context(connect(progress=progress))
-            configs = each_target(client.db, client.config.for_label(labels), targets or (), recall=True)
+            configs = each_target(client.db, client.config.for_label(labels), targets or (), as_last=True)
             for one in configs:
                 with suppress(DataError):  # A wrong setting stops the start; people may yet be loaded.
                     plan(client.db, one)
@@ -43,7 +43,7 @@ def serve(
         service.serve(client.db, lambda: load_config(path).for_label(labels), targets or (), work_pool, _log)
 
 
-@commands.command()
+@commands.command(epilog=example("notify"))
 def notify() -> None:
     """Tell `serve` that the graph has changed."""
     with connected(config=Config()) as client, using_prefect(client.progress):

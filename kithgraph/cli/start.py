@@ -8,9 +8,9 @@ from typing import Any
 import typer
 
 from kithgraph.cli import console
-from kithgraph.cli.common import Key, Labels, Targets, connected
+from kithgraph.cli.common import Key, Labels, Targets, connected, example
 from kithgraph.cli.console import say
-from kithgraph.cli.summary import show_runs
+from kithgraph.cli.summary import show_remembered, show_runs
 from kithgraph.local import Neo4jServer, PrefectServer, has_own_prefect, start_all, using_prefect
 from kithgraph_core.config import CONFIG_FILE, Config, GraphConfig
 from kithgraph_core.errors import ConfigError
@@ -21,7 +21,7 @@ from kithgraph_core.naming import SAMPLE_LABEL
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(epilog=example("demo"))
 def demo() -> None:
     """Start the local servers, load a synthetic company, fill its gaps, and forecast who will leave."""
     from kithgraph.browser import gaps_query
@@ -40,8 +40,8 @@ def demo() -> None:
             leaves = client.plan(["leaves"], event="exit_date", within="180d", by="department")
             records = list(client.run_jobs("train", client.plan(["salary", "department"]) + leaves))
             gaps = db.read(query("demo/gaps", label=SAMPLE_LABEL))
-    say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
-    show_runs(records)
+            say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
+            show_runs(client, records)
     _show_gaps(gaps)
     say()
     say("Where to look next", "bold")
@@ -53,6 +53,7 @@ def demo() -> None:
     command = "kithgraph" if shutil.which("kithgraph") else os.path.relpath(sys.argv[0])
     say(f"The report: {command} report --target salary")
     say(f"One person: {command} explain 17 --target salary")
+    say(f"One level up: {command} what-if 17 --target salary --set level+=1")
     say(f"To stop the servers: {command} down")
 
 
@@ -69,7 +70,7 @@ def _show_gaps(gaps: list[Any]) -> None:
     )
 
 
-@commands.command()
+@commands.command(epilog=example("init --target salary"))
 def init(targets: Targets = None, labels: Labels = None, key: Key = None) -> None:
     """Look at the database, and write a commented kithgraph.toml that runs as it is."""
     from kithgraph.survey import config_text, survey
@@ -89,4 +90,6 @@ def init(targets: Targets = None, labels: Labels = None, key: Key = None) -> Non
     )
     say(f"Relationships: {', '.join(map(str, schema.relations)) or 'none'}")
     say(f"Targets: {', '.join(target.selection.target for target in found.targets)}")
+    for target in found.targets:
+        show_remembered(target.selection.target, target.remembered)
     say(f"Wrote {CONFIG_FILE}. Read it, then try `kithgraph run`.", "green")

@@ -6,14 +6,16 @@ from typing import Annotated
 import typer
 
 from kithgraph.cli import console
-from kithgraph.cli.common import Labels, Split, Target, connected
+from kithgraph.cli.common import Labels, Split, Target, connected, example
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.evaluation import metric_name
 
-commands = typer.Typer(help="Experiments on your graph. They write nothing to Neo4j.", no_args_is_help=True)
+commands = typer.Typer(
+    help="Experiments on your graph. They write nothing to Neo4j.", epilog=example("study depth"), no_args_is_help=True
+)
 
 
-@commands.command()
+@commands.command(epilog=example("study depth --target department --layers 6"))
 def depth(
     target: Target = None,
     labels: Labels = None,

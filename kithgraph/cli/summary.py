@@ -5,29 +5,46 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from kithgraph.cli.console import say, table
+from kithgraph.cli.console import aside, say
 from kithgraph.cli.outlook import show_outlook
-from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
+from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
-from kithgraph_core.selection import Selection
 
 if TYPE_CHECKING:
+    from kithgraph.client import Client
     from kithgraph_flows.preview import Preview
 
+_TASKS = {
+    "regression": "a number",
+    "classification": "a class",
+    "multilabel": "a list",
+    "membership": "a membership",
+    "link": "missing ties",
+    "single link": "a missing tie",
+    "forecast": "a forecast",
+}
 
-def show_runs(records: Iterable[RunRecord], as_json: bool = False) -> None:
+
+def show_runs(client: "Client", records: Iterable[RunRecord], as_json: bool = False) -> None:
     """Each run as it ends, so that a later failure does not hide it."""
+    from kithgraph_cypher.read.runs import run_before
+
     done = []
     try:
         for record in records:
             if as_json:
                 done.append(record.for_programs())
             else:
-                _show_run(record)
+                _show_run(record, None if record.kind == "predict" else run_before(client.db, record))
     finally:
         if done:
             say(json.dumps(done))
+
+
+def show_remembered(target: str, note: str | None, as_json: bool = False) -> None:
+    if note:
+        (aside if as_json else say)(f"{target}: {note}")
 
 
 def show_preview(found: "Preview") -> None:
@@ -56,15 +73,24 @@ def show_preview(found: "Preview") -> None:
     say()
 
 
-def _show_run(record: RunRecord) -> None:
-    from kithgraph_flows.report.facts import who_is_known
+def _show_run(record: RunRecord, previous: RunRecord | None) -> None:
+    from kithgraph_flows.report import plain
 
     selection, counts = record.selection, defaultdict(int, record.counts)
     say()
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
     if record.kind == "train" and record.evaluation:
-        say(f"{counts['people']:,} people, {counts['known']:,} {who_is_known(selection)}, and {counts['ties']:,} ties.")
-        _show_evaluation(record.evaluation, selection)
+        _show_inputs(record, record.evaluation)
+        say()
+        for place, line in enumerate(plain.quality(record)):
+            say(line, "" if place else "bold")
+    if record.kind == "rollback":
+        differences = plain.differences(record, previous) if previous else []
+        say(f"Restored the model of run {record.model_id}{': ' if differences else ''}{'; '.join(differences)}.")
+    if compared := plain.against_earlier(record, previous):
+        say(compared)
+    if record.kind == "train" and record.evaluation:
+        _show_findings(record.evaluation)
     if selection.forecast and record.outlook:
         show_outlook(selection.forecast, record.outlook)
     if counts["stray_ties"]:
@@ -72,10 +98,7 @@ def _show_run(record: RunRecord) -> None:
     if record.status != "complete":
         say(f"Run {record.id}: {record.status}. {record.reason or ''}", "yellow")
         return
-    only_gaps = record.evaluation and record.evaluation.task == "single link"
-    whom = f"the {counts['gaps']:,} people who lack the tie" if only_gaps else f"{counts['written']:,} people"
-    written = output_name(selection.target, "_probability" if selection.forecast else "")
-    say(f"Wrote {written} for {whom} (run {record.id}).", "green")
+    say(plain.written(record), "green")
     if record.reason:
         say(record.reason, "yellow")
     if counts["missed"]:
@@ -85,51 +108,30 @@ def _show_run(record: RunRecord) -> None:
         say(f"Removed the old predictions of {counts['cleared']:,} people who {why}.")
 
 
-def _show_evaluation(evaluation: Evaluation, selection: Selection) -> None:
-    from kithgraph_flows.report import forecasts, sentences
+def _show_inputs(record: RunRecord, evaluation: Evaluation) -> None:
+    from kithgraph_flows.report import facts
 
-    say(f"Task: {evaluation.task}, since {evaluation.task_reason}.")
+    selection, (people, known, ties) = record.selection, (record.counts[name] for name in facts.COUNTS)
+    say(f"{people:,} people, {known:,} {facts.who_is_known(selection)}, and {ties:,} ties.")
+    say(f"Predicted as {_TASKS.get(evaluation.task, evaluation.task)}, since {evaluation.task_reason}.")
+    if evaluation.positive_class is not None and not selection.forecast:
+        say(f"{output_name(selection.target, '_probability')} is the probability of {evaluation.positive_class}.")
     if selection.where:
         say(f"About those with {' and '.join(f'{it.name} = {_either(it.values)}' for it in selection.where)}.")
-    say(f"Features: {', '.join(selection.inputs) or 'none'}.")
+    say(f"Made from: {', '.join(facts.inputs(record)) or 'nothing but the known values'}.")
     for item in selection.left_out:
         if item.reason != "a prediction":
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
+
+
+def _show_findings(evaluation: Evaluation) -> None:
+    from kithgraph_flows.report import sentences
+
     say()
-    if expected := sentences.expected(evaluation):
-        say(expected, "bold")
-        for sentence in sentences.about_gaps(evaluation):
-            say(sentence)
-        say()
-    scores, metrics = evaluation.scores, evaluation.metrics
-    classes = scores["model"].recall
-    beside = list(classes) if len(classes) <= 2 else []
-    table(
-        [
-            "In the backtest" if selection.forecast else f"On {evaluation.held_out:,} held-out people",
-            *map(metric_name, metrics),
-        ]
-        + [f"recall of {name}" for name in beside],
-        [
-            [title, *(format_metric(metric, scores[name].metrics[metric]) for metric in metrics)]
-            + [f"{scores[name].recall[each]:.2f}" for each in beside]
-            for name, title in evaluation.predictors.items()
-        ],
-        numeric=range(1, 1 + len(metrics) + len(beside)),
-    )
-    say()
-    say(evaluation.verdict, "bold")
-    if classes and not beside:
-        say(f"Recall by class: {', '.join(f'{name} {recall:.2f}' for name, recall in classes.items())}.")
-    if selection.forecast:
-        say(forecasts.tested(selection.forecast, evaluation))
-    elif evaluation.positive_class is not None:
-        say(f"{output_name(selection.target, '_probability')} is the probability of {evaluation.positive_class}.")
-    if measured := sentences.covered(evaluation) or sentences.about_ties(evaluation):
-        say(measured)
-    say(f"Blend: {', '.join(f'{weight:.0%} {name}' for name, weight in evaluation.blend.items())}.", "dim")
     for note in evaluation.notes:
         say(note)
+    for slip in evaluation.slips:
+        say(f"  {slip}", "yellow")
     for audit in evaluation.audits:
         gaps = f"gaps in {', '.join(audit.gaps())}" if audit.gaps() else "no gap beyond chance"
         say(f"Audit by {audit.property}: {gaps if audit.groups else 'too few people to compare groups'}.")

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kithgraph.exporter.formats import WRITERS
+from kithgraph.exporter.about import about, number_formats
+from kithgraph.exporter.comparison import compared
+from kithgraph.exporter.formats import as_csv, as_parquet
+from kithgraph.exporter.workbook import as_workbook
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.groups import POOLED, group_names
 from kithgraph_core.home import home, write_private
@@ -18,8 +21,10 @@ from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.export import read_predicted
+from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.runs import current_run
 
+_ENDINGS = (".csv", ".xlsx", ".parquet")
 STATUSES = ("known", "estimated", "missing")
 
 
@@ -31,8 +36,10 @@ class Exported(NamedTuple):
 
 def check_destination(path: Path) -> None:
     """An export replaces an earlier export that is still as it was written, and no other file."""
-    if path.suffix.lower() not in WRITERS:
-        raise ConfigError(f"An export is a {', '.join(WRITERS)} file, not '{path.name}'. Give it one of those endings.")
+    if path.suffix.lower() not in _ENDINGS:
+        raise ConfigError(
+            f"An export is a {', '.join(_ENDINGS)} file, not '{path.name}'. Give it one of those endings."
+        )
     if path.is_file() and (content := path.read_bytes()) and not _receipt(content).exists():
         raise ConfigError(
             f"{path} exists, and is not an earlier export from here or has been edited since. "
@@ -50,7 +57,10 @@ def export(
     if len({(each.selection.labels, each.selection.key) for each in runs}) > 1:
         raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
     rows, estimated = table(db, runs, labels, columns)
-    content = WRITERS[path.suffix.lower()](rows)
+    if path.suffix.lower() == ".xlsx":
+        content = as_workbook(rows, number_formats(rows, runs), [*about(rows, runs)])
+    else:
+        content = (as_csv if path.suffix.lower() == ".csv" else as_parquet)(rows)
     try:
         check_destination(path)  # It may have been saved while the predictions were read.
         write_private(_receipt(content), b"")
@@ -71,7 +81,7 @@ def table(
     db: Database, runs: list[RunRecord], labels: tuple[str, ...], columns: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Cells are Python objects, so that no column's type is widened on the way to the file."""
-    selections = [run.selection for run in runs]
+    selections, columns = [run.selection for run in runs], list(map(StoredNames(db), columns))
     targets = [each.target for each in selections]
     found = [read_predicted(db, each, [name for name in columns if name not in targets]) for each in selections]
     everyone, parts = selections[0].labels, []
@@ -85,14 +95,17 @@ def table(
             part.insert(0, _free("label", part), label)
         parts.append(part)
     table = pd.concat(parts, ignore_index=True).astype(object)
-    estimated = {each.target: _finish_columns(table, each) for each in selections}
+    statuses = {each.target: _finish_columns(table, each) for each in selections}
     for run in runs:
         _add_groups(table, run)
+        if (target := run.selection.target) in table:
+            table = table.join(compared(table, target, statuses[target] == "known"))
+    estimated = {target: int((status == "estimated").sum()) for target, status in statuses.items()}
     return table.astype(object).where(table.notna(), None), estimated
 
 
-def _finish_columns(table: pd.DataFrame, selection: Selection) -> int:
-    """Put the status in place of the run's id, drop what the task does not write, and count the estimated."""
+def _finish_columns(table: pd.DataFrame, selection: Selection) -> pd.Series:
+    """Put the status in place of the run's id, drop what the task does not write, and give the status."""
     target = selection.target
     if any(isinstance(cell, list) for cell in table[output_name(target)]):
         cells = (cell if isinstance(cell, list) or _is_gap(cell) else [cell] for cell in table[target])
@@ -107,7 +120,7 @@ def _finish_columns(table: pd.DataFrame, selection: Selection) -> int:
     # A forecast has no known value, and a hub's own ties would not fit a cell.
     if selection.forecast or ((link := selection.link) and not (link.context or link.single)):
         del table[target], table[status_name]
-    return int((status == "estimated").sum())
+    return pd.Series(status, table.index)
 
 
 def _add_groups(table: pd.DataFrame, run: RunRecord) -> None:

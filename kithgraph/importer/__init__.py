@@ -1,24 +1,33 @@
-"""CSV, TSV, Excel and Parquet files into Neo4j."""
+"""Files of people and ties into Neo4j."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from kithgraph.importer.graph import FileGraph, Files
-from kithgraph.importer.options import ImportOptions, NothingStored
+from kithgraph.importer.columns import Column, columns_of
+from kithgraph.importer.formats import ending_of
+from kithgraph.importer.graph import FileGraph, read_graph
+from kithgraph.importer.options import ImportOptions
 from kithgraph_core.errors import DataError
+from kithgraph_core.imports import remember_import
 from kithgraph_core.progress import Progress, silent
+from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.export import read_as_exported
 from kithgraph_cypher.read.runs import list_runs
+from kithgraph_cypher.read.select import standing_imports
 from kithgraph_cypher.write.load import LoadCounts, LoadPlan
 from kithgraph_cypher.write.load_stored import stored_elements, stored_types
 
-__all__ = ["FileGraph", "Files", "ImportOptions", "Imported", "import_files", "read_graph"]
+__all__ = ["FileGraph", "ImportOptions", "Imported", "check_files", "import_files", "read_graph"]
 
 
 class Imported(NamedTuple):
+    labels: list[str]
+    """The people's, and then those of the context."""
+    columns: list[Column]
     counts: LoadCounts
     notes: list[str]
     obstacle: DataError | None = None
@@ -26,33 +35,36 @@ class Imported(NamedTuple):
 
 
 class _InNeo4j:
+    """Each question is put to the database once."""
+
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._db, self.earlier = db, standing_imports(db)
+        self._types = cache(lambda label: stored_types(db, label))
+        self._keys = cache(lambda label, key: list(stored_elements(db, label, key).index))
+        self._runs = cache(lambda target: list_runs(db, target, current=True))
 
     def types(self, label: str) -> Mapping[str, set[str]]:
-        return stored_types(self._db, label)
+        return self._types(label)
 
     def keys(self, label: str, key: str) -> Sequence[Any]:
-        return list(stored_elements(self._db, label, key).index)
+        return self._keys(label, key)
 
-    def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
-        return [run.selection.labels for run in list_runs(self._db, target, current=True)]
-
-    def is_relationship(self, target: str) -> bool:
-        return any(run.selection.link for run in list_runs(self._db, target, current=True))
+    def predicted(self, target: str) -> Sequence[Selection]:
+        return [run.selection for run in self._runs(target)]
 
     def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
         return read_as_exported(self._db, label, key, names)
 
 
-def read_graph(options: ImportOptions) -> FileGraph:
-    """The files as they would be imported into an empty database."""
-    return Files(options).graph(NothingStored())
+def check_files(options: ImportOptions) -> None:
+    """Refuse a file that is missing, too large or of no known format. That needs no database."""
+    for path in (options.people, options.tie_file):
+        ending_of(path)
 
 
 def import_files(
     db: Database,
-    files: Files,
+    options: ImportOptions,
     *,
     update: bool = False,
     confirmed: bool = False,
@@ -60,15 +72,19 @@ def import_files(
     progress: Progress = silent,
 ) -> Imported:
     """Everything is read and checked before anything is written. `confirmed` lets an update remove much."""
-    progress("Checking the files")
-    graph, extras, notes = files.graph(_InNeo4j(db))
-    plan = LoadPlan(db, graph, extras, progress, update=update)
+    progress("Reading the files")
+    found = read_graph(options, _InNeo4j(db))
+    plan = LoadPlan(db, found.graph, found.extras, progress, update=update)
+    done = Imported([*found.graph.nodes], columns_of(found), plan.counts, found.notes)
     try:
         plan.check(confirmed=confirmed)
     except DataError as error:
         if dry_run:
-            return Imported(plan.counts, notes, error)
+            return done._replace(obstacle=error)
         raise
     if not dry_run:
+        remember_import(
+            db.identity(), done.labels[0], found.told
+        )  # First, since a load that is cut short is run again.
         plan.write(progress)
-    return Imported(plan.counts, notes)
+    return done

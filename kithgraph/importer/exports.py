@@ -16,6 +16,7 @@ from kithgraph.importer.table import Table, tidy
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.naming import output_name
+from kithgraph_core.selection import Selection
 
 _SPREADSHEET_PRECISION = 1e-14
 """Spreadsheets keep 15 digits."""
@@ -38,10 +39,18 @@ class Export:
         table.columns = {names[old]: _unprotected(cells) for old, cells in table.columns.items()}
         table.doubts = {names.get(old, old): doubts for old, doubts in table.doubts.items()}
 
+    def label(self, stored: Stored) -> str | None:
+        """Whose predictions these are, if that can only be one label's."""
+        labels = {label for each in self._selections(stored) for label in each.labels}
+        return labels.pop() if len(labels) == 1 else None
+
+    def key(self, stored: Stored) -> str | None:
+        return next((each.key for each in self._selections(stored)), None)
+
     def keep_to(self, label: str, stored: Stored, *, named: bool) -> None:
         """Leave only the rows of `label`, which the user `named` or else did not."""
         table = self._table
-        runs = [labels for header in self.targets for labels in stored.predicted_for(header.name)]
+        runs = [each.labels for each in self._selections(stored)]
         column = table.find(None, "label") if any(labels[1:] for labels in runs) else None
         labels = {*table.columns[column].dropna()} if column else {each for labels in runs for each in labels}
         if labels and label not in labels and (column or not named):
@@ -60,7 +69,8 @@ class Export:
         if not self.targets:
             return {}
         table, types = self._table, stored.types(label)
-        for header in (each for each in self.targets if each in table.columns and stored.is_relationship(each.name)):
+        ties = {each.target for each in self._selections(stored) if each.link}
+        for header in (each for each in self.targets if each in table.columns and each.name in ties):
             del table.columns[header]
             self._notes.lines.append(f"Skipped '{header.name}', which shows ties. Import changes to them as ties.")
         names = {header: property_name(header.name, types) for header in table.columns}
@@ -75,6 +85,9 @@ class Export:
             table.columns[header] = cells.mask(same)
             untouched[name] = {*same.to_numpy().nonzero()[0].tolist()}
         return untouched
+
+    def _selections(self, stored: Stored) -> list[Selection]:
+        return [each for header in self.targets for each in stored.predicted(header.name)]
 
     def _estimates(self, header: Header, suffix: str = "") -> Header | None:
         return self._table.find(None, output_name(header.name, suffix)) if header.name else None

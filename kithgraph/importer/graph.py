@@ -1,20 +1,27 @@
 """Files to a `GraphData`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from kithgraph.importer.directory import Directory
 from kithgraph.importer.exports import Export
 from kithgraph.importer.headers import property_name
 from kithgraph.importer.keys import Keyring
-from kithgraph.importer.options import ImportOptions, Notes, Stored
-from kithgraph.importer.people import key_name, keyed, people_keys, read_people, take_label
-from kithgraph.importer.ties import Ties, between_people, linked, memberships, read_ties
+from kithgraph.importer.links import linked
+from kithgraph.importer.options import ImportOptions, Notes, NothingStored, Stored
+from kithgraph.importer.people import People, checked_key, directory_of, keyed, keyring, people_of, take_label
+from kithgraph.importer.recall import recalled_label, to_remember, with_links, with_tie_file
+from kithgraph.importer.sources import Sources, read_sources
+from kithgraph.importer.ties import Ties, between_people, memberships
 from kithgraph.importer.values import read_properties
+from kithgraph.importer.whole import WholeGraph
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.imports import EarlierImport
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.write.load import Extras
 from kithgraph_cypher.write.load_doubts import TieDoubt
@@ -24,62 +31,106 @@ class FileGraph(NamedTuple):
     graph: GraphData
     extras: Extras
     notes: list[str]
+    told: EarlierImport
+    """What later commands are to remember."""
 
 
-class Files:
-    """An import's files, parsed. Making one needs no database, so a bad file is refused before any is started."""
+class _Nodes(NamedTuple):
+    """Of one label. `values` has a row for each that the files list."""
 
-    def __init__(self, options: ImportOptions) -> None:
-        self._options, self._notes = options, Notes()
-        self._people, self._key = read_people(options, self._notes)
-        self._export = Export(self._people, self._notes)
-        self._ties = read_ties(options, self._notes)
-        self.label = take_label(self._people, options.label, self._notes)
-        if options.via == self.label:
-            raise ConfigError(
-                f"--via names what people belong to, but '{self.label}' is their own label. Leave it out."
-            )
+    key: str
+    ring: Keyring
+    values: pd.DataFrame
 
-    def graph(self, stored: Stored) -> FileGraph:
-        """Call it once."""
-        options, notes, table, label = self._options, self._notes, self._people, self.label
-        types = stored.types(label)
-        key = key_name(self._key, options.key, types)
-        self._export.keep_to(label, stored, named=options.label is not None)
-        people = people_keys(table, self._key, label, key, stored)
-        rings, keys = {label: people}, {label: key}
 
-        found = [(label, linked(table, column, kind, people, notes)) for column, kind in options.link_columns]
-        exclusive = {Relation(label, ties.type, label) for _, ties in found}
-        if self._ties and options.via:
-            context, more = memberships(self._ties, people, self._key.space, key, stored, options, notes)
-            keys[options.via], rings[options.via] = context
-            found += [(options.via, ties) for ties in more]
-        elif self._ties:
-            found += [(label, ties) for ties in between_people(self._ties, people, self._key.space, options, notes)]
-        if notes.stray_ties and not any(len(ties.source) for _, ties in found):
-            raise DataError(
-                f"Ties name people by key, but none of the {notes.stray_ties:,} in {table.file} does. "
-                "Check them, and --key."
-            )
+def read_graph(options: ImportOptions, stored: Stored | None = None) -> FileGraph:
+    """The files as they would be imported beside what is `stored`: by default, into an empty database."""
+    stored, notes = stored or NothingStored(), Notes()
+    options = with_tie_file(options, stored, notes)
+    sources = read_sources(options, stored, notes)
+    table, export = sources.people, Export(sources.people, notes)
+    people = _people(sources, export, options, stored, notes)
+    label, earlier = people.label, stored.earlier.get(people.label)
+    options, directory = with_links(options, table, earlier, notes), directory_of(table, people, stored)
 
-        used = [column for column, _ in options.link_columns]
-        table.columns = {
-            header: cells
-            for header, cells in table.columns.items()
-            if header != self._key and not header.is_called(*used) and (header.name or header.role != "ID")
-        }
-        untouched = self._export.take_untouched(people, label, key, stored)
-        frames = {label: read_properties(table, table.rows, types, options, notes)}
-        doubts = {property_name(each.name, types): table.placed(table.doubts.get(each, {})) for each in table.columns}
-        relations = defaultdict(list)
-        for target, ties in found:
-            relations[Relation(label, ties.type, target)].append(ties)
-        edges, nodes, unlisted = _assemble(relations, rings, frames, keys)
-        properties = {tie: pd.concat([ties.properties for ties in parts]) for tie, parts in relations.items()}
-        graph = GraphData(key, (label,), nodes, edges, stray_ties=notes.stray_ties)
-        tie_doubts = {tie: _doubts(parts, people, rings[tie.target]) for tie, parts in relations.items()}
-        return FileGraph(graph, Extras(properties, exclusive, unlisted, doubts, untouched, tie_doubts), notes.lines)
+    links = [(column, kind) for column, kind in options.link_columns if kind]
+    relations: dict[Relation, list[Ties]] = defaultdict(list)
+    for column, kind in links:
+        relations[Relation(label, kind, label)].append(linked(table, column, kind, directory, notes))
+    exclusive = {*relations}
+    nodes = dict(_context(sources.whole, people.key, options, stored, notes)) if sources.whole else {}
+    for tie, ties in _ties(sources, people, directory, nodes, options, stored, notes):
+        relations[tie].append(ties)
+    if notes.stray_ties and not any(len(ties.source) for parts in relations.values() for ties in parts):
+        raise DataError(
+            f"Ties name people by key, name or e-mail address, but none of the {notes.stray_ties:,} in {table.file} "
+            "does. Check them, and --key."
+        )
+
+    table.columns = {
+        header: cells
+        for header, cells in table.columns.items()
+        if header != people.header and not header.is_called(*dict(links)) and (header.name or header.role != "ID")
+    }
+    types, untouched = stored.types(label), export.take_untouched(people.ring, label, people.key, stored)
+    nodes = {label: _Nodes(people.key, people.ring, read_properties(table, table.rows, types, options, notes))} | nodes
+    edges, frames, unlisted = _assemble(relations, nodes)
+    extras = Extras(
+        {tie: pd.concat([ties.properties for ties in parts]) for tie, parts in relations.items()},
+        exclusive,
+        unlisted,
+        {property_name(each.name, types): table.placed(table.doubts.get(each, {})) for each in table.columns},
+        untouched,
+        {tie: _doubts(parts, nodes[tie.source].ring, nodes[tie.target].ring) for tie, parts in relations.items()},
+    )
+    graph = GraphData(people.key, (label,), frames, edges, stray_ties=notes.stray_ties)
+    return FileGraph(graph, extras, notes.lines, to_remember(options, people.key, earlier))
+
+
+def _people(sources: Sources, export: Export, options: ImportOptions, stored: Stored, notes: Notes) -> People:
+    table, whole = sources.people, sources.whole
+    label = take_label(table, options.label or (whole.label if whole else None), notes)
+    label = label or export.label(stored) or recalled_label(table, stored, notes)
+    if options.via == label:
+        raise ConfigError(f"--via names what people belong to, but '{label}' is their own label. Leave it out.")
+    earlier = stored.earlier[label].key if label in stored.earlier else None
+    key = earlier or export.key(stored)
+    header = whole.key_of(table, options.key, key) if whole else checked_key(table, options, key, notes)
+    export.keep_to(label, stored, named=options.label is not None)
+    return people_of(table, header, label, options, stored, notes)
+
+
+def _context(
+    whole: WholeGraph, people_key: str, options: ImportOptions, stored: Stored, notes: Notes
+) -> Iterator[tuple[str, _Nodes]]:
+    for label, table in whole.context.items():
+        header, types = whole.key_of(table, None, people_key), stored.types(label)
+        key = property_name(header.name, types)
+        ring = keyring(table, header, label, key, stored)
+        del table.columns[header]
+        yield label, _Nodes(key, ring, read_properties(table, table.rows, types, options, notes))
+
+
+def _ties(
+    sources: Sources,
+    people: People,
+    directory: Directory,
+    nodes: dict[str, _Nodes],
+    options: ImportOptions,
+    stored: Stored,
+    notes: Notes,
+) -> Iterator[tuple[Relation, Ties]]:
+    """Those of a second file, or of a whole graph. The context that memberships name is added to `nodes`."""
+    label, space = people.label, people.header.space
+    if sources.whole:
+        yield from sources.whole.ties(label)
+    elif sources.ties and options.via:
+        context, found = memberships(sources.ties, directory, space, people.key, stored, options, notes)
+        nodes[options.via] = _Nodes(*context, pd.DataFrame())
+        yield from ((Relation(label, ties.type, options.via), ties) for ties in found)
+    elif sources.ties:
+        found = between_people(sources.ties, directory, label, space, options, notes)
+        yield from ((Relation(label, ties.type, label), ties) for ties in found)
 
 
 def _doubts(parts: list[Ties], sources: Keyring, targets: Keyring) -> list[TieDoubt]:
@@ -91,12 +142,10 @@ def _doubts(parts: list[Ties], sources: Keyring, targets: Keyring) -> list[TieDo
 
 
 def _assemble(
-    relations: dict[Relation, list[Ties]],
-    rings: dict[str, Keyring],
-    frames: dict[str, pd.DataFrame],
-    keys: dict[str, str],
+    relations: dict[Relation, list[Ties]], nodes: dict[str, _Nodes]
 ) -> tuple[dict[Relation, Edges], dict[str, pd.DataFrame], dict[str, list[object]]]:
     """Edges, frames and unlisted keys. A stored node that the files don't list gets a row only if a tie names it."""
+    rings = {label: each.ring for label, each in nodes.items()}
     has_row = {label: np.arange(len(ring.keys)) < ring.listed for label, ring in rings.items()}
     for tie, parts in relations.items():
         for ties in parts:
@@ -110,5 +159,5 @@ def _assemble(
         for tie, parts in relations.items()
     }
     kept = {label: ring.keys[has_row[label]].tolist() for label, ring in rings.items()}
-    nodes = {label: keyed(frames.get(label, pd.DataFrame()), kept[label], keys[label]) for label in rings}
-    return edges, nodes, {label: kept[label][ring.listed :] for label, ring in rings.items()}
+    frames = {label: keyed(each.values, kept[label], each.key) for label, each in nodes.items()}
+    return edges, frames, {label: kept[label][ring.listed :] for label, ring in rings.items()}

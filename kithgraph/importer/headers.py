@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from kithgraph_core.naming import folded
+
 ROLES = ("ID", "START_ID", "END_ID", "TYPE", "LABEL", "IGNORE")
 _KINDS = {
     **dict.fromkeys(("int", "long", "short", "byte"), "integer"),
@@ -15,6 +17,9 @@ _KINDS = {
     "date": "date",
 }
 _TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\((?P<space>.*)\))?(?P<list>\[\])?(?:\{.*\})?")
+SOURCES = ("source", "source id", "from", "from id", "start id", "src", "from node id")
+TARGETS = ("target", "target id", "to", "to id", "end id", "dst", "to node id")
+"""What the two ends of a tie are called."""
 
 
 class Header(NamedTuple):
@@ -38,11 +43,6 @@ class Header(NamedTuple):
 
     def is_called(self, *names: str) -> bool:
         return folded(self.name) in map(folded, names)
-
-
-def folded(name: str) -> str:
-    """What `Hire Date`, `hire_date` and `hireDate` have in common."""
-    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", "", name.casefold())
 
 
 def property_name(name: str, known: Iterable[str]) -> str:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 import pandas as pd
 
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.imports import EarlierImport
+from kithgraph_core.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class ImportOptions:
     key: str | None = None
     type: str | None = None
     links: Sequence[str] = ()
-    """Each is `COLUMN:TYPE`."""
+    """Each is `COLUMN:TYPE`. With no type, the column is a property, whatever it was before."""
     via: str | None = None
     sheets: Sequence[str] = ()
     """The people's sheet, then the relationships'."""
@@ -30,14 +32,13 @@ class ImportOptions:
         for option in ("label", "key", "type", "via"):
             if (name := getattr(self, option)) is not None and not name.strip():
                 raise ConfigError(f"--{option} takes a name, but it is empty.")
-        for link, (column, kind) in zip(self.links, self.link_columns, strict=True):
-            if not (column and kind):
+        for link, (column, _) in zip(self.links, self.link_columns, strict=True):
+            if not column:
                 raise ConfigError(f"--link takes COLUMN:TYPE, such as manager_id:REPORTS_TO, not '{link}'.")
-        for option in ("type", "via"):
-            if getattr(self, option) and not self.relationships:
-                raise ConfigError(
-                    f"--{option} describes a second file, but only one was given. Add it after the people."
-                )
+
+    @property
+    def tie_file(self) -> Path:
+        return self.relationships or self.people
 
     @property
     def link_columns(self) -> list[tuple[str, str]]:
@@ -47,24 +48,26 @@ class ImportOptions:
 class Stored(Protocol):
     """The nodes that are there already. Their spelling of names, and their types, are kept."""
 
+    @property
+    def earlier(self) -> Mapping[str, EarlierImport]:
+        """By label, the latest last: what the imports of the people who are still there were told."""
+
     def types(self, label: str) -> Mapping[str, set[str]]:
         """Each property's types as Cypher names them."""
 
     def keys(self, label: str, key: str) -> Sequence[Any]: ...
 
-    def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
-        """The labels of each run whose predictions of `target` stand."""
-
-    def is_relationship(self, target: str) -> bool:
-        """Whether the predictions of `target` that stand are of a relationship type."""
+    def predicted(self, target: str) -> Sequence[Selection]:
+        """That of each run whose predictions of `target` stand."""
 
     def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
         """What an export made now would hold under `names`, by key."""
 
 
 class NothingStored:
-    def is_relationship(self, target: str) -> bool:
-        return False
+    @property
+    def earlier(self) -> Mapping[str, EarlierImport]:
+        return {}
 
     def types(self, label: str) -> Mapping[str, set[str]]:
         return {}
@@ -72,7 +75,7 @@ class NothingStored:
     def keys(self, label: str, key: str) -> Sequence[Any]:
         return ()
 
-    def predicted_for(self, target: str) -> Sequence[tuple[str, ...]]:
+    def predicted(self, target: str) -> Sequence[Selection]:
         return ()
 
     def as_exported(self, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:

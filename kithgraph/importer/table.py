@@ -1,17 +1,17 @@
 """A file as named columns, without the rows and columns that hold no data."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
-from kithgraph.importer.formats import Ending, read_grid
-from kithgraph.importer.headers import Header, folded
+from kithgraph.importer.grid import Ending, Grid, IsHeader
+from kithgraph.importer.headers import Header
 from kithgraph.importer.options import Notes
 from kithgraph_core.errors import DataError
+from kithgraph_core.naming import folded
 from kithgraph_cypher.write.load_doubts import Doubt
 
 _GAPS = ("", "NULL", "null", "\\N", "N/A", "n/a", "NaN", "nan", "<NA>")
@@ -49,6 +49,14 @@ class Table:
         self.rows = rows
         self.columns = {header: cells.loc[rows] for header, cells in self.columns.items()}
 
+    def part(self, rows: pd.Index) -> "Table":
+        """A table of some `rows`, with the columns that have a value there."""
+        columns = {header: cells.loc[rows] for header, cells in self.columns.items() if cells.loc[rows].notna().any()}
+        return replace(self, rows=rows, columns=columns, doubts={**self.doubts})
+
+    def add(self, header: Header, cells: pd.Series) -> None:
+        self.columns[header], self.doubts[header] = cells, {}
+
     def find(self, role: str | None, *names: str) -> Header | None:
         """The column with `role`, or else the first with one of `names`."""
         by_role = [header for header in self.columns if role and header.role == role]
@@ -80,36 +88,32 @@ def _is_footer(frame: pd.DataFrame, at: int, keys: pd.Series) -> bool:
     return " " in first and len(fuller) > 0 and not fuller.astype("str").str.contains(" ").any()
 
 
-def read_table(
-    path: Path, knows: Callable[[list[Header]], bool], sheet: str | None, encoding: str, notes: Notes
-) -> Table:
-    """`knows` tells the header from a title above it."""
+def knowing(knows: Callable[[list[Header]], bool]) -> IsHeader:
+    return lambda row: knows([Header.parse(cell) for cell in row])
 
-    def is_header(row: Sequence[Any]) -> bool:
-        return knows([Header.parse(cell) for cell in row])
 
-    grid = read_grid(path, is_header, sheet, encoding)
+def table_of(grid: Grid, notes: Notes) -> Table:
     body = pd.DataFrame({at: tidy(cells) for at, cells in grid.body.items()})
     body = body[~_repeats_header(body, grid.header)]
-    table = Table(path.name, body.index, {}, grid.decimal)
+    table = Table(grid.file, body.index, {}, grid.decimal)
     places = {}
     for at, header in enumerate(map(Header.parse, grid.header)):
         if header.role == "IGNORE":
             continue
         if header.name or header.role:
-            _refuse_twin(header, table.columns, path)
+            _refuse_twin(header, table)
             table.columns[header], places[header] = body[at], at
             emptied = grid.body[at].loc[body.index[body[at].isna()]].astype("str")
             table.doubt_unreadable(header, emptied.index[emptied.str.fullmatch(_ERROR)])
         elif (row := body[at].first_valid_index()) is not None:
             if table.columns:
                 raise DataError(
-                    f"Column {at + 1} of {path.name} has no header, but row {row} has a value there. "
+                    f"Column {at + 1} of {grid.file} has no header, but row {row} has a value there. "
                     "Name the column, or put quotes around a cell in that row that holds the separator."
                 )
-            notes.lines.append(f"Skipped column {at + 1} of {path.name}, which has no header.")
+            notes.lines.append(f"Skipped column {at + 1} of {grid.file}, which has no header.")
     if unreadable := [row for doubts in table.doubts.values() for row in doubts]:
-        notes.lines.append(f"Errors such as #REF! in {path.name}: {len(unreadable):,}, first in row {min(unreadable)}.")
+        notes.lines.append(f"Errors such as #REF! in {grid.file}: {len(unreadable):,}, first in row {min(unreadable)}.")
     if grid.ending and grid.ending.row in body.index[body.notna().any(axis=1)]:
         _doubt_ending(table, places, grid.ending, notes)
     filled = pd.DataFrame(dict(enumerate(table.columns.values())), body.index).notna().any(axis=1)
@@ -158,8 +162,8 @@ def _repeats_header(body: pd.DataFrame, header: list[Any]) -> pd.Series:
     return same
 
 
-def _refuse_twin(header: Header, columns: dict[Header, pd.Series], path: Path) -> None:
-    for other in columns:
+def _refuse_twin(header: Header, table: Table) -> None:
+    for other in table.columns:
         if (header.role and header.role == other.role) or (header.name and folded(header.name) == folded(other.name)):
             names = [one.name or f":{one.role}" for one in (other, header)]
-            raise DataError(f"{path.name} has two columns of one name, '{names[0]}' and '{names[1]}'. Rename one.")
+            raise DataError(f"{table.file} has two columns of one name, '{names[0]}' and '{names[1]}'. Rename one.")

@@ -1,4 +1,4 @@
-"""Ties, from a link column, a file of relationships or a file of memberships."""
+"""Ties, from a file of relationships or a file of memberships."""
 
 import re
 from collections.abc import Iterator
@@ -8,27 +8,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kithgraph.importer.headers import Header, property_name
+from kithgraph.importer.directory import NO_ONE, SEVERAL, Directory, Positions
+from kithgraph.importer.grid import IsHeader
+from kithgraph.importer.headers import SOURCES, TARGETS, Header, property_name
 from kithgraph.importer.keys import Keyring, key_texts, loose
 from kithgraph.importer.options import ImportOptions, Notes, Stored
-from kithgraph.importer.table import Table, read_table
+from kithgraph.importer.table import Table, knowing
 from kithgraph.importer.values import as_text, read_properties
-from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.errors import DataError
 from kithgraph_core.name_screens import words_of
 from kithgraph_cypher.write.load_doubts import Doubt
 
 MAX_TYPES = 100  # a column with more holds free text, not types
-_SOURCES = ("source", "source id", "from", "from id", "start id", "src")
-_TARGETS = ("target", "target id", "to", "to id", "end id", "dst")
-_TOO_MANY_TO_BE_CHANCE = 10  # links that all name no one: fewer could be a few managers who have left
 _NOT_PEOPLE = re.compile(
     r"(team|project|department|dept|division|unit|group|company|employer|organi[sz]ation|org|office|site|location"
     r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper)"
     r"( (id|no|number|code|key))?"
 )
-_NO_ONE = "names someone who is neither in the file nor stored. Correct it, or add that person."
-
-Positions = NDArray[np.int32]
+_DIRECTIONS = ("directed", "undirected")  # what Gephi calls a tie's type
+DOUBTS = {
+    NO_ONE: "names someone who is neither in the file nor stored. Correct it, or add that person.",
+    SEVERAL: "has a name that several people share. Put the key of the one who is meant after it, in brackets.",
+}
+_NAMES_SHOWN = 10  # that are ambiguous, which fit a few lines
 
 
 class Ties(NamedTuple):
@@ -47,64 +49,38 @@ class Context(NamedTuple):
     ring: Keyring
 
 
-def linked(table: Table, column: str, kind: str, people: Keyring, notes: Notes) -> Ties:
-    """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one."""
-    if (header := table.find(None, column)) is None:
-        names = [header.name for header in table.columns]
-        raise ConfigError(f"{table.file} has no column '{column}' to link by. {near_miss(column, names)}")
-    if kind_of_id := _other_kind(header, None):
-        raise DataError(
-            f"--link joins people, but '{header.name}' in {table.file} seems to hold ids of {kind_of_id} nodes. List "
-            f"those in a second file, with --via {kind_of_id}. If they are people, rename the column."
-        )
-    cells = table.columns[header]
-    texts = key_texts(cells, header.name, table.file).reset_index(drop=True).dropna()
-    if (header.kind or "").endswith("[]") or (cells.dtype == object and cells.map(type).eq(list).any()):
-        texts = texts.str.split(";").explode().astype("str").str.strip().loc[lambda items: items != ""]
-    source, target = texts.index.to_numpy(np.int32), people.positions(texts)
-    _count_strays(target < 0, f"'{header.name}' in {table.file}", cells.index[source], notes, _TOO_MANY_TO_BE_CHANCE)
-    doubts = {row: Doubt(table.file, row, _NO_ONE) for row in cells.index[source[target < 0]]} | table.doubts[header]
-    keep = (target >= 0) & (source != target)
-    placed = [(at, -1, doubt) for at, doubt in table.placed(doubts).items()]
-    return Ties(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())), placed)
-
-
-def read_ties(options: ImportOptions, notes: Notes) -> Table | None:
-    if options.relationships is None:
-        return None
-
+def knows_ties(options: ImportOptions) -> IsHeader:
     def knows(row: list[Header]) -> bool:
-        named = [header.role == "END_ID" or header.is_called(*_TARGETS, *_context_names(options)) for header in row]
+        named = [header.role == "END_ID" or header.is_called(*TARGETS, *_context_names(options)) for header in row]
         return any(named) and sum(bool(header.name or header.role) for header in row) > 1
 
-    sheet = options.sheets[1] if len(options.sheets) > 1 else None
-    return read_table(options.relationships, knows, sheet, options.encoding, notes)
+    return knowing(knows)
 
 
 def between_people(
-    table: Table, people: Keyring, space: str | None, options: ImportOptions, notes: Notes
+    table: Table, people: Directory, label: str, space: str | None, options: ImportOptions, notes: Notes
 ) -> Iterator[Ties]:
     """`space` is what the people's ids are the ids of, if their header says."""
-    ends = [table.find("START_ID", *_SOURCES), table.find("END_ID", *_TARGETS)]
+    ends = [table.find("START_ID", *SOURCES), table.find("END_ID", *TARGETS)]
     first, second = [end for end in ends if end] if all(ends) else _unnamed_ends(table, people, notes)
     for header in (first, second):
-        if kind := _other_kind(header, space or first.space):
+        if kind := other_kind(header, space or (label if label == second.space else first.space)):
             raise DataError(
                 f"Ties join people, but a column of {table.file} holds ids of {kind} nodes. Add --via {kind}. "
                 "If they are people, head the two columns 'source' and 'target'."
             )
     table.drop_footer(first, notes)
-    source, target = (people.positions(_take_keys(table, header)) for header in (first, second))
-    return _by_type(table, (first, second), source, target, "KNOWS", options, notes)
+    source, target = (_take_people(table, header, people, notes) for header in (first, second))
+    return by_type(table, (first, second), source, target, "KNOWS", options, notes)
 
 
 def memberships(
-    table: Table, people: Keyring, space: str | None, key: str, stored: Stored, options: ImportOptions, notes: Notes
+    table: Table, people: Directory, space: str | None, key: str, stored: Stored, options: ImportOptions, notes: Notes
 ) -> tuple[Context, Iterator[Ties]]:
     """Ties from people to the context nodes that the file names, in whatever letter case."""
     label = str(options.via)
-    group = table.find("END_ID", *_context_names(options), *_TARGETS)
-    member = table.find("START_ID", *_SOURCES)
+    group = table.find("END_ID", *_context_names(options), *TARGETS)
+    member = table.find("START_ID", *SOURCES)
     if member is None:
         fitting = [header for header in _holding_keys(table, people) if header != group]
         member = fitting[0] if len(fitting) == 1 else table.find(None, key, "person", "person id")
@@ -120,13 +96,13 @@ def memberships(
         member, group = group, member
     _refuse_headless(table, [member], people)
     table.drop_footer(member, notes)
-    source, names = people.positions(_take_keys(table, member)), _take_keys(table, group)
+    source, names = _take_people(table, member, people, notes), _take_keys(table, group)
     context = _context(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
     target = context.ring.positions(names)
-    return context, _by_type(table, (member, group), source, target, "MEMBER_OF", options, notes)
+    return context, by_type(table, (member, group), source, target, "MEMBER_OF", options, notes)
 
 
-def _other_kind(header: Header, people: str | None) -> str | None:
+def other_kind(header: Header, people: str | None) -> str | None:
     """What the column's ids are the ids of, if its header says that they are not the `people`'s."""
     if header.space:
         return header.space if people not in (None, header.space) else None
@@ -154,12 +130,12 @@ def _plain(table: Table) -> list[Header]:
     return [header for header in table.columns if not (header.role or header.is_called("type", "weight"))]
 
 
-def _holding_keys(table: Table, people: Keyring) -> list[Header]:
+def _holding_keys(table: Table, people: Directory) -> list[Header]:
     samples = {header: as_text(table.columns[header].dropna().iloc[:1000]) for header in _plain(table)}
     return [header for header, texts in samples.items() if 2 * (people.positions(texts) >= 0).sum() > len(texts)]
 
 
-def _unnamed_ends(table: Table, people: Keyring, notes: Notes) -> list[Header]:
+def _unnamed_ends(table: Table, people: Directory, notes: Notes) -> list[Header]:
     ends = _plain(table) if len(_plain(table)) == 2 else _holding_keys(table, people)
     _refuse_headless(table, ends, people)
     if len(ends) != 2:
@@ -168,7 +144,7 @@ def _unnamed_ends(table: Table, people: Keyring, notes: Notes) -> list[Header]:
     return ends
 
 
-def _refuse_headless(table: Table, ends: list[Header], people: Keyring) -> None:
+def _refuse_headless(table: Table, ends: list[Header], people: Directory) -> None:
     if (people.positions(pd.Series([header.name for header in ends], dtype="str")) >= 0).any():
         raise DataError(f"{table.file} needs a header, but its first row is a tie. Add the line 'source,target'.")
 
@@ -177,7 +153,23 @@ def _take_keys(table: Table, header: Header) -> pd.Series:
     return key_texts(table.columns.pop(header), header.name or f":{header.role}", table.file)
 
 
-def _by_type(
+def _take_people(table: Table, header: Header, people: Directory, notes: Notes) -> Positions:
+    found = people.positions(texts := _take_keys(table, header))
+    name_ambiguous(texts[found == SEVERAL], table.file, notes)
+    return found
+
+
+def name_ambiguous(texts: pd.Series, where: str, notes: Notes) -> None:
+    """`texts` is indexed by row."""
+    if len(names := texts.drop_duplicates()):
+        listed = ", ".join(f"'{name}' (row {row})" for row, name in names.iloc[:_NAMES_SHOWN].items())
+        notes.lines.append(
+            f"Ambiguous in {where}, since several people have the name: {listed}{', …' * (len(names) > _NAMES_SHOWN)}. "
+            f"Ties skipped: {len(texts):,}. Put the key of the one who is meant after the name, in brackets."
+        )
+
+
+def by_type(
     table: Table,
     ends: tuple[Header, Header],
     source: Positions,
@@ -188,6 +180,8 @@ def _by_type(
 ) -> Iterator[Ties]:
     rows = table.rows
     header = table.find("TYPE", *([] if options.type else ["type"]))
+    if header and not header.role and as_text(table.columns[header]).str.lower().isin(_DIRECTIONS).all():
+        header = None
     default = options.type or default
     codes, kinds = np.zeros(len(rows), np.int8), [default]
     if header and len(rows):
@@ -195,12 +189,16 @@ def _by_type(
     if len(kinds) > MAX_TYPES:
         raise DataError(
             f"A file may have {MAX_TYPES} relationship types, but {table.file} has {len(kinds):,}. "
-            "Rename its type column to keep it as a property."
+            + (
+                "Import it in parts."
+                if header and header.role
+                else "Give one --type to keep that column as a property."
+            )
         )
     table.columns = {other: cells for other, cells in table.columns.items() if other != header}
     properties = read_properties(table, rows, {}, options, notes)
     stray = (source < 0) | (target < 0)
-    _count_strays(stray, table.file, rows, notes, 1)
+    count_strays((source == NO_ONE) | (target == NO_ONE), table.file, rows, notes, 1)
     doubts = list(_doubts(table, ends, source, target))
     untyped = table.placed(table.doubts[header]) if header else {}
     stray[[at for at, doubt in untyped.items() if not doubt.start]] = True
@@ -224,14 +222,15 @@ def _doubts(
     yield from ((-1, target[at], doubt) for at, doubt in table.placed(table.doubts[ends[0]]).items())
     yield from ((source[at], -1, doubt) for at, doubt in table.placed(table.doubts[ends[1]]).items())
     for at in np.flatnonzero((source < 0) != (target < 0)):  # With neither end known, it is about other people.
-        yield source[at], target[at], Doubt(table.file, table.rows[at], _NO_ONE)
+        yield source[at], target[at], Doubt(table.file, table.rows[at], DOUBTS[min(source[at], target[at])])
 
 
-def _count_strays(stray: NDArray[np.bool_], where: str, rows: pd.Index, notes: Notes, enough: int) -> None:
+def count_strays(stray: NDArray[np.bool_], where: str, rows: pd.Index, notes: Notes, enough: int) -> None:
     """If there are `enough` ties and all are stray, they are not these people's."""
     if len(stray) >= enough and stray.all():
         raise DataError(
-            f"Ties name people by key, but none of the {len(stray):,} in {where} does. Check it, and --key."
+            f"Ties name people by key, name or e-mail address, but none of the {len(stray):,} in {where} does. "
+            "Check it, and --key."
         )
     if count := int(stray.sum()):
         notes.stray_ties += count

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kithgraph_core.choose import choose
-from kithgraph_core.config import GraphConfig, TargetConfig
+from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.name_screens import property_reason, words_of
 from kithgraph_core.naming import is_output
@@ -13,9 +13,11 @@ from kithgraph_core.progress import Progress
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.schema import Property, Schema, describe
 from kithgraph_cypher.read.select import people_labels
 from kithgraph_cypher.read.surroundings import surroundings
+from kithgraph_flows.recall import recall
 from kithgraph_gcn.pipeline import prepare
 from kithgraph_gcn.tasks import MIN_LABELLED
 
@@ -31,6 +33,7 @@ class Target:
     task: str
     task_reason: str
     known: int
+    remembered: str | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Survey:
 def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Progress) -> Survey:
     """With no `named` targets, the likeliest that can be trained are taken."""
     progress("Looking at the database")
-    schema = describe(db, people_labels(db, graph, next(iter(named), "")))
+    names = StoredNames(db)
+    named, given = list(map(names, named)), names.in_config(Config(graph=graph))
+    graph = recall(db, given, next(iter(named), "")).config.graph
+    schema = describe(db, people_labels(db, graph))
     key = graph.key or next((name for name in schema.keys if not is_output(name)), None)
     if key is None:
         raise ConfigError(
@@ -64,15 +70,19 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
             continue
         progress(f"Screening the inputs of {name}")
         around = surroundings(db, schema.labels, schema.relations, name)
-        selection = choose(schema.labels, key, name, schema.properties, schema.relations, graph, TargetConfig(), around)
+        config = TargetConfig(exclude=(found := recall(db, Config(graph=graph), name)).excluded)
+        selection = choose(
+            schema.labels, key, name, schema.properties, schema.relations, graph, config, around, config.exclude
+        )
         try:
-            dataset = prepare(extract(db, selection), selection, TargetConfig())
+            dataset = prepare(extract(db, selection), selection, config)
         except DataError as error:
             if named:
                 raise
             refusal = error
         else:
-            targets.append(Target(dataset.selection, dataset.task.name, dataset.task_reason, dataset.counts["known"]))
+            about = dataset.task.name, dataset.task_reason, dataset.counts["known"]
+            targets.append(Target(dataset.selection, *about, found.note()))
     if not targets:
         raise refusal
     taken = {target.selection.target for target in targets}

@@ -10,8 +10,8 @@ from python_calamine import CalamineWorkbook
 from typer.testing import CliRunner
 
 from kithgraph.cli import app
-from kithgraph.exporter import export, formats
-from kithgraph.importer import Files, ImportOptions, import_files
+from kithgraph.exporter import export, workbook
+from kithgraph.importer import ImportOptions, import_files
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
@@ -23,6 +23,7 @@ LONG = 123456789012345678
 MARKUP = "<r><t>x</t></r>"
 COLUMNS = ["=name", "badge", "hired"]
 HEADER = ["id", *COLUMNS, "pay", "pay_predicted", "pay_predicted_low", "pay_predicted_high", "pay_status"]
+HEADER += ["pay_predicted_difference", "pay_predicted_difference_share", "pay_predicted_outside"]
 
 
 def predicted(db, target, people, **selection):
@@ -57,9 +58,9 @@ def test_csv(pay):
         assert "3 people to pay.csv: 1 are estimated" in CliRunner().invoke(app, arguments).stdout
     assert csv_rows("pay.csv") == [
         ["id", "'=name", *HEADER[2:]],
-        ["007", "Zoë;'@A1", str(LONG), "", "7", "5", "-1", "9", "known"],
-        ["010", "'=1+1", "", "2020-01-31", "", "5", "-1", "9", "estimated"],
-        ["011", MARKUP, "", "", "", "", "", "", "missing"],
+        ["007", "Zoë;'@A1", str(LONG), "", "7", "5", "-1", "9", "known", "2", "0.4", "false"],
+        ["010", "'=1+1", "", "2020-01-31", "", "5", "-1", "9", "estimated", "", "", ""],
+        ["011", MARKUP, "", "", "", "", "", "", "missing", "", "", ""],
     ]
     assert stat.S_IMODE(Path("pay.csv").stat().st_mode) == 0o600
     assert [path.name for path in Path().iterdir()] == ["pay.csv"]
@@ -71,27 +72,44 @@ def test_excel(db, pay):
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
         assert book.get_sheet_by_index(0, load_merged_cells=False).to_python() == [
             HEADER,
-            ["007", "Zoë;@A1", str(LONG), "", 7, 5, -1, 9, "known"],
-            ["010", "=1+1", "", date(2020, 1, 31), "", 5, -1, 9, "estimated"],
-            ["011", MARKUP, "", "", "", "", "", "", "missing"],
+            ["007", "Zoë;@A1", str(LONG), "", 7, 5, -1, 9, "known", 2, 0.4, False],
+            ["010", "=1+1", "", date(2020, 1, 31), "", 5, -1, 9, "estimated", "", "", ""],
+            ["011", MARKUP, "", "", "", "", "", "", "missing", "", "", ""],
         ]
+
+
+def test_one_sort_finds_who_is_paid_unlike_their_circle(db):
+    guess = {"pay_predicted": 50_000, "pay_predicted_low": 40_000, "pay_predicted_high": 60_000}
+    known = [55_000, "$80,000", 30_000, 99_999, "see HR", None]
+    people = [{"id": key, "pay": pay, **guess} for key, pay in enumerate(known)]
+    predicted(db, "pay", {"Person": people}, missing=[{"name": "pay", "values": ["99999"]}])
+    export(db, Path("pay.csv"))
+    assert [row[-3:] for row in csv_rows("pay.csv")[1:]] == [
+        ["5000", "0.1", "false"],
+        ["30000", "0.6", "true"],
+        ["-20000", "-0.4", "true"],
+        *[["", "", ""]] * 3,
+    ]
 
 
 def test_parquet(db, pay):
     export(db, Path("pay.parquet"), columns=COLUMNS)
     table = pq.read_table("pay.parquet")
     assert table.column_names == HEADER
-    assert repr([*table.to_pylist()[0].values()]) == repr(["007", "Zoë;@A1", LONG, None, 7, 5, -1, 9, "known"])
+    assert repr([*table.to_pylist()[0].values()]) == repr(
+        ["007", "Zoë;@A1", LONG, None, 7, 5, -1, 9, "known", 2, 0.4, False]
+    )
 
 
 def test_classes_of_two_labels(db):
     guess = {"id": 7, "team_predicted": "a", "team_predicted_confidence": 0.5, "team_predicted_set": ["a", "b"]}
     predicted(db, "team", {"Contractor": [guess], "Employee": [guess | {"team": "b"}]})
     export(db, Path("team.csv"))
+    written = ["team_predicted", "team_predicted_confidence", "team_predicted_set"]
     assert csv_rows("team.csv") == [
-        ["label", "id", "team", "team_predicted", "team_predicted_confidence", "team_predicted_set", "team_status"],
-        ["Contractor", "7", "", "a", "0.5", "a;b", "estimated"],
-        ["Employee", "7", "b", "a", "0.5", "a;b", "known"],
+        ["label", "id", "team", *written, "team_status", "team_predicted_outside"],
+        ["Contractor", "7", "", "a", "0.5", "a;b", "estimated", ""],
+        ["Employee", "7", "b", "a", "0.5", "a;b", "known", "false"],
     ]
     assert export(db, Path("team.csv"), labels=("Employee",)).people == 1
 
@@ -106,7 +124,7 @@ def test_a_query_chooses_the_people_and_their_known_values(db):
 
 def test_refusals_leave_files_alone(db, pay, monkeypatch):
     Path("people.csv").write_text("id,pay\n1,2\n")
-    monkeypatch.setattr(formats, "EXCEL_ROWS", 2)
+    monkeypatch.setattr(workbook, "EXCEL_ROWS", 2)
     for name, columns, cause in [
         ("people.csv", [], "not an earlier export"),
         ("pay.pdf", [], "endings"),
@@ -123,7 +141,7 @@ def test_refusals_leave_files_alone(db, pay, monkeypatch):
 
 
 def imported(db, name, **options):
-    return import_files(db, Files(ImportOptions(Path(name), **options)), update=True)
+    return import_files(db, ImportOptions(Path(name), **options), update=True)
 
 
 def stored(db):
@@ -163,8 +181,8 @@ def test_several_targets_are_all_written(db, pay):
         save_run(lock, run)
     CliRunner().invoke(app, ["export", "both.csv", "--target=pay", "--target=team", "--column=badge"])
     assert csv_rows("both.csv")[:2] == [
-        ["id", "badge", *HEADER[4:], "team", "team_predicted", "team_status"],
-        ["007", str(LONG), "7", "5", "-1", "9", "known", "", "a", "estimated"],
+        ["id", "badge", *HEADER[4:-3], "team", "team_predicted", "team_status", *HEADER[-3:]],
+        ["007", str(LONG), "7", "5", "-1", "9", "known", "", "a", "estimated", "2", "0.4", "false"],
     ]
 
 
@@ -198,9 +216,10 @@ def test_an_export_of_other_labels_or_of_a_computed_target_makes_no_one_and_stor
     query = "MATCH (p:Temp) RETURN p.id AS id, 12 * p.monthly AS pay"
     predicted(db, "pay", {"Temp": [{"id": 1, "monthly": 10, "pay_predicted": 100}]}, people_query=query)
     version = db.version()
-    for target, label in (("team", "Employee"), ("pay", "Temp")):
-        export(db, Path(f"{target}.csv"), [target])
-        with pytest.raises(ConfigError, match=f"an export of .*{label}.*--label"):
-            imported(db, f"{target}.csv")
-        imported(db, f"{target}.csv", label=label)
+    export(db, Path("team.csv"), ["team"])
+    with pytest.raises(ConfigError, match=r"an export of .*Employee.*--label"):
+        imported(db, "team.csv")
+    imported(db, "team.csv", label="Employee")
+    export(db, Path("pay.csv"), ["pay"])
+    assert imported(db, "pay.csv").labels == ["Temp"]
     assert db.version() == version

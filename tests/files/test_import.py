@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from kithgraph.cli import app
-from kithgraph_core.errors import DataError
+from kithgraph_core.errors import ConfigError, DataError
+from tests.files.test_other_tools import APOC
 
 
 def run_import(*contents, options=""):
@@ -113,3 +114,61 @@ def test_memberships_join_the_context_that_is_there(db):
     run_import("id,name\n9,Oslo\n", options="--label Office")
     run_import(staff, "id,office\n1,9\n", options="--via Office --type SITS_IN")
     assert db.read("MATCH (:Person)-[:SITS_IN]->(n) RETURN n.name") == [("Oslo",)]
+
+
+def test_the_columns_are_listed_with_their_types_and_gaps(db):
+    shown = " ".join(run_import("id,Pay,Hired,Job\n1,5,2020-01-31,Cook\n2,,,Cook\n3,,2021-02-03,\n").split())
+    assert "id whole number (key) 0 pay whole number 2 hired date 1 job text 1" in shown
+
+
+def test_a_roster_with_no_ids_is_imported_again_without_doubling_anyone(db):
+    header, link = "Name,Job,Pay,Boss\n", "--link boss:BOSS"
+    run_import(header + "Al Lee,Clerk,41,Bo Ito\nBo Ito,Driver,52,\nAl Lee,Nurse,68,\nCy Poe,Cook,30,\n", options=link)
+    before, version = people(db), db.version()
+    run_import(header + "Cy Poe,Cook,30,\nAl Lee,Nurse,68,\nBo Ito,Driver,52,\nAl Lee,Clerk,41,Bo Ito\n")
+    assert (len(before), db.version()) == (4, version)
+
+    raised = "Di Fox,Cook,31,Bo Ito\nAl Lee,Nurse,70,\nAl Lee,Clerk,43,Bo Ito\nBo Ito,Chief,90,\n"
+    assert "1 created, 3 already there" in run_import(header + raised, options="--update")
+    assert [(key, it["pay"]) for key, it in sorted(people(db).items())] == [
+        (f"kg0000{key}", pay) for key, pay in enumerate([43, 90, 70, 30, 31], 1)
+    ]
+    assert ties(db) == [("kg00001", "BOSS", "kg00002"), ("kg00005", "BOSS", "kg00002")]
+    with pytest.raises(DataError, match=r"row 2 cannot be told from a namesake.*kg00001, kg00003"):
+        run_import(header + "Al Lee,Cook,50,\n", options="--update")
+    run_import("id,Name,Job\nkg00003,Al Lee,Cook\n", options="--update")
+    assert (len(people(db)), people(db)["kg00003"]["job"]) == (5, "Cook")
+
+
+def test_a_file_without_the_stored_peoples_key_adds_no_one(db):
+    run_import("badge,name\n1,Ada\n", options="--key badge")
+    for content in ("name,pay\nAda,5\n", "id,name\n9,Ada\n"):
+        with pytest.raises(ConfigError, match="Add their 'badge' as a column"):
+            run_import(content)
+    assert len(people(db, "badge")) == 1
+
+
+def test_the_key_the_label_the_link_and_the_type_are_remembered_and_shown(db):
+    header, first = "Badge,Name,Pay,Boss\n", "--key Badge --label Cook --link Boss:BOSS --type LIKES"
+    run_import(header + "1,Ada,5,\n2,Bo,4,1\n", "source,target\n1,2\n", options=first)
+    shown = run_import(header + "3,Cy,3,Ada\n", "source,target\n3,2\n")
+    for told in ("The label is Cook", "The key is 'Badge', as before", "--link Boss:BOSS", "--type LIKES"):
+        assert told in shown
+    third = db.read("MATCH (p:Cook {Badge: 3})-[r]->(o) RETURN p {.*}, type(r), o.Badge ORDER BY type(r)")
+    assert third == [({"Badge": 3, "name": "Cy", "pay": 3}, kind, other) for kind, other in (("BOSS", 1), ("LIKES", 2))]
+
+    run_import("id,city,floors,rent\n1,Oslo,3,9\n")
+    assert people(db) == {1: {"id": 1, "city": "Oslo", "floors": 3, "rent": 9}}
+    run_import(header + "4,Di,3,1\n", options="--link boss:")
+    assert "--link" not in run_import(header + "5,Ed,3,1\n")
+    assert db.read("MATCH (p:Cook {boss: 1}) RETURN count(p)") == [(2,)]
+
+    db.write("MATCH (n) DETACH DELETE n")
+    assert "as before" not in run_import("id,Badge,Name,Pay,Boss\n1,1,Ada,5,2\n")
+
+
+def test_a_whole_graph_is_imported_twice_as_once(db):
+    assert "Context (Project): 1 created" in run_import(APOC)
+    version = db.version()
+    run_import(APOC)
+    assert (db.version(), ties(db)) == (version, [(7, "KNOWS", 8), (9, "STAFFED_BY", 7)])

@@ -6,7 +6,8 @@ from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_cypher.query import quote
 from kithgraph_cypher.read.extract import extract
-from kithgraph_cypher.read.reach import UNREAD, find_person, read_reach
+from kithgraph_cypher.read.find import find_person
+from kithgraph_cypher.read.reach import UNREAD, read_reach
 from tests.insight.support import ODD, SIZE, command, predicted, ring
 
 KNOWS = Relation("Person", "KNOWS", "Person")
@@ -35,6 +36,20 @@ def test_the_reach_gives_the_prediction_of_the_whole_graph(db):
     assert found["properties"][0]["name"] == "level"
     neighbours = {(each["label"], each["key"], *each["kinds"], each["degree"]) for each in found["neighbours"]}
     assert neighbours == {("Person", 298, "KNOWS", 4), ("Person", 296, "KNOWS", 5), ("Club", None, "MEMBER_OF:Club", 6)}
+
+
+def test_a_name_is_taken_and_shown_with_the_recorded_value(db):
+    ring(db)
+    predicted(db, **BLEND)
+    ((pay,),) = db.write("MATCH (p:Person {id: 150}) SET p.name = 'Ama Ivel', p.email = 'a@b.example' RETURN p.pay")
+    assert [explained(typed)["key"] for typed in ("ama ivel", "IVEL, Ama", "A@b.example")] == [150] * 3
+    assert f"pay of Person 150, Ama Ivel\nRecorded: {pay:,}." in command("explain", 150)
+    assert (explained(147)["name"], explained(147)["recorded"]) == ("Name147x", None)
+    with pytest.raises(DataError, match="Did you mean 'Ama Ivel'"):
+        explained("Ama Ivell")
+    db.write("MATCH (p:Person {id: 151}) SET p.name = 'Ama Ivel'")
+    with pytest.raises(DataError, match=r"2 people have that name.*150, 151"):
+        explained("Ama Ivel")
 
 
 def test_no_neighbours_value_is_shown(db):
@@ -88,7 +103,7 @@ def test_the_users_own_cypher_is_read_whole(db):
 def test_nothing_is_read_beyond_the_reach(db):
     ring(db)
     selection = PLAIN.model_copy(update={"audit": ("gender",)})
-    graph = read_reach(db, selection, find_person(db, selection, "100"), 1)
+    graph = read_reach(db, selection, [find_person(db, selection, "100")], 1)
     frame = graph.nodes["Person"]
     beyond = frame.index.astype(str).str.startswith(UNREAD)
     assert frame.index[~beyond].tolist() == [97, 99, 100, 101, 103]
@@ -113,7 +128,7 @@ def test_a_wide_reach_is_the_selected_graph(db):
         return ties, {label: frame.index.tolist() for label, frame in graph.nodes.items()}
 
     person = find_person(db, selection, "1", ("Person",))
-    assert content(read_reach(db, selection, person, 5)) == content(extract(db, selection))
+    assert content(read_reach(db, selection, [person], 5)) == content(extract(db, selection))
     with pytest.raises(ConfigError, match=r"Person and Temp\. Choose one with --label"):
         find_person(db, selection, "1")
 
@@ -129,7 +144,7 @@ def test_a_key_is_found_as_it_is_stored(db, typed, key):
 
 def test_a_missing_or_repeated_key_is_refused(db):
     db.write("CREATE (:Person {id: 1}), (:Person {id: 1})")
-    with pytest.raises(DataError, match=r"No Person has that 'id'\. Looked for 'x'"):
+    with pytest.raises(DataError, match=r"No Person has that 'id'.*Looked for 'x'"):
         find_person(db, PLAIN, "x")
     with pytest.raises(DataError, match="must be unique, but 2 people"):
         find_person(db, PLAIN, "1")

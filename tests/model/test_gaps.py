@@ -169,12 +169,12 @@ def test_explain_agrees_with_what_is_written_for_a_newcomer_and_refuses_an_outsi
     people.loc[0, "salary"] = None
     ties = ties[(ties.target != 0) & ((ties.source != 0) | ~ties.source.duplicated())]
     result = fitted(prepared((people, ties), "salary", where={"exit": ""}, features=["skill"]))
-    found = pipeline.explain(result.model, result.dataset.graph, "Person", 0)
+    found = pipeline.case(result.model, result.dataset.graph, "Person", 0)
     written = result.predictions.frames["Person"].loc[0]
     assert result.model.evaluation.for_gaps.kinds["newcomers"] == 1
     assert list(found.prediction.values()) == pytest.approx(written.tolist(), abs=1)
     with pytest.raises(KithError, match="not about that Person"):
-        pipeline.explain(result.model, result.dataset.graph, "Person", 7)
+        pipeline.case(result.model, result.dataset.graph, "Person", 7)
 
 
 @pytest.mark.parametrize(
@@ -191,4 +191,4 @@ def test_a_verdict_says_only_what_its_figures_show(model, trees, clear, says):
     accuracy = {"model": model, "trees": trees, "constant": 0.62}
     errors = {name: np.full(100, 0.3 if name == "model" and clear else 0.5) for name in accuracy}
     scores = {name: Score(metrics={"accuracy": value}) for name, value in accuracy.items()}
-    assert says in verdict(scores, errors, "accuracy", tied=True)
+    assert says in str(verdict(scores, errors, "accuracy", tied=True))

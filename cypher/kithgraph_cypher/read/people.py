@@ -50,9 +50,9 @@ def other_ends(db: Database, selection: Selection, ids: Ids) -> NDArray[np.objec
 
 
 def read_context(db: Database, label: str, ids: Ids, properties: Sequence[str]) -> pd.DataFrame:
-    """A row for each of the context nodes `ids`. One that has been deleted meanwhile has gaps."""
+    """A row for each of the context nodes `ids`, by id. One that has been deleted meanwhile has gaps."""
     if not properties:
-        return pd.DataFrame(index=pd.RangeIndex(len(ids)))
+        return pd.DataFrame(index=ids)
     text = query("extract/people", label=label)
     pages = in_pages(lambda rows: db.read(text, page=ids[rows].tolist(), names=properties)[0], len(ids))
     columns = {
@@ -60,7 +60,7 @@ def read_context(db: Database, label: str, ids: Ids, properties: Sequence[str]) 
         for at, name in enumerate(properties)
     }
     found = [node for nodes, _ in pages for node in nodes]
-    return as_columns(columns, len(found)).set_axis(found).reindex(ids).reset_index(drop=True)
+    return as_columns(columns, len(found)).set_axis(found).reindex(ids)
 
 
 def _labelled(db: Database, selection: Selection, label: str, properties: tuple[str, ...]) -> tuple[pd.DataFrame, Ids]:

@@ -1,36 +1,27 @@
-"""One person, and as much of the graph around them as can move their prediction."""
+"""As much of the graph around a person as can move their prediction."""
 
-import json
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Edges, GraphData
-from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read.extract import extract
+from kithgraph_cypher.read.find import Node
 from kithgraph_cypher.read.people import read_columns
 from kithgraph_cypher.read.schema import rivals
-from kithgraph_cypher.read.values import as_frame, as_weights, plain_values
+from kithgraph_cypher.read.values import as_frame, as_weights
 
 UNREAD = "\uffffunread "
 """How the stand-in key of a person just beyond the reach begins."""
-
-
-class Person(NamedTuple):
-    label: str
-    key: Any
-    node: int
-    written: dict[str, Any]
-    """The target's predicted properties, as they stand in Neo4j."""
 
 
 class _Ties(NamedTuple):
@@ -42,38 +33,8 @@ class _Ties(NamedTuple):
     weights: Any
 
 
-def find_person(db: Database, selection: Selection, typed: str, labels: tuple[str, ...] = ()) -> Person:
-    """The person whose key is `typed`, as a number or else as text. In double quotes it can only be text."""
-    among = [label for label in selection.labels if label in labels] or selection.labels
-    names = [output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES]
-    keys = _readings(typed)
-    found = [
-        Person(label, key, node, _written(names, values))
-        for label in among
-        for node, key, values in db.read(
-            query("reach/person", label=label, key=selection.key),
-            keys=keys,
-            unless=rivals(db, label, selection.labels),
-            names=names,
-        )
-    ]
-    if not found:
-        raise DataError(f"No {' or '.join(among)} has that '{selection.key}'.", f"Looked for {typed!r}.")
-    if len(having := sorted({person.label for person in found})) > 1:
-        raise ConfigError(f"That '{selection.key}' is found under {' and '.join(having)}. Choose one with --label.")
-    best = min((person.key for person in found), key=keys.index)
-    first, *others = (person for person in found if person.key == best)
-    if others:
-        raise DataError(f"The key '{selection.key}' must be unique, but {1 + len(others):,} people have that one.")
-    return first
-
-
-def _written(names: list[str], values: list[Any]) -> dict[str, Any]:
-    return {name: plain_values(name, [it])[0] for name, it in zip(names, values, strict=True) if it is not None}
-
-
-def read_reach(db: Database, selection: Selection, person: Person, hops: int | None) -> GraphData:
-    """Everyone within `hops` ties of `person`, and all their ties. Nothing is read of the nodes at the far ends.
+def read_reach(db: Database, selection: Selection, nodes: Sequence[Node], hops: int | None) -> GraphData:
+    """Everyone within `hops` ties of `nodes`, and all their ties. Nothing is read of the nodes at the far ends.
 
     With no `hops`, the whole graph is read, as it is for the user's own Cypher and for all that a walk does not read.
     """
@@ -81,32 +42,29 @@ def read_reach(db: Database, selection: Selection, person: Person, hops: int | N
     if hops is None or beyond or selection.people_query or selection.relationships_query:
         graph = extract(db, selection)
     else:
-        walk = _Walk(db, selection, person)
+        walk = _Walk(db, selection, nodes)
         for _ in range(hops + 1):
             walk.step()
         graph = walk.graph()
-    if person.key not in graph.nodes[person.label].index:
-        raise DataError(f"That {person.label} is not among the people whom the model reads. Check people_query.")
+    for node in nodes:
+        if node.key not in graph.nodes[node.label].index:
+            why = "Check people_query" if node.label in selection.labels else "No one is tied to it"
+            who = "people" if node.label in selection.labels else "nodes"
+            raise DataError(f"That {node.label} is not among the {who} whom the model reads. {why}.")
     return graph
-
-
-def _readings(typed: str) -> list[Any]:
-    with suppress(ValueError):
-        value = json.loads(typed)
-        if type(value) in (str, float) or (type(value) is int and -(2**63) <= value < 2**63):
-            return [value, typed]
-    return [typed]
 
 
 class _Walk:
     """A breadth-first walk, a few paged queries a step. `inner` holds the nodes whose ties have been read."""
 
-    def __init__(self, db: Database, selection: Selection, person: Person) -> None:
+    def __init__(self, db: Database, selection: Selection, nodes: Sequence[Node]) -> None:
         self.db, self.selection = db, selection
         ends = {end for tie in selection.relations for end in (tie.source, tie.target)}
         self.unless = {label: rivals(db, label, selection.labels) for label in sorted({*selection.labels, *ends})}
         self.inner = {label: joined([]) for label in self.unless}
-        self.rim = self.inner | {person.label: np.array([person.node], np.int64)}
+        self.rim = {
+            label: np.array(sorted({it.node for it in nodes if it.label == label}), np.int64) for label in self.inner
+        }
         self.ties: dict[Relation, list[_Ties]] = defaultdict(list)
 
     def step(self) -> None:
@@ -136,7 +94,7 @@ class _Walk:
                 nodes[label], rows[label] = self._people(label)
             else:
                 rows[label] = pd.Index(joined([self.inner[label], rim]))
-                nodes[label] = pd.DataFrame(index=pd.RangeIndex(len(rows[label])))
+                nodes[label] = pd.DataFrame(index=rows[label])
         edges = {}
         for tie in selection.relations:
             parts = self.ties[tie]

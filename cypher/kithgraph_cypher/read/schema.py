@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-from kithgraph_core.name_screens import relation_reason
-from kithgraph_core.naming import OWN_LABELS, SAMPLE_LABEL
+from kithgraph_core.name_screens import label_precedence
+from kithgraph_core.naming import OWN_LABELS, SAMPLE_LABEL, USUAL_LABEL
 from kithgraph_core.selection import Relation, within_reach
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import node_count
 from kithgraph_cypher.query import query
 
-USUAL_LABEL = "Person"
 DISTINCT_SAMPLE = 10_000  # people: enough to tell a category from a name
 
 
@@ -83,6 +83,11 @@ def has_property(db: Database, label: str, name: str) -> bool:
     return bool(name and db.read(query("schema/has_property", label=label, name=name)))
 
 
+def stored_values(db: Database, labels: tuple[str, ...], name: str) -> list[Any]:
+    """The different values of a property, or items of its lists: up to `DISTINCT_SAMPLE`."""
+    return list(db.read(query("schema/values", labels=labels, name=name), limit=DISTINCT_SAMPLE)[0]["values"])
+
+
 def unique_properties(db: Database, labels: tuple[str, ...]) -> list[str]:
     """The properties that a constraint keeps unique under each of `labels`."""
     pairs = {(label, name) for label, name in db.read(query("schema/unique"))}
@@ -100,7 +105,9 @@ def rivals(db: Database, label: str, people: tuple[str, ...]) -> tuple[str, ...]
         return people[: people.index(label)]
     beside = {other for (found,) in db.read(query("schema/label_sets", label=label)) for other in found}
     barred = {*people, *OWN_LABELS, USUAL_LABEL if SAMPLE_LABEL in people else SAMPLE_LABEL}
-    return tuple(sorted(other for other in beside if other in barred or _precedence(other) < _precedence(label)))
+    return tuple(
+        sorted(other for other in beside if other in barred or label_precedence(other) < label_precedence(label))
+    )
 
 
 def relations(db: Database, people: tuple[str, ...]) -> tuple[Relation, ...]:
@@ -130,10 +137,6 @@ def _has_own_nodes(db: Database, label: str, unless: Collection[str]) -> bool:
     return not unless or any(
         {*found}.isdisjoint(unless) for (found,) in db.read(query("schema/label_sets", label=label))
     )
-
-
-def _precedence(label: str) -> tuple[bool, str]:
-    return relation_reason([label]) is None, label
 
 
 def _distinct(db: Database, labels: tuple[str, ...], name: str) -> int:

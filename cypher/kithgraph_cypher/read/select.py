@@ -5,21 +5,20 @@ from collections.abc import Collection
 from kithgraph_core.choose import Surroundings, choose
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError, near_miss
-from kithgraph_core.naming import SAMPLE_LABEL
+from kithgraph_core.imports import EarlierImport, earlier_imports
+from kithgraph_core.name_screens import names_a_key
+from kithgraph_core.naming import SAMPLE_LABEL, USUAL_KEY, USUAL_LABEL
 from kithgraph_core.selection import Detail, Relation, Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read import own_cypher, schema
-from kithgraph_cypher.read.schema import USUAL_LABEL
 from kithgraph_cypher.read.surroundings import surroundings
 
-USUAL_KEY = "id"
 
-
-def select(db: Database, config: Config, target: str) -> Selection:
-    """What `target` reads, judged by names alone."""
+def select(db: Database, config: Config, target: str, remembered: Collection[str] = ()) -> Selection:
+    """What `target` reads, judged by names alone. An exclusion that is only `remembered` may name what has gone."""
     graph, target_config = config.graph, config.targets.get(target, TargetConfig())
-    labels = people_labels(db, graph, learnt_from := target_config.event or target_config.silent or target)
+    labels = people_labels(db, graph, learnt_from := target_config.learnt_from(target))
     if graph.people_query:
         properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
         key = graph.key or _default_key(db, labels, properties, USUAL_KEY)
@@ -38,11 +37,16 @@ def select(db: Database, config: Config, target: str) -> Selection:
         around = surroundings(db, labels, relations, target)
     if graph.people_query and learnt_from not in {tie.type for tie in relations}:
         own_cypher.columns(db, graph.people_query, "people_query", [learnt_from])
-    return choose(labels, key, target, properties, relations, graph, target_config, around)
+    return choose(labels, key, target, properties, relations, graph, target_config, around, remembered)
 
 
-def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[str, ...]:
-    """The configured labels; else the one that has `target`, or Person. The sample's is the last choice."""
+def people_labels(
+    db: Database, graph: GraphConfig, target: str = "", imported: Collection[str] = ()
+) -> tuple[str, ...]:
+    """The configured labels; else the one that has `target`, or Person; else the one that was `imported`.
+
+    The sample's is the last choice.
+    """
     known = list(schema.label_counts(db))
     if not known:
         raise DataError("The database holds no people. Load some with `kithgraph import`, or try `kithgraph demo`.")
@@ -62,6 +66,8 @@ def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[s
         having = [USUAL_LABEL] if USUAL_LABEL in having else having
     candidates = having or ([USUAL_LABEL] if USUAL_LABEL in known else known)
     candidates = [label for label in candidates if label != SAMPLE_LABEL] or candidates
+    if candidates[1:] and len(own := [label for label in candidates if label in imported]) == 1:
+        return (own[0],)
     if candidates[1:]:
         names = ", ".join(f"'{label}'" for label in candidates)
         clue = f"'{target}' is on {names}" if having else f"there is no '{USUAL_LABEL}', but there are {names}"
@@ -69,11 +75,19 @@ def people_labels(db: Database, graph: GraphConfig, target: str = "") -> tuple[s
     return (candidates[0],)
 
 
+def standing_imports(db: Database) -> dict[str, EarlierImport]:
+    """By label, what the imports of the people who are still there were told. The latest is last."""
+    found = earlier_imports(db.identity())
+    return {label: each for label, each in found.items() if schema.has_property(db, label, each.key)}
+
+
 def _default_key(db: Database, labels: tuple[str, ...], properties: Collection[str], otherwise: str = "") -> str:
     if USUAL_KEY in properties:
         return USUAL_KEY
     if key := next((name for name in schema.unique_properties(db, labels) if name in properties), otherwise):
         return key
+    if len(keys := [*filter(names_a_key, properties)]) == 1:
+        return keys[0]
     raise ConfigError(
         f"People need a key, but {' or '.join(labels)} has no '{USUAL_KEY}' and no uniqueness constraint. "
         f"Name one with --key. {near_miss(USUAL_KEY, properties)}"

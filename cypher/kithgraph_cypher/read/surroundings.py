@@ -16,7 +16,7 @@ _MANY_NODES = 50_000  # from which a visit to all of their ties takes seconds
 _NEARLY_ALL = 0.9  # of the ties that a share of the nodes should have
 _LONG_ON_NODES, _LONG_ON_TIES = 1000, 200  # letters, on average. Ties are far more
 _ONWARD_TIES_A_PERSON, _FEW_TIES = 10, 100_000  # past both, context would cost more than the people do
-_USUAL_NAMES = ("name", "id", "key", "code", "title")
+USUAL_NAMES = ("name", "id", "key", "code", "title")
 
 
 def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Relation], target: str) -> Surroundings:
@@ -56,7 +56,7 @@ def _tie_lengths(db: Database, label: str, kind: str, count: int) -> dict[str, f
 def _naming(db: Database, label: str, kind: str, properties: list[str]) -> str:
     """The nodes' name if each has its own, or else their key."""
     keys = [*unique_properties(db, (label,)), *(name for name in properties if property_reason(name) == IDENTIFIER)]
-    for name in dict.fromkeys([*_USUAL_NAMES[:2], *keys, *_USUAL_NAMES[2:], *sorted(properties)]):
+    for name in dict.fromkeys([*USUAL_NAMES[:2], *keys, *USUAL_NAMES[2:], *sorted(properties)]):
         if name in properties and db.read(query("schema/names_nodes", label=label, type=kind, name=name))[0]["unique"]:
             return name
     raise ConfigError(

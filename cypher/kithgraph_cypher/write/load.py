@@ -93,7 +93,7 @@ class LoadPlan:
             for tie, edges in graph.edges.items()
         }
         for plan in self._nodes:
-            plan.compare(progress, extras.doubts, extras.untouched)
+            plan.compare(progress, *((extras.doubts, extras.untouched) if plan in self._people else ({}, {})))
         for tie_plan in self._ties.values():
             tie_plan.compare(progress)
 

@@ -9,7 +9,7 @@ from kithgraph_core.selection import Selection
 from kithgraph_flows.report import forecasts
 from kithgraph_flows.report.numbers import amount, percent, signed
 
-_COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
+COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
 
 
 class ClassRow(NamedTuple):
@@ -90,18 +90,18 @@ def change(record: RunRecord, previous: RunRecord) -> Change:
         if now.coverage is not None and before.coverage is not None:
             points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
             rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))
-    for name, title in _COUNTS.items():
+    for name, title in COUNTS.items():
         if name in record.counts and name in previous.counts:
             was, count = previous.counts[name], record.counts[name]
             rows.append((title.lower(), f"{was:,}", f"{count:,}", signed(f"{count - was:,}")))
-    inputs, earlier = _inputs(record), _inputs(previous)
+    reads, earlier = {*inputs(record)}, {*inputs(previous)}
     same = record.model_id is not None and record.model_id == previous.model_id
-    return Change(rows, sorted(inputs - earlier), sorted(earlier - inputs), same)
+    return Change(rows, sorted(reads - earlier), sorted(earlier - reads), same)
 
 
 def tie_names(record: RunRecord) -> list[str]:
     return sorted({tie.spelled(record.selection.labels) for tie in record.selection.relations})
 
 
-def _inputs(record: RunRecord) -> set[str]:
-    return {*record.selection.inputs, *tie_names(record)}
+def inputs(record: RunRecord) -> list[str]:
+    return [*record.selection.inputs, *tie_names(record)]

@@ -1,4 +1,4 @@
-"""From a run's record to HTML and to Markdown."""
+"""From a run's record to HTML, to Markdown and to a log."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from kithgraph_core.evaluation import format_metric, metric_name
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import facts, forecasts, numbers, plot, sentences
+from kithgraph_flows.report import facts, forecasts, numbers, plain, plot, sentences
 from kithgraph_flows.report.charts import charts
 
 MARK = '<meta name="generator" content="Kithgraph">'
@@ -24,6 +24,12 @@ def as_html(record: RunRecord, previous: RunRecord | None = None) -> str:
 def as_markdown(record: RunRecord, previous: RunRecord | None = None, place: str = "") -> str:
     """`place` is where the HTML was saved."""
     return _render("summary.md", record, previous, place=place)
+
+
+def as_log(record: RunRecord, previous: RunRecord | None, place: str) -> list[str]:
+    outcome = plain.written(record) if record.status == "complete" else f"Run {record.id} was {record.status}."
+    lines = (*plain.quality(record), plain.against_earlier(record, previous), outcome, f"The report: {place}")
+    return [f"{record.selection.target}: {line}" for line in lines if line]
 
 
 def as_svg(plots: Sequence[plot.Plot]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kithgraph_core.errors import KithError
 from kithgraph_core.graph import GraphData
@@ -43,6 +43,15 @@ class Reading:
     after: str | None
 
 
+class Summary(NamedTuple):
+    """What Prefect shows of a run."""
+
+    markdown: str
+    """For an artifact."""
+    lines: list[str]
+    """For the log."""
+
+
 @dataclass
 class Caller:
     db: Database
@@ -52,8 +61,8 @@ class Caller:
     """The last error, with its `private` part."""
     record: RunRecord | None = None
     """The run, once it has ended well."""
-    summaries: dict[str, str] = field(default_factory=dict)
-    """By key, the artifacts to make when the lock has been released."""
+    summaries: dict[str, Summary] = field(default_factory=dict)
+    """By the artifact's key, what to show when the lock has been released."""
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller")

@@ -7,10 +7,11 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import httpx
-from prefect import Flow, flow, task
+from prefect import Flow, flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
 from prefect.exceptions import Abort
 from prefect.states import Completed, Failed
 
@@ -102,10 +103,17 @@ def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
         state = Completed(name=name, message=f"Run {record.id}. {record.reason or ''}".strip(), data=record)
     if not contact.answers():
         raise Abort("Prefect does not answer.")  # The one way out on which its engine asks the server nothing.
+    _show(caller)
+    return state
+
+
+def _show(caller: Caller) -> None:
+    """In the flow run that is under way here."""
     for key, summary in caller.summaries.items():
         with suppress(Exception):  # The run is over, and its report is in the store.
-            create_markdown_artifact(summary, key=key)
-    return state
+            for line in summary.lines:
+                get_run_logger().info("%s", line)
+            create_markdown_artifact(summary.markdown, key=key)
 
 
 def call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, **options: Any) -> RunRecord:
@@ -129,6 +137,8 @@ def call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, **options: A
         CALLER.reset(token)
     if not (state.is_completed() and caller.record):
         raise caller.error or KithError(f"Prefect ended the run as {state.name}.")
+    if FlowRunContext.get():  # That is the run which someone started, and looks at.
+        _show(caller)
     return caller.record
 
 

@@ -19,6 +19,7 @@ from prefect.schedules import Cron, Schedule
 from prefect.server.schemas.schedules import CronSchedule
 from prefect.states import Pending
 from prefect.types.entrypoint import EntrypointType
+from prefect.utilities.callables import ParameterSchema
 
 from kithgraph_core.config import Config
 from kithgraph_core.errors import ConfigError, near_miss
@@ -30,6 +31,17 @@ from kithgraph_flows.serving.rule import Checked
 
 _EVENTS_BACK = timedelta(days=1)
 """Prefect Cloud refuses a query over more than 14 days. An older notification has been acted on."""
+_FORM = ParameterSchema(
+    properties={
+        "targets": {
+            "title": "Targets",
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Which to train. With none, all that are served.",
+        }
+    }
+)
+"""What Prefect's UI asks of someone who starts a run. The config comes from its file, and is no matter for a form."""
 
 
 class Deployment:
@@ -59,6 +71,7 @@ class Deployment:
             paused=False,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+        self.definition._parameter_openapi_schema = _FORM
 
     def register(self, work_pool: str | None) -> None:
         """Create or update it. Without a pool, it is for this process's runner."""

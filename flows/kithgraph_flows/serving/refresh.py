@@ -33,7 +33,7 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
     with outcome.of(""), Database(find_connection()) as db:
         trainings: list[tuple[Job, Caller, str]] = []
         # Every target is scored before any is trained, so that a newcomer waits for no training.
-        for one in CHECKED.get() or each_target(db, config, targets, recall=True):
+        for one in CHECKED.get() or each_target(db, config, targets, as_last=True):
             (target,) = (one.job.config if isinstance(one, Checked) else one).targets
             with outcome.of(target):
                 wait_until_free(db, target, outcome.log)

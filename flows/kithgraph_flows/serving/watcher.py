@@ -68,7 +68,7 @@ class Watcher:
         quiet = now - self._moved >= serve.quiet_seconds
         if now < self._rest_until or not (now >= self._check_at or (quiet and self._moved > -math.inf)):
             return
-        configs = each_target(self._db, self._config, self._targets, recall=True)
+        configs = each_target(self._db, self._config, self._targets, as_last=True)
         if self._busy(configs):
             return
         started = time.monotonic()

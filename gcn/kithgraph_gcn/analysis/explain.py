@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Rows
+from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.estimators.mixture import Mixture
@@ -44,7 +45,38 @@ class Explanation:
     all_ties: float
 
 
-def explain(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index) -> Explanation:
+@dataclass(frozen=True)
+class Case:
+    """One person's prediction, which is quick, and all that it takes to explain it, which is not."""
+
+    tensors: GraphTensors
+    person: int
+    keys: pd.Index
+    written: pd.DataFrame
+    """Their row of what `predict` would write."""
+    effect: Callable[[GraphTensors], float]
+    """How far the prediction on `tensors` is from that on some others."""
+    familiar: Familiar | None
+    through_ties: frozenset[str] | None = None
+    """By default, the properties of context and ties."""
+
+    @property
+    def prediction(self) -> dict[str, Any]:
+        """By suffix."""
+        return {suffix: value for suffix, value in self.written.to_dict("records")[0].items() if value is not None}
+
+    @property
+    def new_values(self) -> list[str]:
+        """The properties in which the person is unlike all who were known in training."""
+        columns, rows, seen = (
+            self.tensors.columns,
+            np.array([self.person]),
+            self.familiar.properties if self.familiar else (),
+        )
+        return [each.name for each in seen if each.is_new(columns[each.name].taken(rows))[0]]
+
+
+def case(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person: int, keys: pd.Index) -> Case:
     rows, examples = np.array([person]), labels.examples
     outputs = model.predict(tensors, labels, rows)
     scale = 1.0 if examples.scale is None else float(np.nan_to_num(examples.scale[person], nan=1))
@@ -52,18 +84,12 @@ def explain(model: Mixture, tensors: GraphTensors, labels: VisibleLabels, person
     def effect(changed: GraphTensors) -> float:
         return scale * model.task.effect(outputs[0], model.predict(changed, labels.over(changed), rows)[0])
 
-    prediction = examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows).to_dict("records")[0]
-    return effects(tensors, person, keys, prediction, effect)
+    written = examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows)
+    return Case(tensors, person, keys, written, effect, model.router.familiar if model.router else None)
 
 
-def effects(
-    tensors: GraphTensors,
-    person: int,
-    keys: pd.Index,
-    prediction: dict[str, Any],
-    effect: Callable[[GraphTensors], float],
-) -> Explanation:
-    """`effect` is how far the prediction on `tensors` is from that on some others."""
+def explain(case: Case) -> Explanation:
+    tensors, person, keys, effect = case.tensors, case.person, case.keys, case.effect
     rows, adjacency = np.array([person]), tensors.adjacency
 
     def effect_of_ties(nodes: Rows) -> float:
@@ -90,10 +116,10 @@ def effects(
         for node, moved in _search(tied, effect_of_ties).items()
     ]
     return Explanation(
-        prediction={suffix: value for suffix, value in prediction.items() if value is not None},
+        prediction=case.prediction,
         properties=dict(sorted(properties.items(), key=lambda item: -abs(item[1]))),
         neighbours=tuple(sorted(neighbours, key=lambda each: -abs(each.effect))),
-        through_ties=frozenset(each.name for each in tensors.preprocessor.sources),
+        through_ties=case.through_ties or frozenset(each.name for each in tensors.preprocessor.sources),
         degree=len(tied),
         all_ties=effect_of_ties(tied) if len(tied) else 0.0,
     )

@@ -34,10 +34,17 @@ def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, un
         metrics=task.score(truth, outputs, written).metrics,
         log_error=task.log_error(truth, outputs),
         coverage=coverage(task.errors(truth, outputs, written).covered),
+        width=_width(written),
         kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
         unfamiliar=unfamiliar,
         rare_classes=float(np.average(~common, weights=weights)),
     )
+
+
+def _width(written: pd.DataFrame) -> float | None:
+    if "_low" in written:
+        return float((written["_high"] - written["_low"]).median())
+    return float(written["_set"].map(len).mean()) if "_set" in written else None
 
 
 def _in_proportion(weights: Doubles) -> Rows:

@@ -46,6 +46,10 @@ class Feature:
             encoder = BagEncoder.fit(column, min(width or 64, 64 if column.size <= _LARGE else 16), plain)
         return cls(column.name, column.kind, encoder, not plain and not column.present.all(), column.spelling)
 
+    @property
+    def is_embedded(self) -> bool:
+        return isinstance(self.encoder, EmbeddingEncoder)
+
     def usable(self, column: Column) -> int:
         """How many people have a value that the model can tell from a gap."""
         if isinstance(self.encoder, BagEncoder) and not self.encoder.in_words and column.texts is not None:

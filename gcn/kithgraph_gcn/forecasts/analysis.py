@@ -1,7 +1,6 @@
 """A forecast's scores, what mattered to it, why one person got theirs, and how a written one turned out."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -14,7 +13,7 @@ from kithgraph_core.forecast import Backtest, Closed, Question, Window
 from kithgraph_core.health import Fit, Health, Input
 from kithgraph_core.predictions import OpenForecast
 from kithgraph_gcn.analysis.audit import audits
-from kithgraph_gcn.analysis.explain import Explanation, effects
+from kithgraph_gcn.analysis.explain import Case
 from kithgraph_gcn.analysis.health import Gains
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.splits import label_and_key_hashes
@@ -100,7 +99,7 @@ def health(day: Day, gains: Gains, fit: Fit | None = None) -> Health:
     return Health(people=max(1, len(rows)), inputs=tuple(inputs), fit=fit)
 
 
-def explain(model: ForecastModel, day: Day, label: str, key: object) -> Explanation:
+def case(model: ForecastModel, day: Day, label: str, key: object) -> Case:
     graph, question = day.timeline.graph, day.timeline.question
     place = graph.nodes[label].index.get_indexer([key])[0]
     if place < 0 or (person := graph.first_row(label) + int(place)) not in day.rows:
@@ -115,10 +114,9 @@ def explain(model: ForecastModel, day: Day, label: str, key: object) -> Explanat
     def effect(changed: GraphTensors) -> float:
         return float(whole - model.probabilities(changed, rows)[0])
 
-    found = effects(
-        day.tensors, person, day.timeline.people.index, model.written(day, rows).to_dict("records")[0], effect
-    )
-    return replace(found, through_ties=frozenset(found.properties.keys() - {*day.timeline.people}))
+    people = day.timeline.people
+    counted = frozenset(day.tensors.columns.keys() - {*people})
+    return Case(day.tensors, person, people.index, model.written(day, rows), effect, model.familiar, counted)
 
 
 def closed(timeline: Timeline, written: OpenForecast) -> Closed | None:

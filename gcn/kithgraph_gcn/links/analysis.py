@@ -13,7 +13,7 @@ from kithgraph_core.evaluation import Evaluation, ForGaps, Score, metric_name, p
 from kithgraph_core.health import Fit, Health
 from kithgraph_gcn.analysis.audit import audits
 from kithgraph_gcn.analysis.compare import clear_gain
-from kithgraph_gcn.analysis.explain import Explanation, effects
+from kithgraph_gcn.analysis.explain import Case
 from kithgraph_gcn.analysis.health import Gains, counted_inputs
 from kithgraph_gcn.arrays import Doubles
 from kithgraph_gcn.data.tensors import GraphTensors
@@ -105,7 +105,7 @@ def misses(model: LinkModel, tests: list[Test]) -> pd.Series:
     return pd.concat(series) if series else pd.Series([], dtype=float)
 
 
-def explain(model: LinkModel, holdout: Holdout, person: int, keys: pd.Index) -> Explanation:
+def case(model: LinkModel, holdout: Holdout, person: int, keys: pd.Index) -> Case:
     """An effect is on the probability of the person's first suggestion."""
     rows, finder = np.array([person]), Finder.of(model.search, holdout.target, holdout.tensors)
     if holdout.single and holdout.counts[person]:
@@ -117,7 +117,7 @@ def explain(model: LinkModel, holdout: Holdout, person: int, keys: pd.Index) -> 
         (without,) = model.ranker.probabilities(model.task, changed.gathered, iter([changed(rows, ranked.ends)]))
         return float(ranked.probabilities[0, 0] - without.probabilities[0, 0])
 
-    return effects(holdout.tensors, person, keys, model.written(holdout, rows).to_dict("records")[0], effect)
+    return Case(holdout.tensors, person, keys, model.written(holdout, rows), effect, model.familiar)
 
 
 def _verdict(found: dict[str, Doubles], task: str, headline: str) -> str:

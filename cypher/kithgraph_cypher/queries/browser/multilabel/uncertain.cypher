@@ -1,7 +1,10 @@
 // The filled gaps whose likeliest item is the least likely.
-// Parameters: none. Columns: key, name, predicted, probabilities, unfamiliar
+// Parameters: none. Columns: key, name, predicted, probabilities, unfamiliar, in_all
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL AND p.`<new>` IS NULL
+WITH collect(p) AS found
+UNWIND found AS p
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
-  [chance IN p.`<probabilities>` | round(chance, 2)] AS probabilities, p.`<unfamiliar>` AS unfamiliar
+  [chance IN p.`<probabilities>` | round(chance, 2)] AS probabilities, p.`<unfamiliar>` AS unfamiliar,
+  size(found) AS in_all
 ORDER BY p.`<probabilities>`[0], key LIMIT 100

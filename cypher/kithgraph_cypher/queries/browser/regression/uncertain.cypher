@@ -1,10 +1,13 @@
 // The filled gaps with the widest intervals.
 // `codes` are the values that training read as unknown.
-// Parameters: none. Columns: key, name, predicted, low, high, unfamiliar
+// Parameters: none. Columns: key, name, predicted, low, high, unfamiliar, in_all
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
   AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '')
     IN ['', 'nan', 'infinity', '-infinity'] + `<codes>`
+WITH collect(p) AS found
+UNWIND found AS p
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
-  p.`<low>` AS low, p.`<high>` AS high, p.`<unfamiliar>` AS unfamiliar
+  p.`<low>` AS low, p.`<high>` AS high, p.`<unfamiliar>` AS unfamiliar,
+  size(found) AS in_all
 ORDER BY high - low DESC, key LIMIT 100

@@ -1,0 +1,53 @@
+"""Simple rules to hold a model against. Each is scored as the model is, without the values of a person's fold."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from kithgraph_gcn.arrays import Floats, Rows
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.graph.kernel import times
+
+_TIE_BREAK = 1e-3  # people's worth of the constant guess, for those who have no one to go by
+_BANDS = 10  # into which an amount or a date is cut
+
+
+def of_neighbours(tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+    """Their average, or their vote."""
+    return _averaged(labels, rows, lambda people, messages: times(tensors.adjacency.together[people], messages))
+
+
+def of_best_input(columns: Iterable[Column], labels: VisibleLabels, rows: Rows) -> tuple[str, Floats] | None:
+    """The usual value of those who have the same of one input, such as a level; and which input does that best."""
+    examples = labels.examples
+    usable = [each for each in columns if each.is_grouping or each.kind in ("number", "date")]
+    found = {each.name: _of_groups(_groups(each), labels, rows) for each in usable}
+    errors = {name: examples.task.squared_errors(examples.truth[rows], each).mean() for name, each in found.items()}
+    return (best := min(errors, key=errors.__getitem__), found[best]) if found else None
+
+
+def _groups(column: Column) -> Rows:
+    """Those with no value are group 0."""
+    if column.is_grouping:
+        return column.codes + 1
+    return np.asarray(np.ceil(pd.Series(column.numbers).rank(pct=True) * _BANDS).fillna(0), np.intp)
+
+
+def _of_groups(groups: Rows, labels: VisibleLabels, rows: Rows) -> Floats:
+    members = csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
+    return _averaged(labels, rows, lambda people, messages: (members @ messages[: len(groups)])[groups[people]])
+
+
+def _averaged(labels: VisibleLabels, rows: Rows, summed: Callable[[Rows, Floats], Floats]) -> Floats:
+    """`summed` adds up the visible values, and their count, for some people."""
+    split, prior = labels.examples.split, labels.examples.task.prior
+    averages = np.zeros((len(rows), len(prior)), np.float32)
+    hidden = np.where(split.held[rows], split.fold[rows], -1)
+    for fold in np.unique(hidden).tolist():
+        sums = summed(rows[hidden == fold], labels.messages(split.visible_to(None if fold < 0 else fold)))
+        averages[hidden == fold] = (sums[:, :-1] + _TIE_BREAK * prior) / (sums[:, -1:] + _TIE_BREAK)
+    return averages

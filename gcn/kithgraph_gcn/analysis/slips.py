@@ -1,0 +1,140 @@
+"""What looks like a slip in the data: an amount with a zero too many, or one category under two names.
+
+Nothing is changed. A slip's own sentence names people and values, so only its count goes into a run's record.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.evaluation import Evaluation
+from kithgraph_gcn.arrays import Doubles
+from kithgraph_gcn.data.examples import people_of, without_codes
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.features.columns import Column, read_column
+
+_FAR = 2.5  # times past the end of what is usual: no raise goes so far, and a lost or added zero goes further
+_NARROW = 8  # times, from one end of what is usual to the other. Where amounts span more, a zero does not show
+_SLACK = 1.3  # times past either end, within which the mended amount may lie
+_RARE, _FEW = 0.02, 2  # of the people, or so many: if more are far out, they are a group of their own
+_LEAST = 20  # values, from which something is usual
+_ZEROS = {1: "an extra zero", 2: "two extra zeros", 3: "three extra zeros"}
+_ZEROS |= {-1: "a zero too few", -2: "two zeros too few", -3: "three zeros too few"}
+_MOST_CATEGORIES = 2000  # that are compared: the commonest
+_LONG_WORD = 5  # letters, from which two words that differ in one are seldom both meant
+_TYPO_SHARE = 0.25  # of the people with the commoner spelling, who at most have a typing error
+_STUMP, _STUMP_OF = (3, 4), 8  # letters of an abbreviation, as in Eng; and of the word that it stands for
+_SMALL_WORDS = {"and", "of", "the", "for"}
+_NAMED = 5  # slips of one property, which are named one by one
+
+
+class Slip(NamedTuple):
+    property: str
+    sentence: str
+
+
+def with_slips(evaluation: Evaluation, inputs: Inputs, written: pd.DataFrame | None) -> Evaluation:
+    """`written` has the columns of everyone, if the target is a value."""
+    slips, counts, named = list(_find(inputs, evaluation.task, written)), Counter[str](), []
+    for each in slips:
+        counts[each.property] += 1
+        named += [each.sentence] * (counts[each.property] <= _NAMED)
+    if not slips:
+        return evaluation
+    listed = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
+    note = f"What looks like a slip in the data: {listed}. Nothing was changed."
+    return evaluation.model_copy(update={"slips": tuple(named), "notes": (*evaluation.notes, note)})
+
+
+def _find(inputs: Inputs, task: str, written: pd.DataFrame | None) -> Iterator[Slip]:
+    selection = inputs.selection
+    people = people_of(inputs.graph, selection.properties)
+    columns = [inputs.columns[name] for name in selection.features if name in inputs.columns]
+    if task in ("regression", "classification"):
+        values = without_codes(people, selection.target, selection)
+        columns.insert(0, read_column(values, selection.target, "number" if task == "regression" else "category"))
+    for column in columns:
+        if column.kind == "category":
+            yield from _spellings(column, people[column.name])
+        elif column.kind == "number":
+            yield from _zeros(column, people.index, written if column.name == selection.target else None)
+
+
+def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iterator[Slip]:
+    """An amount is held against the person's own interval, or else against everyone else's."""
+    amounts = np.asarray(column.numbers, np.float64)
+    if len(known := amounts[amounts > 0]) < _LEAST:
+        return
+    few = max(_FEW, int(_RARE * len(known)))
+    low, high = (np.full(len(amounts), each) for each in np.sort(known)[[few, -1 - few]])
+    if written is not None:
+        own_low, own_high = (written[name].to_numpy(np.float64) for name in ("_low", "_high"))
+        told = (own_low > 0) & (own_high <= _NARROW * own_low)
+        low, high = np.where(told, own_low, low), np.where(told, own_high, high)
+    far = np.flatnonzero((amounts > 0) & (high <= _NARROW * low) & ((amounts > _FAR * high) | (amounts < low / _FAR)))
+    for row in far if len(far) <= 2 * few else ():
+        if zeros := _zeros_off(amounts[row], low[row], high[row], amounts):
+            usual = (
+                f"{low[row]:,.10g} to {high[row]:,.10g}" if high[row] < 100 else f"{low[row]:,.0f} to {high[row]:,.0f}"
+            )
+            who = f"{keys.name} {keys[row : row + 1].tolist()[0]}"
+            yield Slip(column.name, f"{column.name} {amounts[row]:,.12g} of {who} may have {zeros}: {usual} is usual.")
+
+
+def _zeros_off(amount: float, low: float, high: float, amounts: Doubles) -> str | None:
+    """A small whole number, such as a year of service or a count, is no shortened one."""
+    power = round(float(np.log10(amount / np.sqrt(low * high))))
+    is_small = power < 0 and high < 1000 and not np.nansum(amounts % 1)
+    return _ZEROS.get(power) if low / _SLACK <= amount / 10.0**power <= high * _SLACK and not is_small else None
+
+
+def _spellings(column: Column, stored: pd.Series) -> Iterator[Slip]:
+    texts = column.strings
+    counts = texts.value_counts().iloc[:_MOST_CATEGORIES]
+    alike = defaultdict(list)
+    for text in counts.index:
+        for form in _forms(text):
+            alike[form].append(text)
+    pairs = {pair for group in alike.values() for pair in combinations(group, 2)}
+    for common, rare in sorted(pair for pair in pairs if _may_be_one(*pair, counts[pair[1]] / counts[pair[0]])):
+        one, other = (f"'{str(stored.iloc[(texts == it).idxmax()]).strip()}' ({counts[it]:,})" for it in (rare, common))
+        yield Slip(column.name, f"{column.name} has {one} beside {other}, which may be the same.")
+
+
+def _words(text: str) -> list[str]:
+    """`C`, `C#` and `C++` are three."""
+    return [word for word in re.findall(r"[\w#+]+", text.replace(".", "")) if word not in _SMALL_WORDS]
+
+
+def _forms(text: str) -> set[str]:
+    """Two texts that may be one have a form in common, so that not all pairs need be compared."""
+    words = _words(text)
+    whole = "".join(words)
+    shortened = {whole[:length] for length in _STUMP} if len(words) == 1 else {"".join(word[0] for word in words)}
+    return {whole, *shortened, *_less_one(whole)}
+
+
+def _less_one(text: str) -> set[str]:
+    return {text[:at] + text[at + 1 :] for at in range(len(text))} if len(text) >= _LONG_WORD else set()
+
+
+def _may_be_one(common: str, rare: str, share: float) -> bool:
+    """`share` is how many people have the `rare` text for each who has the `common` one."""
+    first, second = sorted(map(_words, (common, rare)), key=lambda words: len("".join(words)))
+    short, long = "".join(first), "".join(second)
+    if not short or any(map(str.isdigit, short + long)):
+        return False
+    if short == long or (len(second) > 1 and short == "".join(word[0] for word in second)):
+        return True
+    if len(second) == 1 and len(short) in _STUMP and len(long) >= _STUMP_OF and long.startswith(short):
+        return True
+    differing = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
+    if len(first) != len(second) or len(differing) != 1 or share > _TYPO_SHARE:
+        return False
+    one, other = differing[0]
+    return not ({one} | _less_one(one)).isdisjoint({other} | _less_one(other))

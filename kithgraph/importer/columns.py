@@ -1,0 +1,40 @@
+"""What an import says of each column: its type, and how many people lack it."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from kithgraph.importer.graph import FileGraph
+
+_TYPES = {
+    "integer": "whole number",
+    "floating": "decimal",
+    "boolean": "true or false",
+    "date": "date",
+    "datetime": "date and time",
+    "string": "text",
+    "empty": "empty",
+}
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    gaps: int
+
+
+def columns_of(found: FileGraph) -> list[Column]:
+    """The key first. Those who are only named by a tie have no row, and so no gaps."""
+    (label,) = found.graph.labels
+    people = found.graph.nodes[label]
+    people = people.iloc[: len(people) - len(found.extras.unlisted[label])]
+    key = Column(found.graph.key, f"{_type(pd.Series(people.index))} (key)", 0)
+    skipped = found.extras.untouched  # of an export, whose unedited cells were not read
+    return [key, *(Column(name, _type(it), int(it.isna().sum())) for name, it in people.items() if name not in skipped)]
+
+
+def _type(values: pd.Series) -> str:
+    known = values.dropna().astype(object)
+    if len(known) and isinstance(known.iloc[0], list):
+        return "list"
+    return _TYPES.get(pd.api.types.infer_dtype(known), "mixed")

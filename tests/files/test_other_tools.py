@@ -1,0 +1,229 @@
+"""Graphs as other tools save them, with no database."""
+
+import gzip
+import re
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+from kithgraph_core.errors import KithError
+from tests.files.test_reading import THREE, read, saved, table, ties_of, workbook
+
+PATH = [(1, "KNOWS", 2), (2, "KNOWS", 3)]
+SNAP = "# Directed graph: wiki.txt\n# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n"
+APOC = """\
+"_id","_labels","name","skills","title","since","_start","_end","_type","since"
+"7",":Person","Ada","[""sql"",""go""]","","2019",,,,
+"8",":Lead:Person","Bo","[]","","",,,,
+"9",":Project","","","Quay","",,,,
+"10",":KithRun","","","","",,,,
+,,,,,,"7","8","KNOWS","2021"
+,,,,,,"9","7","STAFFED_BY",""
+"""
+
+
+def details(result):
+    (frame,) = result.extras.tie_properties.values()
+    return frame.to_dict("list")
+
+
+def small_graph():
+    graph = nx.Graph()
+    graph.add_nodes_from([(101, {"name": "Ama O'Neill", "pay": "50"}), (7, {"name": "Zoë"}), (30, {"name": "Cy"})])
+    graph.add_weighted_edges_from([(101, 7, 2.5), (7, 30, 1.0)])
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("g.graphml", nx.write_graphml),
+        ("g.graphml.gz", nx.write_graphml),
+        ("g.gexf", nx.write_gexf),
+        ("g.gml", nx.write_gml),
+        ("g.net", nx.write_pajek),
+    ],
+)
+def test_each_graph_format_gives_the_same_people_and_ties(name, write):
+    write(small_graph(), name)
+    result = read(Path(name))
+    assert table(result) == [["id", "name", "pay"], [101, "Ama O'Neill", 50], [7, "Zoë", None], [30, "Cy", None]]
+    assert ties_of(result) == [(7, "KNOWS", 30), (101, "KNOWS", 7)]
+    assert details(result) == {"weight": [2.5, 1.0]}
+
+
+@pytest.mark.parametrize(
+    "edges",
+    ["*Edges\n1 2\n2 3\n", "*Arcs\n1 2\n*Edges\n2 3\n", "*Edgeslist\n1 2\n2 3\n", "*Matrix\n0 1 0\n0 0 1\n0 0 0\n"],
+)
+def test_pajek_keeps_namesakes_apart(edges):
+    result = read(
+        saved(f'% drawn by hand\n*Vertices 3\n1 "Al Lee" 0.1 0.2 0.5\n\n2 "Al Lee"\n3 O\'Hara\n{edges}', "a.net")
+    )
+    assert table(result) == [["id", "name"], [1, "Al Lee"], [2, "Al Lee"], [3, "O'Hara"]]
+    assert ties_of(result) == PATH
+
+
+def test_pajek_with_no_list_of_vertices_and_with_named_relations():
+    result = read(saved('*Vertices 4\n*Arcs :1 "ADVISES"\n1 2 1\n*Arcslist :2 "LIKES"\n1 3 4\n', "a.net"))
+    assert ties_of(result) == [(1, "ADVISES", 2), (1, "LIKES", 3), (1, "LIKES", 4)]
+
+
+def test_gml_may_repeat_an_edge_and_a_label_and_have_any_letters():
+    nodes = "".join(f'node [ id {key} label "Zoë" graphics [ x 1.0 ] ]\n' for key in (1, 2))
+    result = read(saved(f'Creator "me"\ngraph\n[\n{nodes}' + "edge [ source 1 target 2 ]\n" * 2 + "]", "a.gml"))
+    assert (table(result), {*ties_of(result)}) == ([["id", "name"], [1, "Zoë"], [2, "Zoë"]], {(1, "KNOWS", 2)})
+
+
+def test_a_default_value_and_the_labels_of_a_property_graph():
+    graph = nx.DiGraph(node_default={"site": "Oslo"})
+    graph.add_nodes_from([("n0", {"labels": ":Person", "emp_no": 5}), ("n1", {"labels": ":Team", "name": "Ops"})])
+    graph.add_node("n2", labels=":Person", emp_no=6, site="Lima")
+    graph.add_edge("n0", "n1", label="WORKS_IN")
+    nx.write_graphml(graph, "g.graphml")
+    result = read(Path("g.graphml"))
+    assert (table(result), ties_of(result)) == (
+        [["emp_no", "site"], [5, "Oslo"], [6, "Lima"]],
+        [(5, "WORKS_IN", "Ops")],
+    )
+
+
+def test_an_apoc_export():
+    result = read(APOC)
+    assert table(result) == [
+        ["id", "name", "skills", "since", "labels"],
+        [7, "Ada", ["sql", "go"], 2019, ["Person"]],
+        [8, "Bo", [], None, ["Lead", "Person"]],
+    ]
+    assert ties_of(result) == [(7, "KNOWS", 8), (9, "STAFFED_BY", 7)]
+    assert {label: frame.shape for label, frame in result.graph.nodes.items()} == {"Person": (2, 4), "Project": (1, 1)}
+    assert result.extras.tie_properties["Person", "KNOWS", "Person"]["since"].tolist() == [2021]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("wiki.txt", SNAP),
+        ("wiki.txt.gz", gzip.compress(SNAP.encode())),
+        ("out.club", "% sym unweighted\n% 2 3 3\n1 2 \n2 3 \n"),
+        ("a.edges", "1 2\n2 3"),
+        ("a.csv", "1,2\n2,3\n"),
+        ("a.txt", "source target\n1  2\n2  3\n"),
+        ("a.txt", "source,target\n1\t2\n2\t3\n"),
+        ("a.csv", "Person.id|Person.id\n1|2\n2|3\n"),
+        ("a.csv", "Person1Id|Person2Id\n1|2\n2|3\n"),
+        ("a.csv", ",1,2,3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n"),
+        ("a.csv", "id;1;2;3\n3;;;-\n1;-;x;\n2;;-;x\n"),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_ties_beside_the_people_and_alone(name, content):
+    path = saved(content, name)
+    assert ties_of(read(THREE, path)) == PATH
+    assert (ties_of(alone := read(path)), table(alone)) == (PATH, [["id"], [1], [2], [3]])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("% asym posweighted\n1 2\t1.5\t1082040961\n1 3\t2\t1082155839\n", {"weight": 1.5, "time": 1082040961}),
+        ("1 2 1082040961\n1 3 1082155839\n", {"time": 1082040961}),
+        ("# Edges: 2\n# FromNodeId\tToNodeId\tSign\n1\t2\t-1\n1\t3\t1\n", {"sign": -1}),
+        ("Source,Target,Type,Id\n1,2,Directed,0\n2,3,Directed,1\n", {"type": "Directed", "id": 0}),
+        (",1,2,3\n1,0,2.5,0\n2,0,0,1\n3,0,0,0\n", {"weight": 2.5}),
+    ],
+)
+def test_the_further_columns_of_an_edge_list(content, expected):
+    assert {name: values[0] for name, values in details(read(saved(content, "a.txt"))).items()} == expected
+
+
+def test_a_matrix_in_a_workbook_keeps_those_with_no_tie():
+    result = read(workbook(Sheet=[["Who knows whom"], ["", "Al", "Bo", "Cy"], ["Al", 0, 1, 0], ["Bo", 1], ["Cy", 0]]))
+    assert (table(result)[1:], ties_of(result)) == ([["Al"], ["Bo"], ["Cy"]], [("Al", "KNOWS", "Bo")])
+
+
+@pytest.mark.parametrize(
+    "boss",
+    ["ada ivel", '"IVEL, Ada"', "Ada@Firm.example", "Ada Ivel (1)", "A. Ivel [#1]", "1 - Ada", "A <ada@firm.example>"],
+)
+def test_a_manager_by_name_address_or_both(boss):
+    staff = (
+        f"id,first name,last name,email,boss\n1,Ada,Ivel,ada@firm.example,\n2,Bo,Lee,,{boss}\n3,Cy,Lee,,Bo Lee (77)\n"
+    )
+    assert ties_of(read(staff, links=["boss:BOSS"])) == [(2, "BOSS", 1)]
+
+
+def test_a_name_that_two_people_share_is_named_and_links_no_one():
+    result = read("id,name,boss\n1,Al Lee,\n2,Al Lee,\n3,Bo,Al Lee\n4,Cy,Al Lee (2)\n5,Di,Bo\n", links=["boss:BOSS"])
+    assert ties_of(result) == [(4, "BOSS", 2), (5, "BOSS", 3)]
+    assert "'Al Lee' (row 4)" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("Name,Staff No.,manager_id\nAda,7,\n", ["staff no.", 7]),
+        ("name,email\nAda,a@b.example\n", ["email", "a@b.example"]),
+        ("name,state,pay\nAda,OR,41000\nBo,ID,52000\n", ["id", "kg00001"]),
+        ("source,target,name\nFair,90000,Ada\nFair,70000,Bo\n", None),
+    ],
+)
+def test_a_key_is_found_or_made(content, first):
+    assert [row[0] for row in table(read(content))[:2]] == (first or ["id", "kg00001"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "header", "people", "ties"),
+    [
+        ("a.txt", "0\t3\n1\t3\n2\t5\n", "id,team", 3, 0),
+        ("a.txt", "0 3\n1 3\n2 5\n", "id,team", 3, 0),
+        ("a.txt", "1 0\n2 0\n3 0\n", "source,target", 4, 3),
+        ("a.csv", '"Lee, Al",Cook,41000\n"Ito, Bo",Clerk,52000\n', "id,job,pay", 2, 0),
+    ],
+)
+def test_the_header_that_an_error_asks_for_does(name, content, header, people, ties):
+    with pytest.raises(KithError, match=f"needs a header.*'{header.split(',')[0]}"):
+        read(saved(content, name))
+    result = read(saved(f"{header}\n{content}", name))
+    assert (result.graph.people_count, result.graph.tie_count) == (people, ties)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("out.club", "% bip unweighted\n1 1\n2 1\n", [(1, "MEMBER_OF", 1), (2, "MEMBER_OF", 1)]),
+        ("a.net", '*Vertices 3 2\n1 "Al"\n2 "Bo"\n3 "Choir"\n*Edges\n1 3\n', [("Al", "MEMBER_OF", "Choir")]),
+        ("a.csv", "Person.id|Forum.id\n1|1\n", [(1, "MEMBER_OF", 1)]),
+        ("a.csv", "Forum.id|Person.id\n4|1\n", [(1, "MEMBER_OF", 4)]),
+        ("a.csv", APOC.replace("Person", "Cook"), [(7, "KNOWS", 8), (9, "STAFFED_BY", 7)]),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_the_option_that_an_error_asks_for_does(name, content, expected):
+    with pytest.raises(KithError) as refusal:
+        read(saved(content, name))
+    via = re.search(r"--via (\w+)\.", str(refusal.value))
+    assert via or "Cook, Lead, Project" in str(refusal.value)
+    result = read(Path(name), **({"via": via[1]} if via else {"label": "Cook"}))
+    assert (ties_of(result), len(result.graph.nodes)) == (expected, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.graphml", "<graphml><graph>", "not a readable GraphML"),
+        ("a.gexf", "<gexf/>", "not a readable GEXF"),
+        ("a.gml", "graph [ edge [ source 1 target 2 ] ]", "not a readable GML.*undefined source"),
+        ("a.net", "*Edges\n1 2\n", "not a readable Pajek"),
+        ("a.net", "*Vertices 9000000000\n", "cannot hold"),
+        ("a.txt.gz", gzip.compress(SNAP.encode())[:-9], "not a readable .gz"),
+        ("a.tar.bz2", "x", "Unpack it"),
+        ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix.*first row and its first column"),
+        ("a.csv", ",a,b\na,0,often\nb,1,0\n", "matrix of ties.*numbers"),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_refusals(name, content, cause):
+    with pytest.raises(KithError, match=cause):
+        read(saved(content, name))
