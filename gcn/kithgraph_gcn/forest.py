@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.records import record
+from kithgraph_gcn.threads import one_thread
 
 MAX_BOOSTED_OUTPUTS = 10  # boosting grows a tree for each in every round
 _DEPTH = 6  # of a boosted tree
@@ -74,7 +75,7 @@ def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, cla
     """Histogram gradient boosting, of a number or of the codes of `classes`. It reads private attributes."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    fitted = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
+    model = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
         learning_rate=rate,
         max_iter=rounds,
         max_depth=_DEPTH,
@@ -85,7 +86,9 @@ def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, cla
         max_bins=63,
         early_stopping=False,
         random_state=seed,
-    ).fit(x, y)
+    )
+    with one_thread("sklearn"):
+        fitted = model.fit(x, y)
     trees, unit = [], np.eye(classes or 1)[-fitted.n_trees_per_iteration_ :]
     for predictors in fitted._predictors:
         for predictor, column in zip(predictors, unit, strict=True):

@@ -23,6 +23,13 @@ _EXIT_SECONDS = 1  # for the other exit handlers to finish
 
 
 class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        """A flag takes no value, so its help shows none."""
+        parameters = super().get_params(ctx)
+        for each in parameters:
+            each.metavar = "" if getattr(each, "is_flag", False) else each.metavar
+        return parameters
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Of an option that takes one value and is given twice, the first would be dropped without a word."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))

@@ -137,6 +137,6 @@ def _differences(run: RunRecord, earlier: list[RunRecord]) -> str | None:
     if not (previous := next((each for each in alike if each.status == "complete"), None)):
         return None
     found = [f"back to the model of {run.model_id}"] * (run.kind == "rollback") + plain.differences(run, previous)
-    if not found and run.kind == "train":
+    if not found and run.kind == "train" and run.status != "failed":
         found = ["nothing differed" if run.fingerprint == previous.fingerprint else "some values or ties differed"]
     return f"{'; '.join(found)}." if found else None

@@ -110,22 +110,21 @@ def queries(
 ) -> None:
     """Print five queries for Neo4j Browser, and write them and a style sheet as files that it imports."""
     from kithgraph.browser import queries_zip, saved_queries, style_sheet
-    from kithgraph_cypher.read.schema import has_property
 
     with connected(labels) as client:
         run = client.current(target)
-        selection = run.selection
-        named = all(has_property(client.db, label, "name") for label in selection.labels)
+        selection, sheet = run.selection, style_sheet(client.db, run)
     stem = re.sub(r"\W+", "-", " ".join(["kithgraph", *selection.labels, selection.target]))[:60].rstrip("-")
     saved, style = ((output or home() / "browser") / f"{stem}{suffix}" for suffix in (".zip", ".grass"))
     _save(saved, queries_zip(run, stem))
-    _save(style, style_sheet(selection, "name" if named else selection.key).encode())
+    _save(style, sheet.encode())
     for text in saved_queries(run).values():
         for line in f"{text};\n".split("\n"):
             say(line, "bold" if line.startswith("//") else "")
     say("// Drop these files on Neo4j Browser's window, one at a time:", "dim")
     say(f"//   {saved}")
     say(f"//   {style}")
+    say("// After `:config autoComplete: false`, a circle is a star, with its person in the middle.", "dim")
 
 
 def _tie(typed: str) -> tuple[str, str]:

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.states import Pending
 from pydantic import SecretStr
 
 from kithgraph_core.errors import ConfigError, LockError
@@ -121,6 +122,16 @@ def test_a_schedule_and_a_pool_that_are_dropped_from_the_config_are_dropped_in_p
         register(None, cron="0 2 30 2 *")
     with pytest.raises(ConfigError, match=f"no work pool.*Did you mean '{name}'"):
         register(name[1:])
+
+
+def test_the_form_of_a_run_asks_only_for_targets_and_the_run_gets_the_config(client, name):
+    deployment = Deployment(client, "any", config(serve={"name": name}), ())
+    deployment.register(None)
+    form = client.read_deployment(deployment.id).parameter_openapi_schema
+    assert ([*form["properties"]], form.get("required", [])) == (["targets"], [])
+    run = client.create_flow_run_from_deployment(deployment.id, parameters={"targets": ["pay"]}, state=Pending())
+    client.delete_flow_run(run.id)
+    assert run.parameters["config"]["serve"] == {"name": name}
 
 
 def test_notifications_are_looked_for_no_further_back_than_prefect_cloud_allows(client, monkeypatch):

@@ -5,8 +5,12 @@ from pathlib import Path
 import pytest
 
 from kithgraph.browser import gaps_query, saved_queries
+from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import quote
+from kithgraph_cypher.read.runs import ABANDONED
+from kithgraph_cypher.write.lock import Lock
+from kithgraph_cypher.write.runs import save_run
 from tests.insight.support import ODD, SIZE, command, predicted, ring
 
 KEY, PAY, TEAM = (f"{name} {ODD}" for name in ("key", "pay", "team"))
@@ -62,6 +66,37 @@ def test_the_queries_for_a_class(db):
     assert history[0]["metric"] == "accuracy"
 
 
+def test_the_history_shows_a_killed_run_as_failed_and_says_why(db):
+    run = odd_run(db, PAY)
+    db.write(
+        "UNWIND [['killed', 'running', null], ['broken', 'failed', 'No one is left.']] AS it "
+        "CREATE (:KithRun {id: it[0], target: $target, status: it[1], reason: it[2], holder: 'gone'})",
+        target=PAY,
+    )
+    with Lock(db, PAY) as lock:
+        save_run(lock, living := RunRecord(selection=run.selection))
+        db.write("MATCH (r:KithRun {id: 'killed'}) SET r.status = 'running', r.reason = null")
+        found = {row["run"]: (row["status"], row["reason"]) for row in db.read(saved_queries(run)["Run history"])}
+    assert found == {
+        run.id: ("complete", None),
+        living.id: ("running", None),
+        "killed": ("failed", ABANDONED),
+        "broken": ("failed", "No one is left."),
+    }
+
+
+def test_the_least_certain_are_not_the_highest_paid_and_a_cut_list_says_so(db):
+    ring(db)
+    db.write("MATCH (p:Person) SET p.pay = round(exp(p.pay / 15000.0))")
+    run = predicted(db, features=["level"])
+    db.write("MATCH (p:Person) REMOVE p.pay")
+    db.write("MATCH (p:Person {id: 5}) SET p.pay_predicted = 10, p.pay_predicted_low = 0.1, p.pay_predicted_high = 30")
+    text = saved_queries(run)["Least certain: label these next"]
+    rows = db.read(text)
+    assert (rows[0]["key"], len(rows), rows[0]["in_all"]) == (5, 100, SIZE)
+    assert "stops at 100 rows" in text
+
+
 def test_the_command_prints_and_writes_the_same_queries(db):
     texts = list(saved_queries(odd_run(db, PAY)).values())
     printed = command("queries", "--output", "out")
@@ -69,7 +104,9 @@ def test_the_command_prints_and_writes_the_same_queries(db):
     style, saved = sorted(Path("out").iterdir())
     with zipfile.ZipFile(saved) as archive:
         assert [archive.read(name).decode() for name in archive.namelist()] == texts
-    assert f"≈{{{PAY}_predicted}} {{name}}" in [rule.get("caption") for rule in json.loads(style.read_text()).values()]
+    assert f"{{name}} {{{PAY}}} ≈{{{PAY}_predicted}}" in [
+        rule.get("caption") for rule in json.loads(style.read_text()).values()
+    ]
 
 
 @pytest.fixture
@@ -85,6 +122,8 @@ def test_browser_shows_a_prediction_and_imports_the_files(served, page):
     with Database(served.connection()) as db:
         run = odd_run(db, PAY, ODD.replace("\\", ""))  # Browser cannot style a label with a backslash.
         prediction = db.read(gaps_query(run))[0]["predicted"]
+        rename = "MATCH (p {name: 'Name1x'}) SET p.name = 'Wilhelmina Featherstonehaugh-Mowbray' RETURN p[$pay]"
+        ((recorded,),) = db.write(rename, pay=PAY)
     command("queries", "--output", "out")
 
     page.goto(served.browser_link(gaps_query(run)))
@@ -106,3 +145,6 @@ def test_browser_shows_a_prediction_and_imports_the_files(served, page):
     person = page.locator("g.node", has_text="Name0x")
     assert str(prediction) in person.text_content()
     assert person.locator("circle.b-outline").get_attribute("fill") == "#1F63B5"
+    assert f"Featherstonehaugh-Mowbray{recorded}≈" in page.locator("g.node", has_text="Wilh").text_content().replace(
+        " ", ""
+    )

@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import kithgraph
+from kithgraph_core.diagnostics import Confusion, Diagnostics
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import as_html, as_markdown
@@ -56,7 +57,14 @@ def test_the_report_leads_with_the_verdict_and_shows_no_individual(target):
     run = record(target)
     page = as_html(run, record(target))
     assert page.index(run.evaluation.verdict.partition("'")[0]) < page.index("<h2>")
-    for title in ("Predicted against actual", "Coverage", "Error by degree", "Learning curve", "an identifier"):
+    for title in (
+        "Predicted against actual",
+        "Coverage",
+        "Error by degree",
+        "Error by group",
+        "Learning curve",
+        "an identifier",
+    ):
         assert title in page
     marks = [int(size) for size in re.findall(r"<title>(\d+) people", page)]
     assert len(marks) == page.count("<circle") + page.count('class="column"') > 10
@@ -100,6 +108,25 @@ def test_in_a_browser_it_loads_nothing_shows_text_as_text_and_fits_a_phone(page,
     assert requests == [path.as_uri()]
     refused = "new Promise(done => { document.onsecuritypolicyviolation = done; new Image().src = 'data:,' })"
     page.evaluate(f"Promise.race([{refused}, new Promise((_, fail) => setTimeout(fail, 60000))])")
+
+
+CUT = """() => [...document.querySelectorAll('.matrix th, .matrix td')].filter(cell => cell.offsetParent && (
+  cell.scrollWidth > cell.clientWidth + 1 || cell.getBoundingClientRect().right > innerWidth
+)).map(cell => cell.textContent)"""
+
+
+@pytest.mark.parametrize(("classes", "count"), [(2, 54_321), (4, 4_321), (8, 432), (12, 43), (8, 54_321), (30, 432)])
+def test_on_a_phone_the_confusion_matrix_shows_each_name_and_number_whole(page, classes, count):
+    run, names = record("remote"), [f"Research and Development {at}" for at in range(classes)]
+    counts = [[count if row == column else 11 for column in range(classes)] for row in range(classes)]
+    confusion = Confusion(classes=names, pooled=0, people=list(map(sum, counts)), counts=counts)
+    run.evaluation = run.evaluation.model_copy(update={"diagnostics": Diagnostics(confusion=confusion)})
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_content(as_html(run))
+    shown = page.locator(".matrix").inner_text()
+    assert page.evaluate(CUT) == []
+    assert all(name in shown for name in names)
+    assert len(re.findall(rf"\b{count:,}\b", shown)) == classes
 
 
 def test_the_summary_keeps_users_text_as_text():

@@ -88,6 +88,11 @@ def stored_values(db: Database, labels: tuple[str, ...], name: str) -> list[Any]
     return list(db.read(query("schema/values", labels=labels, name=name), limit=DISTINCT_SAMPLE)[0]["values"])
 
 
+def sample_texts(db: Database, labels: tuple[str, ...], names: list[str]) -> list[list[str]]:
+    """The properties `names` of up to `DISTINCT_SAMPLE` people."""
+    return list(db.read(query("schema/texts", labels=labels), names=names, limit=DISTINCT_SAMPLE)[0]["texts"])
+
+
 def unique_properties(db: Database, labels: tuple[str, ...]) -> list[str]:
     """The properties that a constraint keeps unique under each of `labels`."""
     pairs = {(label, name) for label, name in db.read(query("schema/unique"))}

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.evaluation import Evaluation
-from kithgraph_gcn.arrays import Doubles
+from kithgraph_gcn.arrays import Doubles, Mask
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.features.columns import Column, read_column
@@ -25,6 +25,8 @@ _RARE, _FEW = 0.02, 2  # of the people, or so many: if more are far out, they ar
 _LEAST = 20  # values, from which something is usual
 _ZEROS = {1: "an extra zero", 2: "two extra zeros", 3: "three extra zeros"}
 _ZEROS |= {-1: "a zero too few", -2: "two zeros too few", -3: "three zeros too few"}
+_UNITS, _ROUNDED = (1000, 100, 10, 1, 0.1, 0.01), 0.9  # to which amounts may be rounded; and of them, that are
+_COUNTS = 1000  # below which whole numbers are ages, years or counts
 _MOST_CATEGORIES = 2000  # that are compared: the commonest
 _LONG_WORD = 5  # letters, from which two words that differ in one are seldom both meant
 _TYPO_SHARE = 0.25  # of the people with the commoner spelling, who at most have a typing error
@@ -78,7 +80,7 @@ def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iter
         low, high = np.where(told, own_low, low), np.where(told, own_high, high)
     far = np.flatnonzero((amounts > 0) & (high <= _NARROW * low) & ((amounts > _FAR * high) | (amounts < low / _FAR)))
     for row in far if len(far) <= 2 * few else ():
-        if zeros := _zeros_off(amounts[row], low[row], high[row], amounts):
+        if zeros := _zeros_off(amounts[row], low[row], high[row], known):
             usual = (
                 f"{low[row]:,.10g} to {high[row]:,.10g}" if high[row] < 100 else f"{low[row]:,.0f} to {high[row]:,.0f}"
             )
@@ -86,11 +88,19 @@ def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iter
             yield Slip(column.name, f"{column.name} {amounts[row]:,.12g} of {who} may have {zeros}: {usual} is usual.")
 
 
-def _zeros_off(amount: float, low: float, high: float, amounts: Doubles) -> str | None:
-    """A small whole number, such as a year of service or a count, is no shortened one."""
+def _zeros_off(amount: float, low: float, high: float, known: Doubles) -> str | None:
     power = round(float(np.log10(amount / np.sqrt(low * high))))
-    is_small = power < 0 and high < 1000 and not np.nansum(amounts % 1)
-    return _ZEROS.get(power) if low / _SLACK <= amount / 10.0**power <= high * _SLACK and not is_small else None
+    mended = amount / 10.0**power
+    if not low / _SLACK <= mended <= high * _SLACK:
+        return None
+    unit = next((each for each in _UNITS if _are_multiples(known, each).mean() >= _ROUNDED), 0)
+    # Where pay is in hundreds, a chief's 969,500 is no 96,950. And a small count is no shortened one.
+    is_meant = unit and not _are_multiples(np.array(mended), unit) if power > 0 else unit >= 1 and high < _COUNTS
+    return None if is_meant else _ZEROS.get(power)
+
+
+def _are_multiples(amounts: Doubles, unit: float) -> Mask:
+    return np.asarray(np.isclose(amounts / unit, np.round(amounts / unit), rtol=0, atol=1e-4))
 
 
 def _spellings(column: Column, stored: pd.Series) -> Iterator[Slip]:

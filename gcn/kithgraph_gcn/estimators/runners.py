@@ -13,8 +13,6 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from kithgraph_core.progress import Tally
 from kithgraph_gcn import helper
 from kithgraph_gcn.data.budget import Budget
@@ -22,6 +20,7 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.estimators.base import Job, Runner, Runners, in_turn
 from kithgraph_gcn.helper import Helper, HelperError
+from kithgraph_gcn.threads import one_thread
 
 _WORTH_AN_IMPORT = 3.0  # seconds of waiting work, of which half is about what loading a library takes
 
@@ -109,7 +108,7 @@ class _Lanes:
                 if not (order := self._take(loaded)):
                     self._changed.wait()
                     continue
-            with _one_thread(order.library):
+            with one_thread(order.library):
                 started = time.perf_counter()
                 member = order.job(order.inputs.tensors, order.inputs.labels)
             self._finish(order, member, started)
@@ -150,21 +149,3 @@ class _Lanes:
             order.member.set_result(member)
             self._changed.notify_all()
             order.inputs.tally()
-
-
-@contextmanager
-def _one_thread(library: str) -> Iterator[None]:
-    if library == "torch":
-        import torch
-
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
-    else:
-        import sklearn.ensemble  # noqa: F401 - Only the pools of what is loaded can be limited.
-
-        with threadpool_limits(1):
-            yield

@@ -14,6 +14,7 @@ from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.tasks.forecast import Forecast
+from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.training.recipe import Recipe
 
 NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
@@ -76,12 +77,13 @@ class Member:
     def fit(cls, learnt: Rowset, stop: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
         stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
         leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
-        return cls(
-            _trained(learnt, stop, layout.types, config, seed),
-            boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
-            bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
-            _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, stop))),
-        )
+        with one_thread("torch"), one_thread("sklearn"):
+            return cls(
+                _trained(learnt, stop, layout.types, config, seed),
+                boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
+                bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
+                _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, stop))),
+            )
 
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
         """[rows, learners]: probabilities, in the order of `NAMES`."""

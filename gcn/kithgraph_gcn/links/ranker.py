@@ -15,6 +15,7 @@ from kithgraph_gcn.links.candidates import PEOPLE_AT_ONCE, Candidates, Finder
 from kithgraph_gcn.nn.pair import PairNetwork
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.tasks.link import LinkTask, Ranked
+from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.training.trained import member_seed
 
 NAME = "a GCN that is given path counts"
@@ -103,7 +104,8 @@ class Ranker:
         steps = Steps(
             most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
         )
-        trained = steps.under(config).train(initial, batch_loss, stopping_error)
+        with one_thread("torch"):
+            trained = steps.under(config).train(initial, batch_loss, stopping_error)
         epochs, training, stopping = zip(*trained.curve[:: 1 + len(trained.curve) // 60], strict=True)
         return trained.weights, Curve(
             name=NAME, epochs=epochs, training=training, stopping=tuple(filter(None, stopping))
