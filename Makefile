@@ -3,6 +3,8 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALL ?= $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
+OWN_INDEX := $(UV_DEFAULT_INDEX)$(UV_INDEX_URL)$(PIP_INDEX_URL)$(filter-out file,$(origin INSTALL))
+TORCH ?= $(if $(OWN_INDEX)$(shell command -v nvidia-smi)$(filter-out Linux,$(shell uname)),usual,cpu)
 COMPOSE ?= docker compose
 # Two workers of one thread each: many tests wait for a server.
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -42,7 +44,13 @@ $(BIN)/uv:
 	test -x $(BIN)/pip || "$(PYTHON)" -m venv .venv
 	$(BIN)/pip install --quiet uv
 
+# On Linux, PyTorch's usual build brings gigabytes of CUDA. Its CPU build is on an index of its own, which a machine may
+# not reach. It is not looked for where there is an NVIDIA card, or where the package index has been chosen.
 .venv/.installed: pyproject.toml | $(BIN)/uv
+ifeq ($(TORCH),cpu)
+	@UV_HTTP_CONNECT_TIMEOUT=5 UV_HTTP_RETRIES=0 $(INSTALL) --torch-backend cpu torch || \
+		echo "PyTorch's CPU build is out of reach, so the usual one is installed, with CUDA."
+endif
 	$(INSTALL) -e .
 	@touch $@
 

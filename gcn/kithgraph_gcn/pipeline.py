@@ -157,7 +157,7 @@ def train(
     labels, budget, tally = VisibleLabels.of(dataset.examples, tensors), dataset.budget, Tally(progress)
     with where(budget) as runner:
         run = runner(tensors, labels, tally)
-        preset = Ensemble.of_preset(dataset.config.model, budget, dataset.examples, run, tally)
+        preset = Ensemble.of_preset(dataset.config.model, budget, tensors, dataset.examples, run, tally)
         usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
         estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
         mixture, trials = GapTraining(usual, estimators, tensors, labels, budget.large, runner, progress)(outputs)

@@ -31,6 +31,7 @@ from kithgraph_gcn.estimators.gate import Gate
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.mixture import Mixture, Router
 from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.ridge import Ridge
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.features.embedding import EmbeddingEncoder
 from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEncoder
@@ -106,7 +107,13 @@ _GCN = record(GCNEstimator, recipe=("recipe", _RECIPE), by_fold=("by_fold", many
               members=("members", many(_WEIGHTS)), averaged="averaged")
 _TREES = record(Trees, style="style", members=("members", many(FOREST)), averaged="averaged")
 _PROPAGATION = record(Propagation, members=("members", many()), averaged="averaged")
-_ESTIMATOR = one_of({"gcn": (GCNEstimator, _GCN), "trees": (Trees, _TREES), "propagation": (Propagation, _PROPAGATION)})
+_RIDGE = record(Ridge, members=("members", many()), averaged="averaged")
+_ESTIMATOR = one_of({
+    "gcn": (GCNEstimator, _GCN),
+    "trees": (Trees, _TREES),
+    "propagation": (Propagation, _PROPAGATION),
+    "ridge": (Ridge, _RIDGE),
+})
 _BLEND = record(Blend, weights="weights", part_temperatures="part_temperatures", temperature="temperature")
 _CONFIG = Codec(lambda config: config.model_dump(mode="json"), TargetConfig.model_validate)
 _REPEATS = record(Repeats, later="later", first="first", known="known")

@@ -172,3 +172,15 @@ def test_a_new_title_and_a_blank_newcomer_are_scored():
     assert "title" in model.selection.features
     assert set(predicted.team_predicted) == set(truth.team)
     assert predicted.team_predicted_confidence.between(0, 1).all()
+
+
+@pytest.mark.slow
+def test_many_rare_tags_that_each_move_the_value_are_learnt_and_saved():
+    rng = np.random.default_rng(0)
+    worth, held = rng.normal(0, 1, 400), rng.integers(400, size=(1200, 3))
+    truth = worth[held].sum(axis=1) + rng.normal(0, 0.2, 1200)
+    people = pd.DataFrame({"id": range(1200), "skills": [[f"s{it}" for it in row] for row in held], "pay": truth})
+    people.loc[1000:, "pay"] = None
+    kithgraph.fit(people, target="pay", epochs=20).save("pay.safetensors")
+    predicted = kithgraph.load("pay.safetensors").predict(people).pay_predicted
+    assert ((predicted - truth)[1000:] ** 2).mean() < 0.1 * truth.var()

@@ -29,7 +29,7 @@ def searched(people, ties, model, **settings):
         jobs.extend(job for job in wanted if isinstance(job.estimator, GCNEstimator))
         return in_turn(tensors, labels, tally)(wanted)
 
-    ensemble = Ensemble.of_preset(dataset.config.model, dataset.budget, dataset.examples, run, tally)
+    ensemble = Ensemble.of_preset(dataset.config.model, dataset.budget, tensors, dataset.examples, run, tally)
     assert tally.done <= tally.expected
     return ensemble, (tensors, labels), jobs
 
@@ -58,7 +58,7 @@ def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
         prepared((people, ties), "salary", THOROUGH),
     )
     other = Ensemble.of_preset(
-        dataset.config.model, dataset.budget, changed.examples, in_turn(tensors, changed), Tally()
+        dataset.config.model, dataset.budget, tensors, changed.examples, in_turn(tensors, changed), Tally()
     )
     for ours, theirs in zip(ensemble.estimators, other.estimators, strict=True):
         np.testing.assert_array_equal(ours.predict(tensors, labels, held), theirs.predict(tensors, changed, held))

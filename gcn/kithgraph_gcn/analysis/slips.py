@@ -20,6 +20,7 @@ from kithgraph_gcn.features.columns import Column, read_column
 
 _FAR = 2.5  # times past the end of what is usual: no raise goes so far, and a lost or added zero goes further
 _NARROW = 8  # times, from one end of what is usual to the other. Where amounts span more, a zero does not show
+_LONG_TAIL = 30  # times, the same for everyone together: such amounts are often far from their own interval
 _SLACK = 1.3  # times past either end, within which the mended amount may lie
 _RARE, _FEW = 0.02, 2  # of the people, or so many: if more are far out, they are a group of their own
 _LEAST = 20  # values, from which something is usual
@@ -74,7 +75,7 @@ def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iter
         return
     few = max(_FEW, int(_RARE * len(known)))
     low, high = (np.full(len(amounts), each) for each in np.sort(known)[[few, -1 - few]])
-    if written is not None:
+    if written is not None and high[0] <= _LONG_TAIL * low[0]:
         own_low, own_high = (written[name].to_numpy(np.float64) for name in ("_low", "_high"))
         told = (own_low > 0) & (own_high <= _NARROW * own_low)
         low, high = np.where(told, own_low, low), np.where(told, own_high, high)

@@ -19,6 +19,7 @@ from kithgraph_gcn.data.position import Position, positions
 from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.strengths import Strength, tie_weights
 from kithgraph_gcn.features.columns import Column, read_column
+from kithgraph_gcn.features.encoders import BagEncoder
 from kithgraph_gcn.features.encoding import Feature, bag_of_words
 from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
@@ -122,6 +123,12 @@ class GraphTensors:
     def own_width(self) -> int:
         """Of people's own properties, which come before those that they reach by ties."""
         return min((self.spans[each.name].start for each in self.preprocessor.sources), default=self.property_width)
+
+    @property
+    def reduced_bags(self) -> dict[str, BagEncoder]:
+        """The properties with more tags or words than X has flags for."""
+        encoders = {each.name: each.encoder for each in self.preprocessor.features}
+        return {name: it for name, it in encoders.items() if isinstance(it, BagEncoder) and it.basis is not None}
 
     @cached_property
     def words(self) -> csr_array | Floats:

@@ -17,6 +17,7 @@ from kithgraph_gcn.estimators.base import CrossFitted, Runner, fit_all, in_turn,
 from kithgraph_gcn.estimators.blend import Blend, calibration_sample
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.ridge import Ridge
 from kithgraph_gcn.estimators.search import Search
 from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
@@ -41,18 +42,22 @@ class Ensemble:
     """Whether the likeliest class is always the chosen one, as in the paper."""
 
     @classmethod
-    def of_preset(cls, config: ModelConfig, budget: Budget, examples: Examples, run: Runner, tally: Tally) -> Self:
+    def of_preset(
+        cls, config: ModelConfig, budget: Budget, tensors: GraphTensors, examples: Examples, run: Runner, tally: Tally
+    ) -> Self:
         """With the networks that do best in a search, and all members fitted. The trees grow meanwhile."""
         shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
         gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
         search, folds = Search(config, budget, examples.split, gcn), examples.split.folds
         own = Trees(style="own", thorough=config.preset == "thorough", **shared)
         alone = not config.blend or config.preset == "paper"
-        trees = [own] if alone else [own, replace(own, style="boosted")]
+        peers: list[CrossFitted] = [own] if alone else [own, replace(own, style="boosted")]
         if not alone and budget.bagged and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
-            trees.append(replace(own, style="bagged"))
-        tally.expected = search.jobs + folds * len(trees)
-        grown = start_all(trees, folds, run)
+            peers.append(replace(own, style="bagged"))
+        if not (alone or budget.large or examples.task.categorical) and tensors.reduced_bags:
+            peers.append(Ridge(**shared))
+        tally.expected = search.jobs + folds * len(peers)
+        grown = start_all(peers, folds, run)
         gcns = tuple(fit_all(search(run), folds, run))
         if alone:
             return cls(examples.task, gcns, baselines=tuple(grown()), plain=config.preset == "paper")

@@ -66,7 +66,8 @@ class Column:
         """The column of the people at `rows`, in that order."""
         if self.numbers is not None:
             return replace(self, size=len(rows), numbers=self.numbers[rows])
-        joined = pd.DataFrame({"row": rows}).join(pd.Series(self.texts, name="text"), on="row", how="inner")
+        theirs = self.strings[self.strings.index.isin(rows)].rename("text")
+        joined = pd.DataFrame({"row": rows}).join(theirs, on="row", how="inner")
         return replace(self, size=len(rows), texts=joined["text"])
 
     def without(self, rows: NDArray[np.intp]) -> "Column":
