@@ -20,6 +20,7 @@ _PUBLISHED = re.compile(r"(?i)^% *(sym|asym|bip)\b|edges|FromNodeId")
 _TWO_KINDS = re.compile(r"% *bip\b")
 _EARLIEST_TIME = 10**8  # seconds, in 1973: no weight is so large
 _NARROW = 3  # columns: a wider file whose ends have no usual names is more likely a roster
+_LEAST_SHARED = 3  # keys that head a row and a column: the first row of an edge list may share two with the others
 _LEAST_MATRIX = 5  # rows and columns: an edge list may have four of each
 
 
@@ -32,11 +33,13 @@ def only_ties(grid: Grid, key: str | None) -> Grid | None:
         return None
     if {"START_ID", "END_ID"} <= {each.role for each in headers}:
         return grid
-    first, second = (_texts(grid, at) for at in (0, 1))
+    ends = _named_ends(headers)
+    first, second = (_texts(grid, at) for at in ends or (0, 1))
     overlap = second.isin(first).any()
-    names_people = any(names_a_key(it.name) or it.is_called("id") or naming_properties([it.name]) for it in headers[2:])
-    names_people |= any(each.is_called("id") for each in headers[:2])
-    if headers[0].is_called(*SOURCES) and headers[1].is_called(*TARGETS):
+    others = [each.name for at, each in enumerate(headers) if at not in (ends or (0, 1))]
+    names_people = any(names_a_key(name) or naming_properties([name]) for name in others)
+    names_people |= any(each.is_called("id") for each in headers)
+    if ends:
         return grid if overlap or not names_people else None
     if not _starts_with_a_tie(grid, ()):
         is_unnamed = len(headers) <= _NARROW and not names_people and overlap and not first.is_unique
@@ -61,6 +64,12 @@ def has_two_kinds(grid: Grid) -> bool:
     return any(map(_TWO_KINDS.match, grid.comments))
 
 
+def _named_ends(headers: list[Header]) -> tuple[int, int] | None:
+    """Which columns are called like the source and the target of a tie."""
+    sources, targets = ([at for at, it in enumerate(headers) if it.is_called(*names)] for names in (SOURCES, TARGETS))
+    return (sources[0], targets[0]) if sources and targets else None
+
+
 def _texts(grid: Grid, column: int) -> pd.Series:
     return as_text(tidy(grid.body[column])).dropna()
 
@@ -78,10 +87,13 @@ def _starts_with_a_tie(grid: Grid, keys: Collection[str]) -> bool:
 def _headed(grid: Grid) -> Grid:
     """Further columns are named by SNAP's last comment, or else are a weight and a time, as KONECT's are."""
     named = grid.comments[-1].lstrip("# ").split() if grid.comments else []
-    if len(named) == len(grid.header) and Header(named[0]).is_called(*SOURCES):
-        return grid.headed(["source", "target", *named[2:]])
+    if len(named) == len(grid.header) and _named_ends([Header(name) for name in named]):
+        return grid.headed(named)
     names = ["source", "target"]
     for at, cell in enumerate(grid.header[2:], 3):
+        if not str(cell).strip() and _texts(grid, at - 1).empty:  # a separator ends each row
+            names.append("")
+            continue
         number = pd.to_numeric(cell, errors="coerce")
         name = "time" if number >= _EARLIEST_TIME or at == 4 else "weight" if pd.notna(number) else None
         names.append(name if name and name not in names else f"column {at}")
@@ -104,6 +116,7 @@ def _matrix(grid: Grid) -> Grid | None:
     if not len(grid.header) >= 2 or len(grid.body.dropna(how="all")) > 2 * len(grid.header):
         return None
     cells = grid.body.apply(lambda column: as_text(tidy(column))).dropna(how="all")
+    cells = cells[cells.apply(lambda column: column.str.contains(r"\w", na=False)).any(axis=1)]
     names = [Header.parse(cell).name for cell in grid.header]
     while names and not names[-1] and cells[len(names) - 1].isna().all():
         del cells[len(names) - 1], names[-1]
@@ -119,6 +132,11 @@ def _matrix(grid: Grid) -> Grid | None:
         if (np.diag(cells) != "0").any():
             return None
         keys, weights = names, _weights(cells, grid)
+    elif _is_miskeyed(names, cells):
+        raise DataError(
+            f"{grid.file} looks like an adjacency matrix, but its first row and its first column do not hold the same "
+            "keys. Give each person one row and one column, under one key."
+        )
     else:
         return None
     np.fill_diagonal(weights, 0)
@@ -126,6 +144,14 @@ def _matrix(grid: Grid) -> Grid | None:
     ties = pd.DataFrame({"source": np.array(keys)[source], "target": np.array(keys)[target]}, dtype="str")
     ties = ties if np.isin(weights, (0, 1)).all() else ties.assign(weight=weights[source, target])
     return Grid.of(grid.file, ties)._replace(listed=tuple(keys))
+
+
+def _is_miskeyed(header: list[str], cells: pd.DataFrame) -> bool:
+    """Most keys head both a row and a column; or there is only a square of 0 and 1 beside the first column."""
+    if len(header) == len(cells) + 2 >= _LEAST_MATRIX and {*header[1:], *cells.iloc[:, 1:].stack()} <= {"0", "1"}:
+        return True
+    shared = {*header[1:]} & {*cells[0]}
+    return bool(header) and not header[0].isdigit() and len(shared) >= max(_LEAST_SHARED, len(header) / 2)
 
 
 def _weights(cells: pd.DataFrame, grid: Grid) -> np.ndarray:

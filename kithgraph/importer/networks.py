@@ -34,16 +34,22 @@ class Network(NamedTuple):
 
 
 def apoc_export(grid: Grid) -> Network | None:
-    """The nodes' columns and rows come before those of the ties, and a name may be in both. Lists are JSON."""
-    header = [_APOC.get(str(cell).strip().partition(":")[0], cell) for cell in grid.header]
+    """Nodes and ties have rows and columns of their own, and a name may head a column of each. Lists are JSON."""
+    header = [_APOC.get(str(cell).strip().partition(":")[0].lower(), cell) for cell in grid.header]
     if not {NODE, LABELS} <= {*header}:
         return None
-    body, cut = grid.body.apply(_with_lists), header.index(START) if START in header else len(header)
-    is_node = body[header.index(NODE)].replace("", None).notna()
-    ties = body.loc[~is_node, cut:].rename(columns=lambda at: at - cut)
-    return Network(
-        Grid(grid.file, header[:cut], body[is_node].iloc[:, :cut], "."), Grid(grid.file, header[cut:], ties, ".")
-    )
+    body = grid.body.apply(_with_lists)
+    filled = body.replace("", None).notna()
+    is_node = filled[header.index(NODE)]
+
+    def part(rows: pd.Series, needed: tuple[str, ...]) -> Grid:
+        columns = [at for at, name in enumerate(header) if name in needed or filled.loc[rows, at].any()]
+        cells = body.loc[rows, columns].set_axis(range(len(columns)), axis=1)
+        return Grid(grid.file, [header[at] for at in columns], cells, ".")
+
+    if filled[~is_node].any(axis=None) and not {START, END} <= {*header}:
+        raise DataError(f"{grid.file} has rows with no '_id', but not both '_start' and '_end'. Export it again.")
+    return Network(part(is_node, (NODE, LABELS)), part(~is_node, (START, END)))
 
 
 def graph_file(path: Path, options: ImportOptions, notes: Notes) -> Network:

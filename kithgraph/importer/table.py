@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kithgraph.importer.grid import Ending, Grid, IsHeader
+from kithgraph.importer.grid import HEADER_WITHIN, Ending, Grid, IsHeader
 from kithgraph.importer.headers import Header
 from kithgraph.importer.options import Notes
 from kithgraph_core.errors import DataError
@@ -95,6 +95,9 @@ def knowing(knows: Callable[[list[Header]], bool]) -> IsHeader:
 def table_of(grid: Grid, notes: Notes) -> Table:
     body = pd.DataFrame({at: tidy(cells) for at, cells in grid.body.items()})
     body = body[~_repeats_header(body, grid.header)]
+    if _begins_with_units(body):
+        notes.lines.append(f"Skipped row {body.index[0]} of {grid.file}, which holds units or rules off the header.")
+        body = body.iloc[1:]
     table = Table(grid.file, body.index, {}, grid.decimal)
     places = {}
     for at, header in enumerate(map(Header.parse, grid.header)):
@@ -160,6 +163,16 @@ def _repeats_header(body: pd.DataFrame, header: list[Any]) -> pd.Series:
         if str(name).strip() and same.any():
             same &= body[at].isin([str(name).strip()])
     return same
+
+
+def _begins_with_units(body: pd.DataFrame) -> bool:
+    """Marks such as `$` and `---`; or words such as `USD`, but only above numbers, and not in the first column."""
+    if len(body) < 2 or (cells := body.iloc[0].dropna().map(str)).empty:
+        return False
+    words = cells[cells.str.contains(r"[^\W_]")]
+    below = (body[at].iloc[1:HEADER_WITHIN].dropna().map(str) for at in words.index)
+    are_above_numbers = all(len(each) and each.str.fullmatch(r"[-+0-9., ]+").all() for each in below)
+    return 0 not in words.index and not words.str.contains("[0-9]").any() and are_above_numbers
 
 
 def _refuse_twin(header: Header, table: Table) -> None:

@@ -89,8 +89,9 @@ def test_a_default_value_and_the_labels_of_a_property_graph():
     )
 
 
-def test_an_apoc_export():
-    result = read(APOC)
+@pytest.mark.parametrize("export", [APOC, APOC.replace("_id", "_ID")])
+def test_an_apoc_export(export):
+    result = read(export)
     assert table(result) == [
         ["id", "name", "skills", "since", "labels"],
         [7, "Ada", ["sql", "go"], 2019, ["Person"]],
@@ -101,6 +102,16 @@ def test_an_apoc_export():
     assert result.extras.tie_properties["Person", "KNOWS", "Person"]["since"].tolist() == [2021]
 
 
+def test_an_apoc_export_whose_columns_were_moved():
+    result = read("_type,_end,_start,name,_labels,_id\n,,,Al,:Person,1\n,,,Bo,:Person,2\nLIKES,2,1,,,\n")
+    assert (table(result), ties_of(result)) == ([["id", "name"], [1, "Al"], [2, "Bo"]], [(1, "LIKES", 2)])
+
+
+@pytest.mark.parametrize("units", [",$", ",USD", "---,---"])
+def test_a_row_of_units_is_no_one(units):
+    assert [row[1:] for row in table(read(f"name,pay\n{units}\nAl,50\nBo,60\n"))[1:]] == [["Al", 50], ["Bo", 60]]
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -109,6 +120,10 @@ def test_an_apoc_export():
         ("out.club", "% sym unweighted\n% 2 3 3\n1 2 \n2 3 \n"),
         ("a.edges", "1 2\n2 3"),
         ("a.csv", "1,2\n2,3\n"),
+        ("a.csv", "1,2,\n2,3,\n"),
+        ("a.csv", "weight,target,source\n1,2,1\n1,3,2\n"),
+        ("a.csv", "source,target,weight\n-,-,(hours)\n1,2,1\n2,3,1\n"),
+        ("a.csv", "```\n,1,2,3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n```\n"),
         ("a.txt", "source target\n1  2\n2  3\n"),
         ("a.txt", "source,target\n1\t2\n2\t3\n"),
         ("a.csv", "Person.id|Person.id\n1|2\n2|3\n"),
@@ -220,6 +235,9 @@ def test_the_option_that_an_error_asks_for_does(name, content, expected):
         ("a.txt.gz", gzip.compress(SNAP.encode())[:-9], "not a readable .gz"),
         ("a.tar.bz2", "x", "Unpack it"),
         ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix.*first row and its first column"),
+        ("a.csv", ",1,,3,4\n1,0,1,0,1\n2,1,0,1,0\n3,0,1,0,0\n4,1,0,0,0\n", "adjacency matrix.*same keys"),
+        ("a.csv", ",a,b,c,e\na,0,1,0,1\nb,1,0,1,0\nc,0,1,0,0\nd,1,0,0,0\n", "adjacency matrix.*same keys"),
+        ("a.csv", "_id,_labels,_end\n1,:Person,\n,,1\n", "not both '_start' and '_end'"),
         ("a.csv", ",a,b\na,0,often\nb,1,0\n", "matrix of ties.*numbers"),
     ],
     ids=lambda value: str(value)[:16],
