@@ -133,8 +133,10 @@ def test_a_failed_artifact_fails_no_finished_run(firm, monkeypatch):
 def test_no_password_and_no_value_reaches_prefect_the_logs_or_a_run_node(
     firm, neo4j_server, prefect_server, home, monkeypatch, caplog, eventually
 ):
-    marker = "Zebulon" + "Quux"
-    firm.write("MATCH (p:Person) WHERE p.id < 20 SET p.city = $marker, p.name = $marker", marker=marker)
+    marker, large_group = "Zebulon" + "Quux", "Xanadu" + "Quux"
+    firm.write("MATCH (p:Person) WHERE p.id < 20 SET p.name = $marker", marker=marker)
+    firm.write("MATCH (p:Person) WHERE p.id < 9 SET p.city = $marker", marker=marker)
+    firm.write("MATCH (p:Person) WHERE p.id >= 90 SET p.city = $city", city=large_group)
     run(firm)
 
     def crash(*_):
@@ -156,4 +158,8 @@ def test_no_password_and_no_value_reaches_prefect_the_logs_or_a_run_node(
     for secret in (marker, neo4j_server.password.get_secret_value()):
         assert not files_with(secret, prefect_server.folder)
         assert secret not in caplog.text + stored
+    # The report's error by group names a group of ten or more, so the run's node does. Prefect does not.
+    assert large_group in stored
+    assert large_group not in caplog.text
+    assert not files_with(large_group, prefect_server.folder)
     assert not files_with(neo4j_server.password.get_secret_value(), home)

@@ -44,7 +44,13 @@ def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
     printed = " ".join(typed(f"{LEAVES} --as-of 2025-01-01").split())
     at_risk = people[(people.hire_date < END) & ~(people.exit_date < END)]
     assert f"Of the {len(at_risk)} people at risk on 1 January 2025" in printed
-    for words in ("Left out status: gives", "of the top tenth left", "a simple rule", "all others", "Audit by gender"):
+    for words in (
+        "Left out status: gives",
+        "of the top tenth left",
+        "better than going by",
+        "all others",
+        "Audit by gender",
+    ):
         assert words in printed
     assert "Tax" not in printed
     found, client = values(firm, "leaves_predicted_probability"), Client(firm, load_config())
@@ -54,6 +60,9 @@ def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
     key, record = at_risk.id.iloc[0], client.current()
     assert json.loads(typed(f"explain {key} --json"))["matches_written"]
     assert "that it happens before 2025-06-30" in typed(f"explain {key}")
+    assert "Remembered: --event exit_date --within 180d" in typed("run --target leaves --as-of 2025-01-01 --dry-run")
+    assert "With department Tax" in typed(f"what-if {key} --set department=Tax")
+    assert "which a candidate lacks" in typed("what-if --set department=Tax", status=1)
     assert "has no forecast" in typed(f"explain {people.id[people.exit_date < END].iloc[0]}", status=1)
     assert all(map(firm.read, saved_queries(record).values()))
     typed("report --output report.html")

@@ -52,7 +52,7 @@ def test_each_is_a_whole_product(shaped, typed, target):
 
     printed, client = " ".join(typed("run").split()), Client(shaped, load_config())
     first, predicted = client.current(target), values(shaped, f"{target}_predicted")
-    assert first.evaluation.verdict in printed
+    assert (first.evaluation.finding or first.evaluation.verdict) in printed
     assert all(values(shaped, name) for name in preview["writes"])
     assert user_data(shaped) == before, "no relationship is created"
     lacking = {key for key in range(SIZE) if not key % 5 or not key % 12}
@@ -61,6 +61,8 @@ def test_each_is_a_whole_product(shaped, typed, target):
 
     assert json.loads(typed("explain 35 --json"))["matches_written"]
     assert target in typed("explain 35")
+    assert json.loads(typed("what-if 35 --set level=1 --tie KNOWS:7 --json"))["matches_written"]
+    assert json.loads(typed("what-if --set level=1 --tie KNOWS:7 --json"))["prediction"]["value"] is not None
     for title, text in saved_queries(first).items():
         assert shaped.read(text) or title.startswith("Far outside"), title
     typed("report --output report.html")
