@@ -62,7 +62,7 @@ def test_the_run_and_the_report_lead_with_the_gaps_and_give_the_pay_gap(firm, ty
     Path("kithgraph.toml").write_text('[graph]\naudit = "gender"\n' + QUICK_TOML)
     printed = " ".join(typed("run").split())
     assert "Left out title: a trait under another name" in printed
-    assert printed.index("For the 20 people with no value, expect") < printed.index("held-out people")
+    assert printed.index("For the 20 people with no value, expect") < printed.index("simple rule")
     assert "Known values of f, against like people of m: −" in printed
     typed("report --output report.html")
     page = Path("report.html").read_text(encoding="utf-8")

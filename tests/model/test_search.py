@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import kithgraph
 from kithgraph_core.config import ModelConfig
@@ -12,6 +13,7 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.estimators.base import in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.training.consistency import Consistency
 from kithgraph_gcn.training.presets import AUTO
 from kithgraph_gcn.training.space import SearchSpace
 from tests.model.graphs import headline, prepared, teams, tensors_of
@@ -19,9 +21,9 @@ from tests.model.graphs import headline, prepared, teams, tensors_of
 THOROUGH = {"preset": "thorough", "trials": 7, "epochs": 10, "hidden": 8, "blend": False}
 
 
-def searched(people, ties, model, **settings):
+def searched(people, ties, model, target="salary", **settings):
     """The ensemble, its inputs, and the jobs that it took."""
-    dataset, jobs = prepared((people, ties), "salary", model=model, **settings), []
+    dataset, jobs = prepared((people, ties), target, model=model, **settings), []
     tensors, tally = tensors_of(dataset), Tally()
     labels = VisibleLabels.of(dataset.examples, tensors)
 
@@ -70,6 +72,23 @@ def test_with_a_validation_split_there_is_one_search():
     ensemble, _, jobs = searched(people, ties, THOROUGH, split="part")
     assert np.bincount([job.fold for job in jobs]).tolist() == [7, 3, 3, 3, 3]
     assert [len(each.members) for each in ensemble.estimators] == [5] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "known", "expected"), [("team", 40, True), ("team", 200, False), ("salary", 40, False)]
+)
+def test_thorough_tries_learning_from_the_unknown_only_for_a_class_that_few_have(target, known, expected):
+    people, ties, _ = teams(240)
+    people[target] = people[target].where(people.id < known)
+    jobs = searched(people, ties, THOROUGH | {"epochs": 1}, target)[2]
+    assert any(job.estimator.recipe.consistency for job in jobs) == expected
+
+
+def test_consistency_draws_a_prediction_towards_its_own_likeliest_class():
+    logits = torch.tensor([[1.0, 0.0], [0.0, 0.0]], requires_grad=True)
+    Consistency()(logits, step=100).backward()
+    assert logits.grad.sign().tolist() == [[-1, 1], [0, 0]]
 
 
 def test_the_space_varies_all_that_the_config_leaves_open():

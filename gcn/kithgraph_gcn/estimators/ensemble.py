@@ -48,7 +48,7 @@ class Ensemble:
         """With the networks that do best in a search, and all members fitted. The trees grow meanwhile."""
         shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
         gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
-        search, folds = Search(config, budget, examples.split, gcn), examples.split.folds
+        search, folds = Search(config, budget, examples, gcn), examples.split.folds
         own = Trees(style="own", thorough=config.preset == "thorough", **shared)
         alone = not config.blend or config.preset == "paper"
         peers: list[CrossFitted] = [own] if alone else [own, replace(own, style="boosted")]

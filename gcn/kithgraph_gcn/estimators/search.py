@@ -8,7 +8,7 @@ import numpy as np
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.data.budget import Budget
-from kithgraph_gcn.data.splits import Split
+from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.estimators.base import Job, Runner
 from kithgraph_gcn.estimators.gcn import GCNEstimator
 from kithgraph_gcn.training.presets import recipes_for
@@ -19,6 +19,7 @@ from kithgraph_gcn.training.trained import TrainedNetwork
 _TRIAL_BATCHES = 75  # enough to tell recipes apart
 _BEHIND = 0.05  # of an untrained network's error: who trails the best by more adds nothing to a blend
 _DEAR = 0.01  # of the same, by which a second layer must lead in mini-batches, where it costs five times as much
+_FEW_KNOWN = 0.25  # of the people: with more to learn from, the others add little
 
 Tried = dict[Recipe, TrainedNetwork]
 """What one fold's search has trained."""
@@ -28,7 +29,7 @@ Tried = dict[Recipe, TrainedNetwork]
 class Search:
     config: ModelConfig
     budget: Budget
-    split: Split
+    examples: Examples
     gcn: Callable[..., GCNEstimator]
     """An estimator with the settings that all share."""
 
@@ -46,10 +47,10 @@ class Search:
         """About how many members it and its winners need."""
         trials, folds = len(self._recipes), self.budget.search_folds
         if trials == 1:
-            return self.split.folds
+            return self.examples.split.folds
         if self.config.preset == "thorough":
             trials, folds = self.config.trials, self._wide_folds
-        return trials * folds + self.budget.winners * (self.split.folds - folds)
+        return trials * folds + self.budget.winners * (self.examples.split.folds - folds)
 
     @property
     def _recipes(self) -> list[Recipe]:
@@ -59,7 +60,7 @@ class Search:
     def _wide_folds(self) -> int:
         """Scores are reported on everyone who is trained on, unless a split sets others aside. So each fold has a
         search of its own, which has never seen the people whom its winners score."""
-        return 1 if self.split.validation.any() else self.split.folds
+        return 1 if self.examples.split.validation.any() else self.examples.split.folds
 
     def _auto(self, run: Runner) -> list[GCNEstimator]:
         (first, *others), folds = self._recipes, self.budget.search_folds
@@ -84,7 +85,8 @@ class Search:
 
     def _thorough(self, run: Runner) -> list[GCNEstimator]:
         """Some recipes that often do well, and then rounds of variations on the best so far."""
-        space = SearchSpace(self.config, self.budget)
+        few_known = self.examples.split.train.mean() < _FEW_KNOWN
+        space = SearchSpace(self.config, self.budget, bool(few_known and self.examples.task.exclusive))
         given = space.first()
         tried: list[Tried] = [{} for _ in range(self._wide_folds)]
         self._try([given] * len(tried), tried, run)

@@ -70,6 +70,8 @@ class Task(ABC):
     """The metrics by which predictors are compared: the first that a score has."""
     categorical: ClassVar[bool]
     """Whether outputs are probabilities, and `outcome` gives codes rather than amounts."""
+    exclusive: ClassVar[bool] = False
+    """Whether everyone has exactly one of the outputs."""
     positional: ClassVar[bool] = False
     """Whether X also says where in the graph someone is. That pays where there are many small groups to tell apart."""
     stored: ClassVar[Mapping[str, Field]] = {}

@@ -49,7 +49,7 @@ class Classification(Task):
 
     name = "classification"
     headlines = ("auc", "accuracy")
-    categorical = True
+    categorical = exclusive = True
     stored: ClassVar[Mapping[str, Field]] = {
         **{name: (name, many()) for name in ("classes", "keys", "shares")},
         **{name: name for name in ("favour", "least", "least_if_unsure")},

@@ -13,6 +13,7 @@ from kithgraph_gcn.graph.autograd import on_device, tensor, times
 from kithgraph_gcn.nn.network import Batch
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.training.batches import Loader
+from kithgraph_gcn.training.consistency import Consistency
 from kithgraph_gcn.training.dropout import Masks
 from kithgraph_gcn.training.steps import Steps
 from kithgraph_gcn.training.trained import TrainedNetwork
@@ -39,11 +40,14 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
         while random:
             for people in map(np.sort, np.array_split(random.permutation(rows), math.ceil(len(rows) / recipe.batch))):
                 yield batch(people, random), tensor(examples.values[people], device)
-        yield from itertools.repeat((batch(rows, None), tensor(examples.values[rows], device)))
+        unknown = np.flatnonzero(~examples.split.visible_to(fold)) if recipe.consistency else rows[:0]
+        yield from itertools.repeat((batch(np.append(rows, unknown), None), tensor(examples.values[rows], device)))
 
-    def batch_loss(weights: Weights, _: int) -> torch.Tensor:
+    def batch_loss(weights: Weights, step: int) -> torch.Tensor:
         inputs, values = next(to_learn)
-        loss = task.loss(recipe.network(weights, masks.dropout)(inputs), values)
+        logits = recipe.network(weights, masks.dropout)(inputs)
+        loss = task.loss(logits[: len(values)], values)
+        loss = loss + consistency(logits[len(values) :], step) if recipe.consistency else loss
         return loss + recipe.l2 / 2 * weights["gcn.convolutions.0.weight"].square().sum() if recipe.l2 else loss
 
     def stop_batches(random: np.random.Generator | None) -> Iterator[Batch]:
@@ -59,7 +63,7 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
     # The batches of a deep network read much of the graph, so they are drawn again and not kept.
     too_big = batched and (recipe.layers > 2 or loader.tensors.space.mapped)
     to_stop = [] if too_big or not len(stop) else list(stop_batches(random))
-    to_learn = batches()
+    to_learn, consistency = batches(), Consistency()
     steps = Steps(
         most=recipe.epochs,
         check=_CHECK_BATCHES if batched else _CHECK_EPOCHS if recipe.averaged else 1,

@@ -45,6 +45,8 @@ class Recipe:
     l2: float = 0.0
     """On the first layer's weights."""
     weight_decay: float = 0.0
+    consistency: bool = False
+    """Also learn from everyone else, by asking for the same class under any dropout. For full batches."""
     epochs: int = 300
     patience: int | None = 25
     """Stop after so many epochs without a better score. None trains every epoch."""

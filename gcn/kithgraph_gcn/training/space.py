@@ -20,6 +20,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "residual": (False, True),
     "learning_rate": (0.003, 0.01),
 }
+_NOISY = replace(AUTO[-1], consistency=True, input_dropout=0.8)
+_CONSISTENT = (replace(_NOISY, layers=3), replace(_NOISY, words=True, learning_rate=0.02))
 _EPOCHS, _PATIENCE = 500, 50  # Wide and deep networks settle more slowly.
 _PARENTS = 2  # of the best so far, in turn
 _CHANGES = (0.6, 0.4, 0.3, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
@@ -33,13 +35,16 @@ _ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
 class SearchSpace:
     config: ModelConfig
     budget: Budget
+    semi_supervised: bool = False
+    """Whether the target is a class that few people have."""
 
     def first(self) -> list[Recipe]:
         """Those of `auto`, and two in the styles that did best in the paper: plain, and residual with layer norm."""
         recipes = recipes_for(self.config, batched=self.budget.batched)
         plain = self._settled(replace(AUTO[-1], layers=3, hidden=256, dropout=0.7, learning_rate=0.003))
         residual = self._settled(replace(AUTO[1], layers=4, hidden=128, dropout=0.2, learning_rate=0.003))
-        return list(dict.fromkeys([*recipes, plain, residual]))[: self.config.trials]
+        consistent = map(self._settled, _CONSISTENT) if self.semi_supervised and not self.budget.batched else ()
+        return list(dict.fromkeys([*recipes, *consistent, plain, residual]))[: self.config.trials]
 
     def draw(self, count: int, ranked: list[Recipe], round_: int) -> list[Recipe]:
         """Up to `count` new variations on the best of the recipes that were tried."""
