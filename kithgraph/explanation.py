@@ -88,12 +88,8 @@ def explained(run: RunRecord, graph: GraphData, person: Node, case: "Case", prog
     from kithgraph_gcn.analysis import explain as explaining
 
     progress("Trying the prediction without each property and neighbour")
-    found, target, own, now = (
-        explaining.explain(case),
-        run.selection.target,
-        values_of(graph, person),
-        prediction_of(case),
-    )
+    found, target = explaining.explain(case), run.selection.target
+    own, now = values_of(graph, person), prediction_of(case)
     written = {name.removeprefix(output_name(target))[1:] or "value": value for name, value in person.written.items()}
     recorded = None if run.selection.forecast else own.get(target)
     assert run.evaluation

@@ -83,8 +83,7 @@ def import_files(
             return done._replace(obstacle=error)
         raise
     if not dry_run:
-        remember_import(
-            db.identity(), done.labels[0], found.told
-        )  # First, since a load that is cut short is run again.
+        # First, since a load that is cut short is run again.
+        remember_import(db.identity(), done.labels[0], found.told)
         plan.write(progress)
     return done

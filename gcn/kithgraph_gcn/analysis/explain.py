@@ -68,11 +68,8 @@ class Case:
     @property
     def new_values(self) -> list[str]:
         """The properties in which the person is unlike all who were known in training."""
-        columns, rows, seen = (
-            self.tensors.columns,
-            np.array([self.person]),
-            self.familiar.properties if self.familiar else (),
-        )
+        columns, rows = self.tensors.columns, np.array([self.person])
+        seen = self.familiar.properties if self.familiar else ()
         return [each.name for each in seen if each.is_new(columns[each.name].taken(rows))[0]]
 
 
