@@ -6,7 +6,8 @@ import pytest
 
 from kithgraph_gcn import pipeline
 from kithgraph_gcn.analysis.audit import compare
-from kithgraph_gcn.pipeline import explain
+from kithgraph_gcn.analysis.explain import explain
+from kithgraph_gcn.pipeline import case
 from kithgraph_gcn.tasks.base import Errors
 from tests.model.graphs import fitted, prepared, quick, teams
 
@@ -30,7 +31,7 @@ def planted():
 def test_it_names_the_planted_causes_of_the_written_prediction(planted):
     people, _, stars, result = planted
     for key in people.id[(stars == 1) & (people.cause.abs() > 1.2)][:5]:
-        found = explain(result.model, result.dataset.graph, "Person", key)
+        found = explain(case(result.model, result.dataset.graph, "Person", key))
         written = result.predictions.frames["Person"].loc[key].rename(lambda name: name.removeprefix("y_predicted"))
         assert found.prediction == pytest.approx(written.to_dict(), abs=1e-4)
         assert next(iter(found.properties)) == "cause"
@@ -43,7 +44,7 @@ def test_removing_the_top_neighbours_moves_it_more_than_random_ones(planted):
     people, ties, _, result = planted
     rng, moved = np.random.default_rng(0), []
     for key in range(1, 9):
-        found = explain(result.model, result.dataset.graph, "Person", key)
+        found = explain(case(result.model, result.dataset.graph, "Person", key))
         keys = [neighbour.key for neighbour in found.neighbours]
         for gone in (keys[:1], rng.permutation(keys)[:1]):
             cut = ties[~((ties.source == key) & ties.target.isin(gone) | (ties.target == key) & ties.source.isin(gone))]
@@ -55,7 +56,7 @@ def test_removing_the_top_neighbours_moves_it_more_than_random_ones(planted):
 
 def test_a_hub_is_searched_in_parts(planted):
     people, _, _, result = planted
-    found = explain(result.model, result.dataset.graph, "Person", 0)
+    found = explain(case(result.model, result.dataset.graph, "Person", 0))
     assert found.degree > 120 > 32 >= len(found.neighbours)
     assert people.star[found.neighbours[0].key]
 

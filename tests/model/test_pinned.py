@@ -30,7 +30,8 @@ def test_seeded_predictions(path, target, monkeypatch):
         monkeypatch.setattr(budget, "SMALL_PEOPLE", 100)
         monkeypatch.setattr(budget, "LARGE_PEOPLE", 100)
     model = kithgraph.fit(people, ties, target=target, features=["skill"], **PATHS[path])
-    assert (path == "large") == (model.evaluation.diagnostics.curve.epochs[0] == 25), "only batches are judged by 25"
+    curve = model.evaluation.diagnostics.curve
+    assert (path == "large") == bool(curve and curve.epochs[0] == 25), "only batches are judged by 25"
     found, pinned = model.predict(people, ties)[COLUMNS[target]][:20].tolist(), json.loads(PINNED.read_text())
     if os.environ.get("KITHGRAPH_PIN"):
         pinned[f"{path} {target}"] = [float(f"{value:.5g}") for value in found]

@@ -26,6 +26,7 @@ def evaluation(people):
     return kithgraph.fit(people, target="pay", **QUICK).evaluation
 
 
+@pytest.mark.slow
 def test_a_zero_too_many_or_too_few_is_named_and_a_high_earner_is_not():
     people = staff()
     assert evaluation(people).slips == ()
@@ -33,7 +34,7 @@ def test_a_zero_too_many_or_too_few_is_named_and_a_high_earner_is_not():
     people.loc[[junior, senior, chief], "pay"] = 335_000, 11_200, 330_000
     people.loc[9, "age"] = 430
     people.loc[people.index[people.level == 6][1], "pay"] = 1_487_351
-    found = " ".join(evaluation(people).slips)
+    found = " ".join(kithgraph.fit(people, target="pay").evaluation.slips)
     assert f"pay 335,000 of id {junior} may have an extra zero" in found
     assert f"pay 11,200 of id {senior} may have a zero too few" in found
     assert "age 430 of id 9 may have an extra zero" in found
