@@ -86,8 +86,10 @@ def _feature_name(name: str, selection: Selection, features: list[str]) -> str:
 
 def _read(value: Value, feature: "Feature", today: Any) -> Any:
     name, given, sign = feature.name, value.given, value.sign
-    if sign and (feature.kind != "number" or (start := _scalar(today, feature)) is None):
-        raise ConfigError(f"+= and -= change a number that the person has, which '{name}' is not. Give the value.")
+    if sign and feature.kind != "number":
+        raise ConfigError(f"+= and -= change a number, which '{name}' is not. Give the value with =.")
+    if sign and (start := _scalar(today, feature)) is None:
+        raise ConfigError(f"This person has no '{name}' to add to or take from. Give the value with =.")
     if not sign and not is_list(given) and (pd.isna(given) or not str(given).strip()):
         return None
     if feature.kind in ("category", "text"):

@@ -95,6 +95,7 @@ def test_a_mistake_is_named(firm):
         (["--set", "home city=Olso"], "Did you mean 'Oslo'"),
         (["--set", "level=high"], "takes a number"),
         (["--set", "level=+1"], r"level\+=1"),
+        (["--set", "home city+=1"], "change a number, which 'home city' is not"),
         (["--set", "level"], "PROPERTY=VALUE"),
         (["--set", "level=1", "--set", "LEVEL=2"], "twice"),
         (["--set", "pay=1"], "what is predicted"),
@@ -108,3 +109,5 @@ def test_a_mistake_is_named(firm):
     ]:
         with pytest.raises(KithError, match=complaint):
             command("what-if", 150, *options)
+    with pytest.raises(KithError, match="has no 'level' to add to"):
+        command("what-if", "--set", "level+=1")
