@@ -64,6 +64,16 @@ def test_the_result_equals_a_single_process_and_survives_a_workers_death(firm, c
     assert [values(firm, name) for name in ("pay_predicted", "team_predicted_confidence")] == alone
 
 
+def test_the_thorough_search_runs_on_the_workers_too(firm, cluster):
+    targets = {"pay": {"model": {"preset": "thorough", "trials": 2, "epochs": 3, "hidden": 8, "blend": False}}}
+    run_targets(Config(targets=targets), silent)
+    alone, steps = values(firm, "pay_predicted"), []
+    firm.write("MATCH (p:Person) SET p.pay_predicted = 0")
+    run_targets(Config(targets=targets, compute={"scheduler": cluster[0].scheduler.address}), steps.append)
+    assert "pay: Training on the workers" in steps
+    assert values(firm, "pay_predicted") == alone
+
+
 def test_a_bad_scheduler_address_is_named(firm):
     with pytest.raises(KithError, match=r"No Dask scheduler with a worker answers at nonsense://127.0.0.1"):
         run_targets(Config(targets={"pay": MODEL}, compute={"scheduler": "nonsense://127.0.0.1"}), silent)
