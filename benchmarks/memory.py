@@ -3,6 +3,7 @@
 One model is fitted three times: in full batches, in full batches under a cap, and left to itself under that cap.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -29,6 +30,7 @@ def main(people: int = 100_000, cap_gb: float = 1.5, only: str = typer.Option(""
         right = predictions.frames["Person"].department_predicted[hidden.index] == hidden
         print(f"accuracy {right.mean():.3f}{', in mini-batches from files' * dataset.budget.space.mapped}")
         return
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")  # as the command does
     lines = []
     for name in ways:
         started, options = time.perf_counter(), [f"--people={people}", f"--cap-gb={cap_gb}", f"--only={name}"]

@@ -42,7 +42,7 @@ def main(
     only: Annotated[list[str] | None, typer.Option(help="A row to run. By default, all.")] = None,
 ) -> None:
     earlier = release(before)
-    with servers(folder.resolve() / str(people)) as db:
+    with servers(folder.resolve() / f"targets-{people}") as db:
         if not Path("loaded").exists():
             load(db, with_context(company(people)[0]))
             Path("loaded").touch()

@@ -75,6 +75,8 @@ def main() -> None:
     # PyTorch and Prefect make a million objects that live to the end: collecting less often saves seconds.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
+    # Arrow's allocator would reserve a gigabyte at once, which under `ulimit -d` leaves PyTorch no room to load.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
     # `embed` would load this compiler, which we never use, and which lists frozen objects as leaks at exit.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.

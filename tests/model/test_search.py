@@ -1,5 +1,6 @@
 """The searches of `auto` and `thorough`."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.estimators.base import in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.training import steps
 from kithgraph_gcn.training.consistency import Consistency
 from kithgraph_gcn.training.presets import AUTO
 from kithgraph_gcn.training.space import SearchSpace
@@ -89,6 +91,16 @@ def test_consistency_draws_a_prediction_towards_its_own_likeliest_class():
     logits = torch.tensor([[1.0, 0.0], [0.0, 0.0]], requires_grad=True)
     Consistency()(logits, step=100).backward()
     assert logits.grad.sign().tolist() == [[-1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(("layers", "batched", "expected"), [(2, False, True), (1, True, True), (2, True, False)])
+def test_products_that_cache_each_shape_are_not_used_on_sampled_ties(layers, batched, expected, monkeypatch):
+    dataset, used = prepared(teams(60)[:2], "salary"), []
+    tensors = tensors_of(dataset)
+    monkeypatch.setattr(steps, "quick_products", lambda: nullcontext(used.append(True)))
+    gcn = GCNEstimator(recipe=replace(AUTO[1], layers=layers, epochs=1), batched=batched)
+    gcn.fit_member(tensors, VisibleLabels.of(dataset.examples, tensors), 0, 0)
+    assert bool(used) == expected
 
 
 def test_the_space_varies_all_that_the_config_leaves_open():

@@ -73,5 +73,6 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
         averaged=recipe.averaged,
         bar=bar,
         device=device,
+        same_shapes=not batched or recipe.layers == 1,
     )
     return steps.train(loader.initial_weights(seed), batch_loss, stopping_error)

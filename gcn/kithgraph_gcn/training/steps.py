@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
@@ -20,6 +21,9 @@ from kithgraph_gcn.training.trained import TrainedNetwork
 _CHECKS_TO_JUDGE = 4  # before which a slow starter cannot be told from a loser
 _CHECKS_AHEAD = 8  # for which it is taken to gain as much as at its last two. Gains shrink, so that is generous
 
+BatchLoss = Callable[[Weights, int], torch.Tensor]
+StoppingError = Callable[[Weights], float | None]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Steps:
@@ -35,20 +39,22 @@ class Steps:
     bar: float = math.inf
     """Give up once the stopping error is plainly not going to get under this."""
     device: str = "cpu"
+    same_shapes: bool = True
+    """Whether the batches come in a few sizes only. `quick_products` keeps megabytes for each size that it meets."""
 
     def under(self, config: ModelConfig) -> Self:
         """The config's `epochs` count steps, and are then all taken."""
         steps = replace(self, learning_rate=config.learning_rate or self.learning_rate)
         return replace(steps, most=config.epochs, patience=None) if config.epochs else steps
 
-    @quick_products()
-    def train(
-        self,
-        initial: dict[str, Floats],
-        batch_loss: Callable[[Weights, int], torch.Tensor],
-        stopping_error: Callable[[Weights], float | None],
-    ) -> TrainedNetwork:
+    def train(self, initial: dict[str, Floats], batch_loss: BatchLoss, stopping_error: StoppingError) -> TrainedNetwork:
         """The weights with the lowest `stopping_error`. Where that is None, the training loss serves."""
+        with quick_products() if self.same_shapes else nullcontext():
+            return self._train(initial, batch_loss, stopping_error)
+
+    def _train(
+        self, initial: dict[str, Floats], batch_loss: BatchLoss, stopping_error: StoppingError
+    ) -> TrainedNetwork:
         optimizer = Optimizer(initial, self.learning_rate, self.weight_decay, self.device)
         kept = optimizer.averages if self.averaged else optimizer.weights
         best, best_error, best_step = initial, math.inf, 0
