@@ -42,6 +42,7 @@ from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.estimators.base import Runners
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gap_training import GapTraining
+from kithgraph_gcn.estimators.preset import train_preset
 from kithgraph_gcn.estimators.runners import on_this_machine
 from kithgraph_gcn.features import embedding
 from kithgraph_gcn.features.encoding import Feature
@@ -157,12 +158,14 @@ def train(
     labels, budget, tally = VisibleLabels.of(dataset.examples, tensors), dataset.budget, Tally(progress)
     with where(budget) as runner:
         run = runner(tensors, labels, tally)
-        preset = Ensemble.of_preset(dataset.config.model, budget, tensors, dataset.examples, run, tally)
-        usual, outputs, candidates = preset.fit_predict(tensors, labels, run)
-        estimators = tuple(each.estimator for each in candidates[: len(preset.estimators)])
+        candidates, baselines = train_preset(dataset.config.model, budget, tensors, labels, run, tally)
+        usual, outputs = Ensemble.of(
+            candidates, tensors, dataset.examples, plain=dataset.config.model.preset == "paper"
+        )
+        estimators = tuple(each.estimator for each in candidates)
         mixture, trials = GapTraining(usual, estimators, tensors, labels, budget.large, runner, progress)(outputs)
     columns = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
-    return Trained(dataset, tensors, labels, mixture, outputs, columns, candidates, trials)
+    return Trained(dataset, tensors, labels, mixture, outputs, columns, candidates + baselines, trials)
 
 
 def evaluate(trained: AnyTrained) -> Evaluation:

@@ -14,17 +14,20 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.estimators.base import in_turn
 from kithgraph_gcn.estimators.ensemble import Ensemble
 from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.estimators.preset import train_preset
+from kithgraph_gcn.estimators.propagation import Propagation
+from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.training import steps
 from kithgraph_gcn.training.consistency import Consistency
 from kithgraph_gcn.training.presets import AUTO
 from kithgraph_gcn.training.space import SearchSpace
-from tests.model.graphs import headline, prepared, teams, tensors_of
+from tests.model.graphs import QUICK, headline, prepared, teams, tensors_of
 
 THOROUGH = {"preset": "thorough", "trials": 7, "epochs": 10, "hidden": 8, "blend": False}
 
 
 def searched(people, ties, model, target="salary", **settings):
-    """The ensemble, its inputs, and the jobs that it took."""
+    """The estimators, their inputs, and the jobs that it took."""
     dataset, jobs = prepared((people, ties), target, model=model, **settings), []
     tensors, tally = tensors_of(dataset), Tally()
     labels = VisibleLabels.of(dataset.examples, tensors)
@@ -33,9 +36,9 @@ def searched(people, ties, model, target="salary", **settings):
         jobs.extend(job for job in wanted if isinstance(job.estimator, GCNEstimator))
         return in_turn(tensors, labels, tally)(wanted)
 
-    ensemble = Ensemble.of_preset(dataset.config.model, dataset.budget, tensors, dataset.examples, run, tally)
+    found = train_preset(dataset.config.model, dataset.budget, tensors, labels, run, tally)
     assert tally.done <= tally.expected
-    return ensemble, (tensors, labels), jobs
+    return [each.estimator for each in found.to_blend], (tensors, labels), jobs
 
 
 def test_a_recipe_that_is_clearly_behind_is_ended_early_and_one_that_is_not_goes_on():
@@ -50,9 +53,9 @@ def test_a_recipe_that_is_clearly_behind_is_ended_early_and_one_that_is_not_goes
 @pytest.mark.slow
 def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
     people, ties, _ = teams(150)
-    ensemble, (tensors, labels), jobs = searched(people, ties, THOROUGH)
+    estimators, (tensors, labels), jobs = searched(people, ties, THOROUGH)
     assert np.bincount([job.fold for job in jobs]).tolist() == [7] * 5
-    assert any(len(set(each.by_fold)) > 1 for each in ensemble.estimators)
+    assert any(len(set(each.by_fold)) > 1 for each in estimators)
 
     examples = labels.examples
     held, truth = np.flatnonzero(examples.split.train & (examples.split.fold == 2)), examples.truth.copy()
@@ -61,19 +64,40 @@ def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
         replace(labels, examples=replace(examples, truth=truth)),
         prepared((people, ties), "salary", THOROUGH),
     )
-    other = Ensemble.of_preset(
-        dataset.config.model, dataset.budget, tensors, changed.examples, in_turn(tensors, changed), Tally()
-    )
-    for ours, theirs in zip(ensemble.estimators, other.estimators, strict=True):
+    other = train_preset(dataset.config.model, dataset.budget, tensors, changed, in_turn(tensors, changed), Tally())
+    for ours, (theirs, _) in zip(estimators, other.to_blend, strict=True):
         np.testing.assert_array_equal(ours.predict(tensors, labels, held), theirs.predict(tensors, changed, held))
+
+
+@pytest.mark.parametrize("blend", [True, False])
+def test_scoring_the_peers_while_helpers_train_changes_no_candidate(blend):
+    dataset = prepared(teams(80)[:2], "salary", QUICK | {"blend": blend})
+    tensors = tensors_of(dataset)
+    labels = VisibleLabels.of(dataset.examples, tensors)
+    budgets = (replace(dataset.budget, helpers=count) for count in (0, 1))
+    alone, helped = (
+        train_preset(dataset.config.model, each, tensors, labels, in_turn(tensors, labels), Tally()) for each in budgets
+    )
+    assert len(alone.baselines) == (not blend)
+    for ours, theirs in zip(alone, helped, strict=True):
+        assert [each.estimator.name for each in ours] == [each.estimator.name for each in theirs]
+        np.testing.assert_array_equal([each.outputs for each in ours], [each.outputs for each in theirs])
+
+
+def test_an_ensemble_is_fitted_and_predicts_as_any_estimator_does():
+    dataset = prepared(teams(200)[:2], "salary")
+    tensors, examples = tensors_of(dataset), dataset.examples
+    labels, known = VisibleLabels.of(examples, tensors), np.flatnonzero(examples.split.train)
+    fitted = Ensemble(examples.task, (Trees(style="boosted"), Propagation())).fit(tensors, labels)
+    assert np.corrcoef(fitted.predict(tensors, labels, known)[:, 0], examples.values[known, 0])[0, 1] > 0.7
 
 
 def test_with_a_validation_split_there_is_one_search():
     people, ties, _ = teams(150)
     people["part"] = np.resize(["train", "train", "validation", "test"], 150)
-    ensemble, _, jobs = searched(people, ties, THOROUGH, split="part")
+    estimators, _, jobs = searched(people, ties, THOROUGH, split="part")
     assert np.bincount([job.fold for job in jobs]).tolist() == [7, 3, 3, 3, 3]
-    assert [len(each.members) for each in ensemble.estimators] == [5] * 3
+    assert [len(each.members) for each in estimators] == [5] * 3
 
 
 @pytest.mark.slow
