@@ -27,7 +27,7 @@ def list_runs(
 ) -> list[RunRecord]:
     """The newest first. `labels` finds the runs that share one; `current`, those whose predictions stand."""
     wanted = {"target": target, "labels": labels or None, "kind": kind, "status": status, "current": current}
-    found = db.read(query("runs/list"), **wanted, limit=limit)
+    found = db.read(query("runs/list"), wanted=wanted, limit=limit)
     return [_record(**row) for row in found]
 
 

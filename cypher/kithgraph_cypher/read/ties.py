@@ -101,6 +101,8 @@ def _read_among(
 def _read_context(db: Database, selection: Selection, rows: dict[str, pd.Index], ties: Ties) -> None:
     """Outwards from the people, a hop at a time, so that nodes which no one's ties lead to are never touched."""
     relations = [tie for tie in selection.relations if tie.context(selection.labels)]
+    if not relations:
+        return
     context = sorted({end for tie in relations for end in tie[::2]} - {*rows})
     unless = {label: rivals(db, label, selection.labels) for label in context}
     rim = {label: index.to_numpy() for label, index in rows.items()} | {label: joined([]) for label in context}

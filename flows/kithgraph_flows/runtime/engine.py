@@ -1,5 +1,7 @@
 """How Prefect runs our flows and tasks: it sees names, states and public errors, and never the data."""
 
+from __future__ import annotations  # or Pydantic would build a class for `State[Any]` at each start
+
 import time
 from collections.abc import Callable
 from contextlib import suppress
