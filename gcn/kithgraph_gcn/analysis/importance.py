@@ -26,6 +26,8 @@ def importance(
 
     Having no ties, or no known values, is unlike any shuffle. `outputs` has a row for everyone.
     """
+    labels.release()
+    labels = replace(labels, for_few=True)  # Everyone's sums would be held beside each shuffled copy of X.
     task, split, truth = labels.examples.task, labels.examples.split, labels.examples.truth
     fold = split.fold[split.held_out_rows]
     rows = split.sample(split.held_out_rows[fold <= np.sort(fold)[:_PEOPLE][-1]], 5 * _PEOPLE)
@@ -36,7 +38,7 @@ def importance(
     def gain(changed: GraphTensors, seen: VisibleLabels = labels) -> float:
         return error(model.predict(changed, seen.over(changed), rows)) / error(outputs[rows]) - 1
 
-    shuffles = _shuffles(tensors, labels, rows, outputs[rows]) if len(rows) >= SMALLEST_BIN else ()
+    shuffles = _shuffles(tensors, rows, outputs[rows]) if len(rows) >= SMALLEST_BIN else ()
     # Not a comprehension, whose variable would hold one copy of X while the next is made.
     found = list(starmap(lambda kind, name, shuffled: Importance(kind=kind, name=name, gain=gain(shuffled)), shuffles))
     gains: dict[tuple[InputKind, str], float] = {(each.kind, each.name): each.gain for each in found}
@@ -45,12 +47,12 @@ def importance(
         share = gain(tensors.with_ties(dict.fromkeys(range(len(types)), none))) / len(types)
         for each in types:
             gains["relationship", each.name] = max(share, gains.get(("relationship", each.name), 0))
-        gains["known", target] = gain(tensors, replace(labels, hidden=True, for_few=True))
+        gains["known", target] = gain(tensors, replace(labels, hidden=True))
     return tuple(sorted(found, key=lambda item: -item.gain)), gains
 
 
 def _shuffles(
-    tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats
+    tensors: GraphTensors, rows: Rows, outputs: Floats
 ) -> Iterator[tuple[Literal["property", "relationship"], str, GraphTensors]]:
     order, names = np.random.default_rng(0).permutation(tensors.people), list(tensors.spans)
     if len(names) > _MOST_PROPERTIES:
@@ -60,7 +62,6 @@ def _shuffles(
     for name in names:
         yield "property", name, tensors.with_property(name, order)
     tensors.release()
-    labels.release()
     moved = np.concatenate([order, np.arange(tensors.people, len(tensors.x))]).astype(np.int32)
     for position, each in enumerate(tensors.adjacency.types):
         ties = tensors.adjacency.stored[position].tocoo()

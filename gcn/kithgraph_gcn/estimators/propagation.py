@@ -1,6 +1,8 @@
 """Label propagation: known values diffused over all ties."""
 
-from kithgraph_gcn.arrays import Floats
+import numpy as np
+
+from kithgraph_gcn.arrays import Floats, chunks
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.estimators.base import CrossFitted, View
@@ -15,4 +17,7 @@ class Propagation(CrossFitted):
     def predict_member(
         self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
     ) -> list[Floats]:
-        return [labels.around(fold, rows)[:, -1, :-1] for fold, rows in views]
+        return [
+            np.vstack([labels.around(fold, rows[chunk])[:, -1, :-1] for chunk in chunks(len(rows))])
+            for fold, rows in views
+        ]

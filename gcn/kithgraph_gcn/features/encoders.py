@@ -29,7 +29,7 @@ def _sample(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _stack(columns: list[NDArray[Any]]) -> Floats:
-    return np.column_stack(columns).astype(np.float32)
+    return np.hstack([each if each.ndim > 1 else each[:, None] for each in columns], dtype=np.float32)
 
 
 _EXACT_COLUMNS = 1000  # up to which exact singular vectors take less time than importing the randomised method
