@@ -116,11 +116,11 @@ def test_the_paper_preset_is_kipf_and_wellings_model():
 @pytest.mark.parametrize("recipe", [*AUTO, replace(AUTO[1], self_weight="learned")], ids=lambda recipe: recipe.name)
 def test_cut_blocks_and_layer_by_layer_equal_the_whole_graph(recipe, monkeypatch):
     loader = Loader(*inputs_of(*teams(500, ties_each=1)[:2]), recipe)
-    gcn, rows = recipe.network(loader.initial_weights()).gcn, np.array([3, 41, 499])
+    gcn, rows = recipe.network(loader.initial_weights()).gcn, np.array([41, 499, 3])
     whole = gcn(*loader.batch(0, np.arange(500))[:2])[rows]
     assert_close(gcn(*loader.batch(0, rows)[:2]), whole)
     monkeypatch.setattr(batches, "CHUNK", 64)
-    assert_close(loader.states(gcn, rows)[rows], whole)
+    assert_close(loader.states(gcn, rows), whole)
 
 
 @pytest.mark.parametrize("target", ["salary", "team"])

@@ -50,7 +50,7 @@ class GCNEstimator(CrossFitted):
         loader, network = Loader(tensors, labels, recipe), recipe.network(self.members[member].weights)
         states = loader.states(network.gcn, np.concatenate([rows for _, rows in views]))
         for fold, rows in views:
-            parts = (rows[chunk] for chunk in chunks(len(rows)))
-            logits = [network.finish(states[part], loader.known(fold, part)) for part in parts]
+            theirs, states = np.split(states, [len(rows)])
+            logits = [network.finish(theirs[chunk], loader.known(fold, rows[chunk])) for chunk in chunks(len(rows))]
             results.append(labels.examples.task.activate(np.vstack(logits)))
         return results

@@ -57,15 +57,15 @@ class Loader:
         return self.labels.around(fold, rows) if self.recipe.known_values else None
 
     def states(self, gcn: GCN, rows: Rows) -> Floats:
-        """The last layer's output, filled in for `rows` at least: exact, layer by layer, a chunk at a time."""
-        operators, size, needed = self.operators, len(self.tensors.x), [np.unique(rows)]
+        """The last layer's output for each of `rows`: exact, layer by layer, a chunk at a time."""
+        operators, size, needed = self.operators, len(self.tensors.x), [rows]
         while len(needed) < self.recipe.layers:
             few = len(needed[0]) < _FEW_NODES * size
             read = read_by(needed[0], [each.matrix[needed[0]] for each in operators]) if few else np.ones(size, bool)
             needed.insert(0, np.flatnonzero(read))
         h = self.x
         for depth, nodes in enumerate(needed):
-            states = None
+            last, states = depth == len(needed) - 1, None  # The next layer looks the others up by node.
             for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes)):
                 part = nodes[chunk]
                 if not depth and self._can_gather:
@@ -73,8 +73,9 @@ class Loader:
                 else:
                     blocks = [each.block(each.matrix[part], part, None, part) for each in operators]
                     state = gcn.layer(depth, _matrix(h), blocks)
-                states = self.tensors.space.zeros((size, state.shape[1])) if states is None else states
-                states[part] = state
+                if states is None:
+                    states = self.tensors.space.zeros((len(rows) if last else size, state.shape[1]))
+                states[chunk if last else part] = state
             h = states
         return h
 
