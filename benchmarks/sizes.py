@@ -6,6 +6,7 @@ The databases stay in FOLDER, and are those of `benchmarks.speed`.
 import json
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -27,7 +28,11 @@ MATCH (p:Person {id: $like}) CREATE (new:Person {id: $id, level: p.level, city: 
 WITH p, new MATCH (p)-[:WORKS_WITH]-(other) CREATE (new)-[:WORKS_WITH]->(other)
 """
 _SMALL, _LARGE = 2000, 100_000  # people, at which the other commands are timed too
+_ROUNDS = 3  # for small graphs, the sides in turn: a slow spell of the machine can last a whole run
 _SETTLE_SECONDS = 45  # for the check that `serve` makes at its start or after a run, and its rest
+
+Measured = tuple[float, float | None]
+"""Seconds, and a score."""
 
 
 def main(
@@ -42,8 +47,9 @@ def main(
             warm_up()
             Path("kithgraph.toml").write_text(SERVE)
             for target in ("salary", "department") if size <= _SMALL else ("department",):
-                theirs, ours = (measure(db, command, target, size) for command in sides)
-                rows += [row(name, size, theirs[name], ours[name]) for name in ours]
+                rounds = range(_ROUNDS if size <= _SMALL else 1)
+                theirs, ours = zip(*([measure(db, side, target, size) for side in sides] for _ in rounds), strict=True)
+                rows += [row(name, size, middle(theirs, name), middle(ours, name)) for name in ours[0]]
             if size == _LARGE:
                 waits = ", ".join(f"{seconds:.1f} s" for seconds in newcomers_waits(db))
                 rows.append(["A newcomer under `serve`", f"{size:,}", "", waits, "", "", ""])
@@ -52,8 +58,8 @@ def main(
     show(["Work", "People", "Before", "Now", "Ratio", "Score before", "Score now"], rows)
 
 
-def measure(db: Database, command: list[str], target: str, size: int) -> dict[str, tuple[float, float | None]]:
-    """For each piece of work, its seconds and its score. Short ones are the median of three."""
+def measure(db: Database, command: list[str], target: str, size: int) -> dict[str, Measured]:
+    """By piece of work. `predict` and `explain` are the median of three."""
     execute(*KITHGRAPH, "clear", "--all", "--yes")
     run = execute(*command, "run", "--target", target, "--json")
     typer.echo(f"{size} {target}: {run.seconds:.1f} s, {json.loads(run.output)[0]['seconds']}", err=True)
@@ -62,6 +68,10 @@ def measure(db: Database, command: list[str], target: str, size: int) -> dict[st
         found["`predict`"] = median(execute(*command, "predict").seconds for _ in range(3)), None
         found["`explain`"] = median(execute(*command, "explain", key).seconds for key in (17, 170, 1700)), None
     return found
+
+
+def middle(rounds: Sequence[dict[str, Measured]], name: str) -> Measured:
+    return sorted(each[name] for each in rounds)[len(rounds) // 2]
 
 
 def score(db: Database, target: str, size: int) -> float:
@@ -73,7 +83,7 @@ def score(db: Database, target: str, size: int) -> float:
     return float(r2_score(np.log(truth.astype(float)), np.log(predicted)))
 
 
-def row(name: str, size: int, theirs: tuple[float, float | None], ours: tuple[float, float | None]) -> list[str]:
+def row(name: str, size: int, theirs: Measured, ours: Measured) -> list[str]:
     scores = [f"{each[1]:.3f}" if each[1] else "" for each in (theirs, ours)]
     return [name, f"{size:,}", f"{theirs[0]:.1f} s", f"{ours[0]:.1f} s", f"{theirs[0] / ours[0]:.1f}×", *scores]
 
