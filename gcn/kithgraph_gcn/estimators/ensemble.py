@@ -40,7 +40,7 @@ class Ensemble:
         """The calibrated blend, and its outputs for everyone. If `plain`, it always chooses the likeliest class."""
         rows = calibration_sample(examples)
         sampled = [Candidate(each, outputs[rows]) for each, outputs in candidates]
-        blended, kept = cls(examples.task, ()).blended(sampled, examples, rows)
+        blended, kept = cls.blended(examples.task, sampled, examples, rows)
         outputs = blended.mixed([candidates[at].outputs for at in kept], examples, np.arange(tensors.people))
         held_out = scored(tensors, examples, rows, outputs[rows])
         return replace(blended, task=examples.task.calibrated(held_out, examples.truth[rows], plain=plain)), outputs
@@ -49,11 +49,12 @@ class Ensemble:
         fitted = fit_all(self.estimators, labels.examples.split.folds, in_turn(tensors, labels))
         return self.of(as_candidates(fitted, tensors, labels), tensors, labels.examples)[0]
 
-    def blended(self, candidates: list[Candidate], examples: Examples, rows: Rows) -> tuple[Self, list[int]]:
+    @classmethod
+    def blended(cls, task: Task, candidates: list[Candidate], examples: Examples, rows: Rows) -> tuple[Self, list[int]]:
         """The blend of the `candidates` that earn a weight on `rows`, and which those are."""
         blend = Blend.fit([each.outputs for each in candidates], examples, rows)
         kept = np.flatnonzero(blend.weights.any(axis=0)).tolist()
-        return type(self)(self.task, tuple(candidates[at].estimator for at in kept), blend.only(kept)), kept
+        return cls(task, tuple(candidates[at].estimator for at in kept), blend.only(kept)), kept
 
     def mixed(self, outputs: list[Floats], examples: Examples, rows: Rows) -> Floats:
         assert self.blend

@@ -84,7 +84,7 @@ def tried(
             predicted = (each.predict(tensors, labels, rows) for each in estimators)
             parts.append((rows, support(tensors, labels, rows), tensors.x[rows], *predicted))
     rows, supports, own, *outputs = map(np.concatenate, zip(*parts, strict=True))
-    expert, kept = usual.blended(list(map(Candidate, estimators, outputs)), examples, rows)
+    expert, kept = Ensemble.blended(usual.task, list(map(Candidate, estimators, outputs)), examples, rows)
     mixed = expert.mixed([outputs[at] for at in kept], examples, rows)
     return replace(expert, task=usual.task.leaning(0)), Trial(examples, rows, Profile(supports, own, mixed))
 
