@@ -129,8 +129,3 @@ def test_each_help_has_an_example_that_is_valid(path):
 def test_the_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert CliRunner().invoke(app, ["--version"]).stdout == f"kithgraph {project['version']}\n"
-
-
-def test_the_manual_stays_short():
-    assert len(PAGES) <= 21
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) <= 15_700

@@ -111,6 +111,8 @@ class Audit(BaseModel, frozen=True):
     """The AUC with which the model's inputs and ties tell a person's group: 0.5 is not at all."""
     adjusted_for: tuple[str, ...] = ()
     """What makes people alike, for the adjusted gaps."""
+    not_adjusted_for: tuple[str, ...] = ()
+    """The inputs that are derived from the target, such as a bonus. Adjusting for them would hide a gap."""
 
     def gaps(self) -> list[str]:
         """Each flagged figure, as `measure of group`."""

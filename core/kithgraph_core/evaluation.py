@@ -1,4 +1,4 @@
-"""How good a model is. What is stored of it holds no one's value."""
+"""How good a model is. `disclosure` says what of it may be stored."""
 
 from pydantic import BaseModel, Field
 
@@ -14,6 +14,7 @@ METRIC_NAMES = {
     "macro_f1": "macro-F1",
     "auc": "AUC",
     "micro_f1": "micro-F1",
+    "mean_f1": "F1 a person",
     "recall_at_10": "recall at ten",
     "first_right": "first one right",
     "top_tenth": "in the top tenth",
@@ -52,7 +53,7 @@ def metric_name(name: str) -> str:
 
 def format_metric(name: str, value: float) -> str:
     if name != "mae":
-        return f"{value:.3f}"
+        return f"{value:.3f}".removesuffix("0")
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -112,6 +113,12 @@ class Evaluation(BaseModel, frozen=True):
     """What looks like a slip in the data. It names people and values, so it is never stored or logged."""
     health: Health | None = None
     """None in format 1. `reference` serves for both."""
+    dominant: int | None = None
+    """How many held-out people are left out, since they would dominate a figure. None if that was not checked."""
+    undominated: "Evaluation | None" = Field(None, exclude=True, repr=False)
+    """If anyone dominates one of these figures: all of them, measured without those people."""
+    rounded: bool = False
+    """Whether the figures are as the disclosure rules leave them."""
 
     @property
     def predictors(self) -> dict[str, str]:

@@ -89,3 +89,5 @@ class Outlook(BaseModel, frozen=True):
     groups: dict[str, Expected]
     closed: tuple[Closed, ...] = ()
     """The latest forecasts whose windows have closed, the newest first."""
+    rounded: bool = False
+    """Whether the figures are as the disclosure rules leave them."""

@@ -1,4 +1,4 @@
-"""The record of one run: what `(:KithRun)`, `--json` and `runs` show. It holds no one's value."""
+"""The record of one run: what `(:KithRun)`, `--json` and `runs` show. Only `disclosed` ones are stored."""
 
 import json
 import uuid
@@ -61,6 +61,8 @@ class RunRecord(BaseModel):
     evaluation: Evaluation | None = None
     outlook: Outlook | None = None
     """For a forecast: its window, the numbers to expect, and how earlier ones turned out."""
+    personal: tuple[str, ...] = ()
+    """The properties whose values are people, and so are not named in the stored record."""
     counts: dict[str, int] = Field(default_factory=dict)
     seconds: dict[str, float] = Field(default_factory=dict)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))

@@ -12,6 +12,7 @@ from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.read.extract import extract, narrowed
 from kithgraph_cypher.read.outputs import refuse_foreign
+from kithgraph_cypher.read.personal import personal_properties
 from kithgraph_cypher.read.runs import standing_run
 from kithgraph_cypher.write.lock import Lock, wait_until_free
 from kithgraph_cypher.write.runs import fail_run, save_run
@@ -72,7 +73,8 @@ class Run(ExitStack):
         save_run(self.lock, self.record)
 
     def finish(self, status: Literal["complete", "refused"]) -> RunRecord:
-        self.note(status=status, finished=datetime.now(UTC))
+        personal = (*self.record.personal, *personal_properties(self.db, self.record))
+        self.note(status=status, finished=datetime.now(UTC), personal=personal)
         save_run(self.lock, self.record)
         if self._reading and status == "complete":
             self._reading.after = self.record.id

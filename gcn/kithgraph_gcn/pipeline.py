@@ -293,4 +293,4 @@ def _restore(fitted: Fitted, graph: GraphData, selection: Selection) -> tuple[Gr
     space = plan(graph, selection, columns, len(people), len(mixture.task.prior), fitted.reading.config.model).space
     encoded = Encoded.of(preprocessor.features, columns, space)
     tensors = preprocessor.transform(graph, encoded, preprocessor.adjacency(graph, selection), space)
-    return tensors, VisibleLabels.of(examples, tensors)
+    return tensors, VisibleLabels.of(examples.pro_rated(fitted.reading.pro_rata, columns), tensors)

@@ -19,6 +19,7 @@ from kithgraph_gcn import tasks
 from kithgraph_gcn.data.examples import Reading
 from kithgraph_gcn.data.familiar import Familiar, Seen
 from kithgraph_gcn.data.position import Position
+from kithgraph_gcn.data.proportions import ProRata
 from kithgraph_gcn.data.repeats import Repeats
 from kithgraph_gcn.data.scales import Scales
 from kithgraph_gcn.data.sources import Source
@@ -117,9 +118,11 @@ _ESTIMATOR = one_of({
 _BLEND = record(Blend, weights="weights", part_temperatures="part_temperatures", temperature="temperature")
 _CONFIG = Codec(lambda config: config.model_dump(mode="json"), TargetConfig.model_validate)
 _REPEATS = record(Repeats, later="later", first="first", known="known")
-_SCALES = record(Scales, name="name", values=("values", many()), factors="factors", typical="typical", whole="whole")
+_SCALES = record(Scales, name="name", values=("values", many()), factors="factors", typical="typical", whole="whole",
+                 places="places")
 _READING = record(Reading, config=("config", _CONFIG), repeats=("repeats", optional(_REPEATS)),
-                  scales=("scales", optional(_SCALES)))
+                  scales=("scales", optional(_SCALES)),
+                  pro_rata=("pro_rata", optional(record(ProRata, name="name", usual="usual"))))
 
 _SEEN = record(Seen, name="name", values="values", low="low", high="high")
 _FAMILIAR = record(Familiar, properties=("properties", many(_SEEN)), least_ties="least_ties",

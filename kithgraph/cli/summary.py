@@ -133,8 +133,7 @@ def _show_findings(evaluation: Evaluation) -> None:
     for slip in evaluation.slips:
         say(f"  {slip}", "yellow")
     for audit in evaluation.audits:
-        gaps = f"gaps in {', '.join(audit.gaps())}" if audit.gaps() else "no gap beyond chance"
-        say(f"Audit by {audit.property}: {gaps if audit.groups else 'too few people to compare groups'}.")
+        say(f"Audit by {audit.property}: {sentences.audit_finding(audit, evaluation)}")
         if adjusted := list(sentences.adjusted_gaps(audit, evaluation.task == "regression")):
             say(" ".join([*adjusted, sentences.adjusted_for(audit)]))
 

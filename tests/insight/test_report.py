@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 import kithgraph
 from kithgraph_core.diagnostics import Confusion, Diagnostics
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import as_html, as_markdown
@@ -46,7 +47,7 @@ def _fitted(target):
 def record(target="pay", **fields):
     model = _fitted(target)
     given = {"evaluation": model.evaluation, "status": "complete", "counts": {"people": 400, "known": 390, "ties": 9}}
-    return RunRecord(selection=model.selection, **given | fields)
+    return disclosed(RunRecord(selection=model.selection, **given | fields))
 
 
 EVERY_KIND = pytest.mark.parametrize("target", ["pay", f"team {MARKUP}", "remote"], ids=["number", "classes", "two"])
@@ -146,7 +147,7 @@ def test_the_change_since_the_last_run():
     before.evaluation = before.evaluation.model_copy(update={"scores": changed})
     before.selection = before.selection.model_copy(update={"features": ("bonus",)})
     page = as_html(now, before)
-    for text in ("<td>+0.250</td>", "<td>−1,500</td>", "<td>+1,000</td>", "No longer used: <bdi>bonus"):
+    for text in ("<td>+0.25</td>", "<td>−1,500</td>", "<td>+1,000</td>", "No longer used: <bdi>bonus"):
         assert text in page
     assert "The model is the same" not in page
     assert "The model is the same" in as_html(record(kind="predict", model_id="1"), before)

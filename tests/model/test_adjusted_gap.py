@@ -79,3 +79,28 @@ def test_with_no_like_people_there_is_no_figure():
     people, _ = segregated(-0.1)
     bosses = people.id.groupby([people.gender, people.id // 50]).transform("first")
     assert gap_of(people, pd.DataFrame({"source": people.id, "target": bosses})) == {}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda pay, level, noise: 0.1 * pay * np.exp(0.08 * noise),
+        lambda pay, level, noise: (0.04 * level * pay * np.exp(0.15 * noise)).round(-2) * (level > 1),
+        lambda pay, level, noise: pay / 1.03 * np.exp(0.03 * noise),
+        lambda pay, level, noise: pay / np.exp(0.15 * level + 10.6) + 0.04 * noise,
+    ],
+    ids=["a bonus", "a bonus by level", "last year's pay", "a noisy compa-ratio"],
+)
+def test_the_gap_is_adjusted_for_causes_and_never_for_what_follows_from_the_pay(derive, seed):
+    people, ties = segregated(-0.06, seed=seed)
+    rng, woman = np.random.default_rng(100 + seed), people.gender == "f"
+    people["x1"] = rng.gamma(2, 1.5 + 0.4 * people.level - 0.5 * woman).round(1)  # tenure
+    people["x2"] = np.where(rng.random(1000) < 0.1 + 0.3 * woman, rng.uniform(15, 38, 1000), 40).round(1)  # hours
+    people["x3"] = np.rint(22 + people.x1 + rng.gamma(3, 3, 1000))  # age
+    people["salary"] *= np.exp(0.012 * people.x1) * people.x2 / 40
+    people["x7"] = derive(people.salary, people.level, rng.normal(size=1000))
+    dataset = prepared((people, ties), "salary", audit=["gender"], include=["x7"])
+    adjustment = Adjustment.of(dataset, tensors_of(dataset))
+    assert (adjustment.names, adjustment.derived) == (("level", "x1", "x2", "x3", TEAMS), ("x7",))
+    assert adjustment.gaps(people.gender.to_numpy(), 0.01)["f"].value == pytest.approx(-0.06, abs=0.015)

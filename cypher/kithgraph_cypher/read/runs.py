@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import ConfigError, DataError, as_known, near_miss
 from kithgraph_core.naming import SAMPLE_LABEL
 from kithgraph_core.run import RUN_FORMAT, RunRecord
@@ -89,4 +90,4 @@ def _record(record: str, status: str, reason: str | None, abandoned: bool) -> Ru
     if fields["format"] > RUN_FORMAT:
         raise DataError(f"A run has format {fields['format']}, and this release reads {RUN_FORMAT}. Upgrade Kithgraph.")
     outcome = {"status": "failed", "reason": ABANDONED} if abandoned else {"status": status, "reason": reason}
-    return RunRecord.model_validate(fields | outcome)
+    return disclosed(RunRecord.model_validate(fields | outcome))  # An earlier release stored exact figures.

@@ -6,6 +6,7 @@ from typing import Any
 
 import neo4j
 
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
@@ -18,12 +19,12 @@ TURNS_KEPT = 2000
 
 def save_run(lock: Lock, record: RunRecord) -> None:
     """Create or update the run. A complete one becomes the current one, in the same transaction."""
-    selection = record.selection
+    selection, stored = record.selection, _flat(disclosed(record))
 
     def work(tx: neo4j.ManagedTransaction) -> None:
         if record.status == "running":
             tx.run(query("runs/abandon"), target=selection.target, id=None, reason=ABANDONED).consume()
-        properties = _flat(record) | {"turn": lock.turn, "holder": lock.holder}
+        properties = stored | {"turn": lock.turn, "holder": lock.holder}
         tx.run(query("runs/save"), id=record.id, properties=properties).consume()
         if record.status == "complete":
             given = {"target": selection.target, "labels": selection.labels, "before": lock.turn - TURNS_KEPT}

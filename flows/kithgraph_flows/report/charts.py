@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from kithgraph_core.diagnostics import Bin, Curve
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_flows.report.facts import error_title
 from kithgraph_flows.report.numbers import amount, percent
 from kithgraph_flows.report.plot import Axis, Line, Mark, Plot
 
 PROMISED = 0.9
-_ERRORS = {"multilabel": "1 − F1", "link": "Hidden ties not found", "forecast": "Mean error of the probability"}
 
 
 def charts(evaluation: Evaluation) -> list[Plot]:
@@ -20,7 +20,7 @@ def charts(evaluation: Evaluation) -> list[Plot]:
         plots.append(_against_actual(bins, found.compressed) if numeric else calibration(bins))
         plots += [_coverage(bins, numeric, found.compressed)] if evaluation.spread else []
     if len(found.by_degree) > 1:
-        plots.append(_by_degree(found.by_degree, numeric, _ERRORS.get(evaluation.task, "Predicted wrong")))
+        plots.append(_by_degree(found.by_degree, numeric, error_title(evaluation)))
     if found.curve and len(found.curve.epochs) > 1:
         plots.append(_learning(found.curve))
     return plots
@@ -78,13 +78,13 @@ def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
     )
 
 
-def _by_degree(bins: Sequence[Bin], numeric: bool, wrong: str) -> Plot:
+def _by_degree(bins: Sequence[Bin], numeric: bool, title: str) -> Plot:
     errors, label = [0, *(each.y for each in bins)], amount if numeric else percent
     return Plot(
         "Error by degree",
         "People are grouped by how many others they are tied to, from the least connected to the most.",
         Axis.of_names("Mean degree of the group", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
-        Axis.around("Mean error", errors) if numeric else Axis.around(wrong, [0.05, *errors], percent),
+        Axis.around(title, errors) if numeric else Axis.around(title, [0.05, *errors], percent),
         bars=[Mark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
     )
 

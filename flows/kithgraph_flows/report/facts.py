@@ -3,13 +3,20 @@
 from typing import NamedTuple
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_flows.report import forecasts
-from kithgraph_flows.report.numbers import amount, percent, signed
+from kithgraph_flows.report.numbers import amount, fine_percent, percent, signed
 
 COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
+_ERROR_TITLES = {
+    "regression": "Mean error",
+    "multilabel": "1 − F1 a person",
+    "link": "Hidden ties not found",
+    "forecast": "Mean error of the probability",
+}
 
 
 class ClassRow(NamedTuple):
@@ -28,8 +35,8 @@ class Change(NamedTuple):
 
 
 def publishable(record: RunRecord) -> Evaluation | None:
-    """The run's evaluation, unless it rests on so few people that a score would describe them."""
-    evaluation = record.evaluation
+    """The run's evaluation as it is stored, unless it rests on so few people that a score would describe them."""
+    evaluation = disclosed(record).evaluation
     return evaluation if evaluation and evaluation.held_out >= SMALLEST_BIN else None
 
 
@@ -53,8 +60,9 @@ def how_good(evaluation: Evaluation, selection: Selection) -> str:
         lead = f"was off by {amount(ours['mae'])} on average"
         rivals = f"were off by {amount(trees['mae'])}, and a constant guess by {amount(constant['mae'])}"
     elif "accuracy" in ours:
-        lead = f"was right for {ours['accuracy']:.1%}"
-        rivals = f"were right for {trees['accuracy']:.1%}, and a constant guess for {constant['accuracy']:.1%}"
+        lead = f"was right for {fine_percent(ours['accuracy'])}"
+        theirs, guess = fine_percent(trees["accuracy"]), fine_percent(constant["accuracy"])
+        rivals = f"were right for {theirs}, and a constant guess for {guess}"
     else:
         name = evaluation.headline
         lead, rivals = f"scored {ours[name]:.2f} for {metric_name(name)}", f"scored {trees[name]:.2f}"
@@ -62,6 +70,19 @@ def how_good(evaluation: Evaluation, selection: Selection) -> str:
         f"Tested on {evaluation.held_out:,} known people whose values it had not seen, the model {lead}. "
         f"Decision trees without the graph {rivals}."
     )
+
+
+def left_out(evaluation: Evaluation) -> str:
+    """Whom the figures leave out, if anyone."""
+    if not (count := evaluation.dominant):
+        return ""
+    who = "one person, whose value is" if count == 1 else f"{count:,} people, whose values are"
+    return f"The figures leave out {who} so far from the rest as to dominate an average."
+
+
+def error_title(evaluation: Evaluation) -> str:
+    """What a group's `error` measures."""
+    return _ERROR_TITLES.get(evaluation.task, "Wrong")
 
 
 def class_rows(evaluation: Evaluation) -> list[ClassRow]:
@@ -86,7 +107,7 @@ def change(record: RunRecord, previous: RunRecord) -> Change:
         for name in filter(old.__contains__, now.metrics):
             gap = new[name] - old[name]
             texts = format_metric(name, old[name]), format_metric(name, new[name])
-            rows.append((metric_name(name), *texts, signed(amount(gap) if name == "mae" else f"{gap:.3f}")))
+            rows.append((metric_name(name), *texts, signed(amount(gap) if name == "mae" else format_metric(name, gap))))
         if now.coverage is not None and before.coverage is not None:
             points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
             rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))

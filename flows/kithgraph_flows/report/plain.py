@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.evaluation import Evaluation, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, forecasts, sentences
-from kithgraph_flows.report.numbers import amount, percent, signed
+from kithgraph_flows.report.numbers import amount, fine_percent, percent, signed
 
 _PHRASES = {
     "mae": "off by {} on average",
@@ -22,7 +22,7 @@ _PHRASES = {
 def score(evaluation: Evaluation) -> str:
     """Such as `off by 8,800 on average`."""
     metric = _metric(evaluation)
-    return _PHRASES.get(metric, f"at {{}} for {metric}").format(_figure(evaluation, "model"))
+    return _PHRASES.get(metric, f"at {{}} for {metric_name(metric)}").format(_figure(evaluation, "model"))
 
 
 def quality(run: RunRecord) -> Iterator[str]:
@@ -45,6 +45,7 @@ def quality(run: RunRecord) -> Iterator[str]:
     if "trees" in evaluation.scores:
         yield _against_rules(evaluation)
         yield from _weakest_class(evaluation)
+    yield from filter(None, [facts.left_out(evaluation)])
     yield evaluation.finding or evaluation.verdict
 
 
@@ -52,6 +53,8 @@ def against_earlier(run: RunRecord, previous: RunRecord | None) -> str | None:
     """The model beside the one that it replaces."""
     now, before = facts.publishable(run), previous and facts.publishable(previous)
     if not (previous and now and before and now.task == before.task) or run.model_id in (None, previous.model_id):
+        return None
+    if _metric(now) != _metric(before):
         return None
     return f"The model that it replaces was {score(before)} when it was trained, against {_figure(now, 'model')}."
 
@@ -95,7 +98,7 @@ def _metric(evaluation: Evaluation) -> str:
 
 def _figure(evaluation: Evaluation, predictor: str) -> str:
     value = evaluation.scores[predictor].metrics[metric := _metric(evaluation)]
-    return amount(value) if metric == "mae" else f"{value:.1%}"
+    return amount(value) if metric == "mae" else fine_percent(value)
 
 
 def _against_rules(evaluation: Evaluation) -> str:

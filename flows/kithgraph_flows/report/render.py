@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.evaluation import format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, forecasts, numbers, plain, plot, sentences
@@ -38,6 +39,7 @@ def as_svg(plots: Sequence[plot.Plot]) -> str:
 
 
 def _render(template: str, record: RunRecord, previous: RunRecord | None, **more: Any) -> str:
+    record, previous = disclosed(record), previous and disclosed(previous)
     context = {
         "run": record,
         "selection": record.selection,

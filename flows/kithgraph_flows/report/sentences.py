@@ -1,9 +1,9 @@
 """What the terminal, the report and its summary all say of an evaluation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from kithgraph_core.diagnostics import Audit
+from kithgraph_core.diagnostics import MEASURES, Audit
 from kithgraph_core.evaluation import GAP_NAMES, Evaluation, metric_name
 from kithgraph_flows.report.numbers import amount, percent, signed
 
@@ -82,5 +82,32 @@ def adjusted_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
 
 
 def adjusted_for(audit: Audit) -> str:
-    listed = " and ".join(filter(None, (", ".join(audit.adjusted_for[:-1]), *audit.adjusted_for[-1:])))
-    return f"The gap is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and it is no legal finding."
+    listed = _listed(audit.adjusted_for)
+    said = f"The gap is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and it is no legal finding."
+    derived = f" It is not adjusted for what follows from the target: {_listed(audit.not_adjusted_for)}."
+    return said + derived * bool(audit.not_adjusted_for)
+
+
+def audit_finding(audit: Audit, evaluation: Evaluation) -> str:
+    """What the audit compared and found, and what it did not compare."""
+    if not audit.groups:
+        return "too few people to compare groups."
+    compared = [name.replace("_", " ") for name in MEASURES[:-1] if getattr(audit.groups[0], name)]
+    lacking = [group.name for group in audit.groups if not group.adjusted_gap]
+    if audit.gaps():
+        found = f"gaps in {', '.join(audit.gaps())}."
+    elif lacking:
+        found = f"the model's {_listed(compared)} do not differ beyond chance."
+    else:
+        found = f"no gap beyond chance, in the known values or in the model's {_listed(compared)}."
+    if not lacking:
+        return found
+    if evaluation.task != "regression" and (evaluation.positive_class is None or evaluation.backtest):
+        what = "How often it happens to each group was" if evaluation.backtest else "The known values were"
+        return f"{found} {what} not compared: that takes a target that is an amount or has two classes."
+    whose = f" of {_listed(lacking)}" * (len(lacking) < len(audit.groups))
+    return f"{found} The known values{whose} were not compared, for want of like people in another group."
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -16,11 +16,16 @@ from scipy.sparse import csr_array, hstack
 from kithgraph_core.diagnostics import SMALLEST_BIN, AdjustedGap
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.dataset import Dataset
+from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import people_of
+from kithgraph_gcn.data.giveaways import gives_away
+from kithgraph_gcn.data.proportions import follows_from_target
 from kithgraph_gcn.data.proxies import proxy_reason
+from kithgraph_gcn.data.ratios import made_from_target
 from kithgraph_gcn.data.screens import audited_columns
 from kithgraph_gcn.data.teams import communities, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Level
 
 TEAMS = "the teams that the ties show"
@@ -37,6 +42,8 @@ class Adjustment:
     design: csr_array
     """[rows, all that is adjusted for]."""
     names: tuple[str, ...]
+    derived: tuple[str, ...]
+    """The inputs that follow from the target. They carry its gap, so adjusting for them would hide it."""
 
     @classmethod
     def of(cls, dataset: Dataset, tensors: GraphTensors) -> Self | None:
@@ -46,15 +53,20 @@ class Adjustment:
         rows = examples.split.sample(known[~pd.Index(examples.split.order[known]).duplicated()], _PEOPLE)
         if (level := examples.task.level(examples.truth[rows])) is None:
             return None
+        compared = ~np.isnan(level.values)
+        rows, level = rows[compared], level._replace(values=level.values[compared])
         audited = audited_columns(people_of(dataset.graph, selection.audit), selection)
         names = [name for name, column in tensors.columns.items() if not proxy_reason(column, audited)]
+        derived = [name for name in names if _is_derived(tensors.columns[name], dataset, rows)]
+        names = [name for name in names if name not in derived]
         blocks = [csr_array(tensors.x[rows, tensors.spans[name]]) for name in names]
         teams = [*tie_groups(tensors.adjacency), *communities(tensors.adjacency, large=True)]
         categories = [tensors.columns[name].codes for name in names if tensors.columns[name].kind == "category"]
+        blocks += [] if examples.shares is None else [csr_array(np.log(examples.shares[rows, None]))]
         blocks += [_flags(each[rows]) for each in (np.zeros(tensors.people, np.intp), *categories, *teams)]
         design = hstack(blocks, format="csr", dtype=np.float64)
         design.data /= np.sqrt(design.power(2).sum(axis=0))[design.indices]  # so that the solver needs few steps
-        return cls(rows, level, design, (*names, *[TEAMS] * bool(teams)))
+        return cls(rows, level, design, (*names, *[TEAMS] * bool(teams)), tuple(derived))
 
     def gaps(self, groups: NDArray[np.object_], flag_below: float) -> dict[str, AdjustedGap]:
         """Each of everyone's `groups` against the largest other, but for any with no like people to compare."""
@@ -90,6 +102,16 @@ class Adjustment:
         return np.asarray(
             values - self.design @ scipy.sparse.linalg.lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0]
         )
+
+
+def _is_derived(column: Column, dataset: Dataset, rows: Rows) -> bool:
+    """An input that gives the target away is derived from it too. It is here only if the user has asked for it."""
+    examples, target, columns = dataset.examples, dataset.selection.target, [*dataset.inputs.columns.values()]
+    if column.name in dataset.selection.named:
+        evidence = Evidence.of(examples, target)
+        if gives_away(column, evidence) or made_from_target(columns, evidence, among=[column.name]):
+            return True
+    return follows_from_target(column, columns, rows, np.asarray(examples.task.amounts(examples.truth[rows])), target)
 
 
 def _flags(groups: Rows) -> csr_array:

@@ -44,6 +44,7 @@ def audits(
                 groups=tuple(each.model_copy(update={"adjusted_gap": gaps.get(each.name)}) for each in compared),
                 recovery=_recovery(groups, tensors, split) if compared else None,
                 adjusted_for=adjustment.names if adjustment and gaps else (),
+                not_adjusted_for=adjustment.derived if adjustment and gaps else (),
             )
         )
     return tuple(found)

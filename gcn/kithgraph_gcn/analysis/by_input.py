@@ -15,12 +15,17 @@ from kithgraph_gcn.tasks.bins import coverage
 _MOST_INPUTS = 20  # tables, past which no one reads on
 
 
+def with_few_values(columns: Iterable[Column], people: pd.DataFrame) -> list[Column]:
+    """Those of people's own `columns` that get a table. They come in the order in which they matter."""
+    few = [each for each in columns if each.name in people and each.is_grouping and each.codes.max() < FEW_VALUES]
+    return few[:_MOST_INPUTS]
+
+
 def by_input(
     columns: Iterable[Column], people: pd.DataFrame, rows: Rows, errors: Errors
 ) -> dict[str, tuple[Group, ...]]:
-    """`errors` are those of `rows`. `columns` come in the order in which they matter."""
-    few = [each for each in columns if each.name in people and each.is_grouping and each.codes.max() < FEW_VALUES]
-    found = {each.name: _groups(each, people[each.name], rows, errors) for each in few[:_MOST_INPUTS]}
+    """`errors` are those of `rows`."""
+    found = {each.name: _groups(each, people[each.name], rows, errors) for each in columns}
     return {name: groups for name, groups in found.items() if len(groups) > 1}
 
 

@@ -35,6 +35,6 @@ def why_worse(new: Floats, current: Floats) -> str | None:
     if len(new) < 2 or not clear_gain(new, current, TOLERANCE):
         return None
     return (
-        f"The new model's out-of-fold error is {new.mean():.3g} against the current model's {current.mean():.3g}, "
+        f"The new model's out-of-fold error is {new.mean():.2g} against the current model's {current.mean():.2g}, "
         f"on the same {len(new):,} people."
     )

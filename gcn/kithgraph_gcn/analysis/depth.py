@@ -63,8 +63,9 @@ def study_depth(dataset: Dataset, tensors: GraphTensors, deepest: int, progress:
             gcn = GCNEstimator(recipe=recipe, device=config.device, batched=batched)
             members = [gcn.fit_member(tensors, labels, fold, config.seed + n) for n, fold in enumerate(folds)]
             fitted = replace(gcn, members=tuple(members))
+            offsets = examples.offsets(tensors.columns, rows)
             outputs = [fitted.predict_member(n, tensors, labels, [view])[0] for n, view in enumerate(views)]
-            score = examples.task.score(examples.truth[rows], np.vstack(outputs))
+            score = examples.task.score(examples.truth[rows], np.vstack(outputs) + offsets)
             energy = float(np.mean([_energy(Loader(tensors, labels, recipe), each, laplacian) for each in members]))
             trials.append(Trial(layers, residual, score.metrics[metric := examples.task.headline(score)], energy))
     start = np.random.default_rng(0).random(len(tensors.x))

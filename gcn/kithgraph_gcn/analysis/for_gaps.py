@@ -14,13 +14,16 @@ from kithgraph_gcn.tasks.bins import coverage
 _DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no score
 
 
-def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int) -> ForGaps:
-    """Each kind's trial, weighted to stand for the real gaps. With no gaps, it is the known people's."""
+def for_gaps(
+    mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int, without: Rows
+) -> ForGaps:
+    """Each kind's trial `without` some people, weighted to stand for the real gaps, or with none for the known."""
     assert mixture.router
     task, people, parts, columns = mixture.task, sum(each.gaps for each in trials), [], []
     for kind, (ensemble, (trial, weights, gaps)) in enumerate(zip(mixture.ensembles, trials, strict=True)):
         if gaps or not (kind or people):
             examples, rows, profile = trial
+            weights = weights * ~np.isin(rows, without)
             theirs = (
                 profile.scored(examples.split.group[rows]) if kind else scored(tensors, examples, rows, profile.outputs)
             )

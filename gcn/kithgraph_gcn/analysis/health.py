@@ -15,7 +15,8 @@ def health(tensors: GraphTensors, examples: Examples, target: str, outputs: Floa
     """`outputs` has a row for everyone."""
     rows, known = examples.split.calibration_rows, int(examples.split.train.sum())
     values = Input(kind="known", name=target, count=known, strays=examples.strays, gain=gains.get(("known", target), 0))
-    fit = examples.task.goodness(examples.values[rows], outputs[rows]) if len(rows) >= SMALLEST_BIN else None
+    task = examples.task
+    fit = task.goodness(task.encode(examples.truth[rows]), outputs[rows]) if len(rows) >= SMALLEST_BIN else None
     return Health(people=tensors.people, inputs=(values, *counted_inputs(tensors, gains)), fit=fit)
 
 

@@ -13,6 +13,7 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.kernel import times
 
 _TIE_BREAK = 1e-3  # people's worth of the constant guess, for those who have no one to go by
+_TINY_GROUP = 5  # known people, whose mean counts half as much as a large group's
 _BANDS = 10  # into which an amount or a date is cut
 
 
@@ -24,22 +25,31 @@ def of_neighbours(tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> F
 def of_best_input(columns: Iterable[Column], labels: VisibleLabels, rows: Rows) -> tuple[str, Floats] | None:
     """The usual value of those who have the same of one input, such as a level; and which input does that best."""
     examples = labels.examples
-    usable = [each for each in columns if each.is_grouping or each.kind in ("number", "date")]
-    found = {each.name: _of_groups(_groups(each), labels, rows) for each in usable}
+    usable = [each for each in columns if each.is_grouping or each.kind in ("number", "date", "tags")]
+    found = {each.name: _of_groups(_members(each), labels, rows) for each in usable}
     errors = {name: examples.task.squared_errors(examples.truth[rows], each).mean() for name, each in found.items()}
     return (best := min(errors, key=errors.__getitem__), found[best]) if found else None
 
 
-def _groups(column: Column) -> Rows:
-    """Those with no value are group 0."""
-    if column.is_grouping:
-        return column.codes + 1
-    return np.asarray(np.ceil(pd.Series(column.numbers).rank(pct=True) * _BANDS).fillna(0), np.intp)
+def _members(column: Column) -> csr_array:
+    """[people, groups]. A list puts someone in a group for each item, and those with no value are group 0."""
+    people, groups = np.arange(column.size), column.codes + 1
+    if column.kind == "tags":
+        people = np.append(people[~column.present], column.strings.index)
+        groups = np.append(groups[~column.present], pd.factorize(column.strings)[0] + 1)
+    elif not column.is_grouping:
+        groups = np.asarray(np.ceil(pd.Series(column.numbers).rank(pct=True) * _BANDS).fillna(0), np.intp)
+    return csr_array((np.ones(len(people), np.float32), (people, groups)))
 
 
-def _of_groups(groups: Rows, labels: VisibleLabels, rows: Rows) -> Floats:
-    members = csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
-    return _averaged(labels, rows, lambda people, messages: (members @ messages[: len(groups)])[groups[people]])
+def _of_groups(members: csr_array, labels: VisibleLabels, rows: Rows) -> Floats:
+    """Someone in several groups gets the mean of those groups' means, in which a tiny group counts for little."""
+
+    def summed(people: Rows, messages: Floats) -> Floats:
+        sums = members.T @ messages[: members.shape[0]]
+        return np.asarray(members[people] @ (sums / (sums[:, -1:] + _TINY_GROUP)))
+
+    return _averaged(labels, rows, summed)
 
 
 def _averaged(labels: VisibleLabels, rows: Rows, summed: Callable[[Rows, Floats], Floats]) -> Floats:

@@ -1,4 +1,4 @@
-"""What looks like a slip in the data: an amount with a zero too many, or one category under two names.
+"""What looks like a slip in the data: a mistyped amount, or one category under two names.
 
 Nothing is changed. A slip's own sentence names people and values, so only its count goes into a run's record.
 """
@@ -21,6 +21,7 @@ from kithgraph_gcn.features.columns import Column, read_column
 _FAR = 2.5  # times past the end of what is usual: no raise goes so far, and a lost or added zero goes further
 _NARROW = 8  # times, from one end of what is usual to the other. Where amounts span more, a zero does not show
 _LONG_TAIL = 30  # times, the same for everyone together: such amounts are often far from their own interval
+_ABSURD = 30  # times past the end of what is usual: even a chief seldom earns so many times the next best paid
 _SLACK = 1.3  # times past either end, within which the mended amount may lie
 _RARE, _FEW = 0.02, 2  # of the people, or so many: if more are far out, they are a group of their own
 _LEAST = 20  # values, from which something is usual
@@ -51,7 +52,11 @@ def with_slips(evaluation: Evaluation, inputs: Inputs, written: pd.DataFrame | N
         return evaluation
     listed = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
     note = f"What looks like a slip in the data: {listed}. Nothing was changed."
-    return evaluation.model_copy(update={"slips": tuple(named), "notes": (*evaluation.notes, note)})
+    others = evaluation.undominated
+    others = others and others.model_copy(update={"notes": (*others.notes, note)})
+    return evaluation.model_copy(
+        update={"slips": tuple(named), "notes": (*evaluation.notes, note), "undominated": others}
+    )
 
 
 def _find(inputs: Inputs, task: str, written: pd.DataFrame | None) -> Iterator[Slip]:
@@ -65,10 +70,10 @@ def _find(inputs: Inputs, task: str, written: pd.DataFrame | None) -> Iterator[S
         if column.kind == "category":
             yield from _spellings(column, people[column.name])
         elif column.kind == "number":
-            yield from _zeros(column, people.index, written if column.name == selection.target else None)
+            yield from _amounts(column, people.index, written if column.name == selection.target else None)
 
 
-def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iterator[Slip]:
+def _amounts(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iterator[Slip]:
     """An amount is held against the person's own interval, or else against everyone else's."""
     amounts = np.asarray(column.numbers, np.float64)
     if len(known := amounts[amounts > 0]) < _LEAST:
@@ -79,14 +84,27 @@ def _zeros(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iter
         own_low, own_high = (written[name].to_numpy(np.float64) for name in ("_low", "_high"))
         told = (own_low > 0) & (own_high <= _NARROW * own_low)
         low, high = np.where(told, own_low, low), np.where(told, own_high, high)
-    far = np.flatnonzero((amounts > 0) & (high <= _NARROW * low) & ((amounts > _FAR * high) | (amounts < low / _FAR)))
-    for row in far if len(far) <= 2 * few else ():
-        if zeros := _zeros_off(amounts[row], low[row], high[row], known):
+    beyond = np.maximum(amounts / high, low / np.where(amounts > 0, amounts, np.nan))
+    far = np.flatnonzero(
+        np.where(high <= _NARROW * low, beyond > _FAR, (high <= _LONG_TAIL * low) & (beyond > _ABSURD))
+    )
+    negative = np.flatnonzero((amounts < 0) & (high <= _LONG_TAIL * low))
+    for row in (row for rows in (negative, far) if len(rows) <= 2 * few for row in rows):
+        if mistake := _mistake(amounts[row], low[row], high[row], known):
             usual = (
                 f"{low[row]:,.10g} to {high[row]:,.10g}" if high[row] < 100 else f"{low[row]:,.0f} to {high[row]:,.0f}"
             )
             who = f"{keys.name} {keys[row : row + 1].tolist()[0]}"
-            yield Slip(column.name, f"{column.name} {amounts[row]:,.12g} of {who} may have {zeros}: {usual} is usual.")
+            yield Slip(
+                column.name, f"{column.name} {amounts[row]:,.12g} of {who} may have {mistake}: {usual} is usual."
+            )
+
+
+def _mistake(amount: float, low: float, high: float, known: Doubles) -> str | None:
+    if amount < 0:
+        return "the wrong sign"
+    is_absurd = amount > _ABSURD * high or (amount < low / _ABSURD and high >= _COUNTS)
+    return _zeros_off(amount, low, high, known) or ("a typing error, or another unit" if is_absurd else None)
 
 
 def _zeros_off(amount: float, low: float, high: float, known: Doubles) -> str | None:

@@ -17,6 +17,7 @@ from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import Examples, Reading, people_of
 from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.nominal import are_codes
+from kithgraph_gcn.data.proportions import ProRata
 from kithgraph_gcn.data.repeats import Repeats
 from kithgraph_gcn.data.scales import Scales
 from kithgraph_gcn.data.splits import roles_of
@@ -77,6 +78,7 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Dat
     # No prediction could be written without the property that tells the scales apart.
     inputs = inputs.screened(people, evidence, needed=(reading.scales.name,) if reading.scales else ())
     graph, selection, columns, split = inputs.graph, inputs.selection, inputs.columns, examples.split
+    reading, examples = _pro_rated(reading, examples, columns, evidence)
     budget = plan(graph, selection, columns, int(split.train.sum()), len(examples.task.prior), config.model)
     if not (config.model.preset == "paper" and split.validation.any()):
         split = replace(split, folds=budget.folds)
@@ -119,12 +121,25 @@ def _examples(
     return reading, examples, reason
 
 
+def _pro_rated(
+    reading: Reading, examples: Examples, columns: dict[str, Column], evidence: Evidence
+) -> tuple[Reading, Examples]:
+    """Where an amount is in proportion to one of the inputs, such as paid hours, it is learnt pro rata."""
+    found = None if evidence.classes else ProRata.find(columns.values(), evidence.rows, evidence.truth, evidence.target)
+    task = examples.task.pro_rated(evidence.truth, found.shares(columns, evidence.rows)) if found else None
+    if not task:
+        return reading, examples
+    return replace(reading, pro_rata=found), replace(examples, task=task).pro_rated(found, columns)
+
+
 def _notes(reading: Reading) -> Iterator[str]:
     if reading.repeats:
         yield (
             f"Records that repeat another person's: {len(reading.repeats.later):,}. "
             "Repeats share a fold, and do not read each other's value."
         )
+    if reading.pro_rata:
+        yield f"The amounts are in proportion to '{reading.pro_rata.name}', so they are predicted pro rata."
     if reading.scales:
         yield (
             f"The amounts are on several scales, which '{reading.scales.name}' tells apart. Each person is predicted "

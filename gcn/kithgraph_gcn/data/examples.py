@@ -11,9 +11,11 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, concerned
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.data.proportions import ProRata
 from kithgraph_gcn.data.repeats import Repeats
 from kithgraph_gcn.data.scales import Scales
 from kithgraph_gcn.data.splits import Split, key_hashes, random_folds, roles_of
+from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Task, Truth
 
 LABEL_COLUMN = ":label"
@@ -40,6 +42,7 @@ class Reading:
     config: TargetConfig
     repeats: Repeats | None = None
     scales: Scales | None = None
+    pro_rata: ProRata | None = None
 
     def examples(self, people: pd.DataFrame, selection: Selection, task: Task, folds: int) -> "Examples":
         """Each part of a split is read apart, so that the values of its `test` people decide nothing."""
@@ -78,6 +81,18 @@ class Examples:
     scales: Scales | None = None
     scale: Doubles | None = None
     """By what each person's amount was divided, where the target has several scales. NaN if nothing tells."""
+    pro_rata: ProRata | None = None
+    shares: Doubles | None = None
+    """Each person's share of the usual hours, where the target is in proportion to those."""
+
+    def pro_rated(self, pro_rata: ProRata | None, columns: dict[str, Column]) -> "Examples":
+        return replace(self, pro_rata=pro_rata, shares=pro_rata.shares(columns) if pro_rata else None)
+
+    def offsets(self, columns: dict[str, Column], rows: Rows) -> Floats:
+        """What the hours in `columns` add to the estimators' outputs for `rows`."""
+        if not self.pro_rata:
+            return np.zeros((len(rows), 1), np.float32)
+        return self.task.offsets(self.pro_rata.shares(columns, rows))
 
     @cached_property
     def gaps(self) -> Mask:
@@ -102,4 +117,6 @@ class Examples:
         values = np.zeros((len(self.truth), len(self.task.prior)), np.float32)
         usable = self.split.train | self.split.validation
         values[usable] = self.task.encode(self.truth[usable])
+        if self.shares is not None:
+            values[usable] -= self.task.offsets(self.shares[usable])
         return values

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, Column, read_column
+from kithgraph_gcn.tasks.regression import as_written, decimal_places
 
 _APART = 7  # times, between neighbouring groups' medians: no step in rank pays that, but years for months do
 _EMPTY, _TAIL = 2, 0.05  # times, between the two sides' nearest tails; which are so much of each
@@ -29,6 +30,7 @@ class Scales:
     typical: float
     """The largest group's median."""
     whole: bool
+    places: int | None = None
 
     @classmethod
     def find(cls, people: pd.DataFrame, columns: Iterable[Column], rows: Rows, amounts: Doubles) -> Self | None:
@@ -42,7 +44,7 @@ class Scales:
                 typical = float(groups["median"][groups["size"].idxmax()])
                 factors = groups["median"].to_numpy() / typical
                 factors = np.where((factors < _SAME) & (factors > 1 / _SAME), 1.0, factors)
-                return cls(column.name, tuple(groups.index), factors, typical, whole)
+                return cls(column.name, tuple(groups.index), factors, typical, whole, decimal_places(amounts))
         return None
 
     def factors_of(self, people: pd.DataFrame, amounts: Doubles) -> Doubles:
@@ -58,7 +60,7 @@ class Scales:
         """Someone whose scale nothing tells is unfamiliar, and their interval spans all the scales."""
         otherwise = {"": 1, "_low": self.factors.min(), "_high": self.factors.max()}
         amounts = {name: written[name] * np.nan_to_num(factors, nan=factor) for name, factor in otherwise.items()}
-        amounts = {name: each.round().astype(np.int64) if self.whole else each for name, each in amounts.items()}
+        amounts = {name: as_written(each.to_numpy(), self.whole, self.places) for name, each in amounts.items()}
         return written.assign(**amounts, _unfamiliar=written["_unfamiliar"] | np.isnan(factors))
 
 

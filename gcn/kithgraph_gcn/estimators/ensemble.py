@@ -41,7 +41,9 @@ class Ensemble:
         rows = calibration_sample(examples)
         sampled = [Candidate(each, outputs[rows]) for each, outputs in candidates]
         blended, kept = cls.blended(examples.task, sampled, examples, rows)
-        outputs = blended.mixed([candidates[at].outputs for at in kept], examples, np.arange(tensors.people))
+        everyone = np.arange(tensors.people)
+        offsets = examples.offsets(tensors.columns, everyone)
+        outputs = blended.mixed([candidates[at].outputs for at in kept], examples, everyone, offsets)
         held_out = scored(tensors, examples, rows, outputs[rows])
         return replace(blended, task=examples.task.calibrated(held_out, examples.truth[rows], plain=plain)), outputs
 
@@ -56,12 +58,13 @@ class Ensemble:
         kept = np.flatnonzero(blend.weights.any(axis=0)).tolist()
         return cls(task, tuple(candidates[at].estimator for at in kept), blend.only(kept)), kept
 
-    def mixed(self, outputs: list[Floats], examples: Examples, rows: Rows) -> Floats:
+    def mixed(self, outputs: list[Floats], examples: Examples, rows: Rows, offsets: Floats) -> Floats:
         assert self.blend
-        return self.task.bounded(self.blend(outputs, examples, rows))
+        return self.task.bounded(self.blend(outputs, examples, rows) + offsets)
 
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        return self.mixed(predict_all(self.estimators, tensors, labels, rows), labels.examples, rows)
+        outputs, examples = predict_all(self.estimators, tensors, labels, rows), labels.examples
+        return self.mixed(outputs, examples, rows, examples.offsets(tensors.columns, rows))
 
 
 def scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:

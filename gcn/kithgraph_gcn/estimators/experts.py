@@ -82,10 +82,11 @@ def tried(
         examples = labels.examples
         if len(rows := np.intersect1d(everyone, examples.split.calibration_rows)):
             predicted = (each.predict(tensors, labels, rows) for each in estimators)
-            parts.append((rows, support(tensors, labels, rows), tensors.x[rows], *predicted))
-    rows, supports, own, *outputs = map(np.concatenate, zip(*parts, strict=True))
+            offsets = examples.offsets(tensors.columns, rows)
+            parts.append((rows, support(tensors, labels, rows), tensors.x[rows], offsets, *predicted))
+    rows, supports, own, offsets, *outputs = map(np.concatenate, zip(*parts, strict=True))
     expert, kept = Ensemble.blended(usual.task, list(map(Candidate, estimators, outputs)), examples, rows)
-    mixed = expert.mixed([outputs[at] for at in kept], examples, rows)
+    mixed = expert.mixed([outputs[at] for at in kept], examples, rows, offsets)
     return replace(expert, task=usual.task.leaning(0)), Trial(examples, rows, Profile(supports, own, mixed))
 
 
@@ -97,12 +98,13 @@ def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, suppor
     assert usual.blend
     tensors, labels, rows = graph
     examples, outputs = labels.examples, [each.predict(tensors, labels, rows) for each in twins]
-    profile = Profile.of(tensors, rows, support(tensors, labels, rows), usual.mixed(outputs, examples, rows))
+    offsets = examples.offsets(tensors.columns, rows)
+    profile = Profile.of(tensors, rows, support(tensors, labels, rows), usual.mixed(outputs, examples, rows, offsets))
     common = Trial(examples, rows, profile).common
     temperature = usual.task.fit_temperature(profile.outputs[common], examples.values[rows[common]])
     blend = replace(usual.blend, temperature=usual.blend.temperature * temperature)
     expert = replace(usual, blend=blend, task=usual.task.leaning(temperature))  # so that it chooses as `usual` does
-    return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows)))
+    return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows, offsets)))
 
 
 def calibrated(expert: Ensemble, trial: Trial, weights: Doubles) -> Ensemble:

@@ -172,15 +172,22 @@ def _check(name: str, config: TargetConfig) -> None:
 
 
 def _one_each(stored: csr_array, about: Mask, *, insist: bool) -> Way | None:
-    """The direction in which people have one such tie: as to a spouse, to a manager, or from one."""
+    """The direction in which people have one such tie: as to a spouse, to a manager, or from one.
+
+    In a flat hierarchy, nearly everyone also has just one tie in either direction. So a direction in which many ties
+    lead to each far end comes first, or else a manager's reports would pass for their boss.
+    """
     shares: dict[Way, float] = {}
+    fitting: dict[Way, bool] = {}
     for way in ("undirected", "out", "in"):
         wanted = oriented(stored, way)[0]
         counts = np.diff(wanted.indptr)[about]
         shares[way] = (counts == 1).sum() / max(1, (counts > 0).sum())
-        usual = (counts > 0).mean() >= _USUAL or wanted.nnz >= _FAN_IN * len(np.unique(wanted.indices))
-        if shares[way] >= _ONE_EACH and usual:
-            return way
+        fans_in = wanted.nnz >= _FAN_IN * len(np.unique(wanted.indices))
+        if shares[way] >= _ONE_EACH and (fans_in or (counts > 0).mean() >= _USUAL):
+            fitting[way] = fans_in and way != "undirected"
+    if fitting:
+        return max(fitting, key=fitting.__getitem__)
     return max(shares, key=shares.__getitem__) if insist else None
 
 

@@ -44,7 +44,7 @@ class Scored(NamedTuple):
 
 
 class Level(NamedTuple):
-    """One number a person, and how a difference in it is told."""
+    """One number a person, or NaN for one who is not to be compared; and how a difference in it is told."""
 
     values: Doubles
     told: Callable[[float], float]
@@ -172,6 +172,14 @@ class Task(ABC):
     def leaning(self, power: float) -> Self:
         """This task, favouring rare outcomes to that power of how it does now: with 0, not at all."""
         return self
+
+    def pro_rated(self, truth: Truth, shares: Doubles) -> Self | None:
+        """This task for a truth that is in proportion to some `shares`, if it can be."""
+        return None
+
+    def offsets(self, shares: Doubles) -> Floats:
+        """What such `shares` add to people's outputs."""
+        raise NotImplementedError
 
     def bounded(self, outputs: Floats) -> Floats:
         """The blend's outputs, held within what the target can be."""

@@ -192,6 +192,7 @@ class Multilabel(Task):
         metrics = {
             "micro_f1": 2 * right.sum() / (chosen.sum() + truth.sum()),
             "macro_f1": by_item.sum() / max(1, len(by_item)),
+            "mean_f1": (2 * (chosen * truth[:, :-1]).sum(axis=1) / (chosen.sum(axis=1) + truth.sum(axis=1))).mean(),
             "precision": right.sum() / chosen.sum(),
             "recall": right.sum() / truth.sum(),
         }

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,9 @@ Scale = Literal["linear", "log", "asinh"]
 _HUBER = 1.5  # standard deviations, past which an error counts linearly
 _WILD = 0.01  # of the values at each end, which do not decide the scale
 _SKEWED, _HEAVY_TAILED = 0.5, 5  # third and fourth moments; a normal distribution has 0 and 3
+_SLIP = 30  # times past nearly all the others: such an amount is mistyped, and has no part in an adjusted gap
+_MOST_PLACES = 6  # decimals: values with more were computed, not rounded
+_EXACT = 1e-3  # the spread of logarithms under which everyone has one rate, and there is nothing to standardise
 _LARGEST_EXPONENT, _LARGEST_WHOLE = 700, 9e18  # that a float, and Neo4j's integer, can hold
 
 
@@ -41,7 +45,7 @@ class Regression(Task):
     headlines = ("r2_log", "r2")
     categorical = False
     stored: ClassVar[Mapping[str, Field]] = {
-        **{name: name for name in ("scale", "unit", "centre", "spread", "low", "high", "whole", "signed")},
+        **{name: name for name in ("scale", "unit", "centre", "spread", "low", "high", "whole", "signed", "places")},
         "intervals": ("intervals", INTERVALS),
     }
 
@@ -53,6 +57,8 @@ class Regression(Task):
     high: float
     whole: bool
     signed: bool
+    places: int | None = None
+    """To how many decimals an amount is written. None writes them all."""
     intervals: Intervals | None = None
 
     @classmethod
@@ -60,28 +66,24 @@ class Regression(Task):
         values = known.values.to_numpy(np.float64)
         if not np.ptp(values):
             raise one_value(name)
-        tame = np.clip(
-            values, np.quantile(values, _WILD, method="higher"), np.quantile(values, 1 - _WILD, method="lower")
-        )
-        tame = tame if np.ptp(tame) else values
-        scale, unit = _likeliest_scale(tame)
-        scaled = _scaled(values, scale, unit)
-        bottom, low, high, top = np.quantile(_scaled(tame, scale, unit), [0, 0.25, 0.75, 1])
-        margin = max(high - low, (top - bottom) / 4)
-        low, high = max(bottom - margin, scaled.min() - margin / 4), min(top + margin, scaled.max() + margin / 4)
-        held = np.clip(scaled, low, high)
-        centre, spread = float(held.mean()), float(held.std())
         return cls(
             spelling=known.spelling,
-            scale=scale,
-            unit=unit,
-            centre=centre,
-            spread=spread,
-            low=float((low - centre) / spread),
-            high=float((high - centre) / spread),
+            **_standardisation(values, *_likeliest_scale(_tamed(values))),
             whole=known.values.dtype.kind == "i" and pd.api.types.infer_dtype(stored) != "floating",
             signed=bool(values.min() < 0),
+            places=decimal_places(values),
         )
+
+    def pro_rated(self, truth: Doubles, shares: Doubles) -> Self | None:
+        """On a log scale, where a share is an offset. The bounds leave room for half the least share."""
+        if _tamed(truth).min() <= 0 or np.log(_tamed(truth / shares)).std() < _EXACT:
+            return None
+        task = replace(self, **_standardisation(truth / shares, "log", 0.0))
+        below, above = task.offsets(np.array([shares.min() / 2, shares.max()]))[:, 0].tolist()
+        return replace(task, low=task.low + below, high=task.high + above)
+
+    def offsets(self, shares: Doubles) -> Floats:
+        return np.asarray(np.log(shares)[:, None] / self.spread, np.float32)
 
     @property
     def prior(self) -> Floats:
@@ -130,7 +132,7 @@ class Regression(Task):
         centre, half = scored.outputs[:, 0], self.intervals.half_widths(scored)
         amounts = map(self.decode, (centre, centre - half, centre + half))
         return {
-            suffix: np.rint(np.clip(each, -_LARGEST_WHOLE, _LARGEST_WHOLE)).astype(np.int64) if self.whole else each
+            suffix: as_written(each, self.whole, self.places)
             for suffix, each in zip(self.suffixes, amounts, strict=True)
         }
 
@@ -143,8 +145,7 @@ class Regression(Task):
         return Score(metrics=metrics)
 
     def errors(self, truth: Doubles, outputs: Floats, written: pd.DataFrame) -> Errors:
-        held = self.encode(truth)[:, 0]
-        bias, scaled = self.decode(outputs[:, 0]) - self.decode(held), outputs[:, 0] - held
+        bias, scaled = self.decode(outputs[:, 0]) - truth, outputs[:, 0] - self.encode(truth)[:, 0]
         covered = (written["_low"] <= truth) & (truth <= written["_high"])
         return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
 
@@ -154,11 +155,10 @@ class Regression(Task):
     def level(self, truth: Doubles) -> Level:
         """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
         held = self.decode(self.encode(truth)[:, 0])
-        return (
-            Level(np.log(held), np.expm1)
-            if held.min() > 0 and truth.min() > 0
-            else Level(held / np.abs(held).mean(), float)
-        )
+        if (tame := _tamed(truth)).min() > 0:
+            is_slip = (truth < tame.min() / _SLIP) | (truth > tame.max() * _SLIP)
+            return Level(np.log(np.where(is_slip, np.nan, np.maximum(held, tame.min() / _SLIP))), np.expm1)
+        return Level(held / np.abs(held).mean(), float)
 
     def translated(self, outputs: Floats, source: Self) -> Floats:
         return self.encode(source.decode(outputs[:, 0]))
@@ -167,9 +167,8 @@ class Regression(Task):
         return float((self.decode(outputs) - self.decode(without))[0])
 
     def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
-        return (
-            float(np.abs(outputs[:, 0] - self._standard(truth)).mean() * self.spread) if self.scale == "log" else None
-        )
+        """A wild value counts as the nearest that the model can predict, since a negative one has no logarithm."""
+        return float(np.abs(outputs - self.encode(truth)).mean() * self.spread) if self.scale == "log" else None
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         typical = None if self.signed else float(self.decode(values.mean(axis=0))[0])
@@ -177,7 +176,7 @@ class Regression(Task):
 
     def diagnose(self, truth: Doubles, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
         bins = []
-        for rows in groups_by(outputs[:, 0], 20):
+        for rows in groups_by(outputs[:, 0], 12):
             mean, spread = self.encode(truth[rows]).mean(), self.encode(truth[rows]).std()
             x, y, low, high = self.decode(np.array([outputs[rows].mean(), mean, mean - spread, mean + spread]))
             bins.append(Bin(people=len(rows), x=x, y=y, low=low, high=high, coverage=coverage(errors.covered, rows)))
@@ -185,6 +184,37 @@ class Regression(Task):
 
     def _standard(self, truth: Doubles) -> Doubles:
         return (_scaled(truth, self.scale, self.unit) - self.centre) / self.spread
+
+
+def decimal_places(values: Doubles) -> int | None:
+    """As many as the known values have, or more where that could not show a hundredth of their spread."""
+    fitting = (it for it in range(_MOST_PLACES + 1) if np.isclose(values.round(it), values, 1e-12).mean() >= 1 - _WILD)
+    places = next(fitting, None)
+    return None if places is None else max(places, math.ceil(2 - math.log10(_tamed(values).std())))
+
+
+def as_written(amounts: Doubles, whole: bool, places: int | None) -> NDArray[np.number]:
+    if whole:
+        return np.asarray(np.rint(np.clip(amounts, -_LARGEST_WHOLE, _LARGEST_WHOLE)), np.int64)
+    return amounts if places is None else amounts.round(places)
+
+
+def _tamed(values: Doubles) -> Doubles:
+    """The values, with the wildest few at each end moved in to the next."""
+    tame = np.clip(values, np.quantile(values, _WILD, method="higher"), np.quantile(values, 1 - _WILD, method="lower"))
+    return tame if np.ptp(tame) else values
+
+
+def _standardisation(values: Doubles, scale: Scale, unit: float) -> dict[str, Any]:
+    """The fields of a `Regression` that put `values` on a standard scale."""
+    scaled = _scaled(values, scale, unit)
+    bottom, low, high, top = np.quantile(_scaled(_tamed(values), scale, unit), [0, 0.25, 0.75, 1])
+    margin = max(high - low, (top - bottom) / 4)
+    low, high = max(bottom - margin, scaled.min() - margin / 4), min(top + margin, scaled.max() + margin / 4)
+    held = np.clip(scaled, low, high)
+    centre, spread = float(held.mean()), float(held.std())
+    bounds = {"low": float((low - centre) / spread), "high": float((high - centre) / spread)}
+    return {"scale": scale, "unit": unit, "centre": centre, "spread": spread, **bounds}
 
 
 def _likeliest_scale(values: Doubles) -> tuple[Scale, float]:

@@ -1,0 +1,109 @@
+"""The disclosure rules: what a run's record may say once it is stored, logged or drawn as a report.
+
+They are those of statistical offices. No figure stands for fewer than ten people, none is dominated by one or two,
+and each is rounded so far that the difference between two runs tells nothing of a person who was added between them.
+No label is a person. Only whoever started the run sees its exact figures.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+
+from kithgraph_core.diagnostics import Audit
+from kithgraph_core.disclosure.personal import are_people
+from kithgraph_core.disclosure.rounding import changed, rounded_evaluation, rounded_outlook
+from kithgraph_core.evaluation import Evaluation, ForGaps, Score
+from kithgraph_core.groups import NOT_RECORDED, POOLED
+from kithgraph_core.run import RunRecord
+
+Scored = TypeVar("Scored", Score, ForGaps)
+
+_UNCLIPPED = 1.1  # times the mean of the clipped errors, past which an older record's mean error is a few people's
+
+
+def labels_of(record: RunRecord) -> dict[str, set[str]]:
+    """By property, its values that `record` has as names of classes and groups."""
+    found: list[tuple[str, Iterable[str]]] = []
+    if (evaluation := record.evaluation) and not evaluation.rounded:
+        confusion = evaluation.diagnostics.confusion
+        classes = [*evaluation.scores["model"].recall, *(confusion.classes if confusion else ())]
+        found += [(record.selection.target, classes)]
+        found += [(name, [it.name for it in groups]) for name, groups in evaluation.diagnostics.by_input.items()]
+        found += [(audit.property, [it.name for it in audit.groups]) for audit in evaluation.audits]
+    if record.outlook and not record.outlook.rounded and (question := record.selection.forecast) and question.by:
+        found += [(question.by, record.outlook.groups)]
+    return {name: named for name, labels in found if (named := {*labels} - {POOLED, NOT_RECORDED})}
+
+
+def disclosed(record: RunRecord) -> RunRecord:
+    """Gives `record` as it may be handed on. One that has been through here before stays as it is."""
+    labels = labels_of(record)
+    personal = {name for name, values in labels.items() if name in record.personal or are_people(name, values)}
+    evaluation, outlook, question = record.evaluation, record.outlook, record.selection.forecast
+    if evaluation and not evaluation.rounded:
+        evaluation = rounded_evaluation(_without_people(_undominated(evaluation), record.selection.target, personal))
+    if outlook and question and not outlook.rounded:
+        names = _numbered(outlook.groups) if question.by in personal else {}
+        outlook = rounded_outlook(
+            changed(outlook, groups={names.get(name, name): it for name, it in outlook.groups.items()})
+        )
+    return changed(
+        record, evaluation=evaluation, outlook=outlook, personal=tuple(sorted({*record.personal, *personal}))
+    )
+
+
+def _undominated(evaluation: Evaluation) -> Evaluation:
+    """An older record cannot be measured again. So it loses a mean error that a few people dominate.
+
+    It also loses its tables by input, which were of clipped values, and whose labels no one has checked.
+    """
+    if evaluation.undominated or evaluation.dominant is not None:
+        return evaluation.undominated or evaluation
+    scores, gaps = evaluation.scores, evaluation.for_gaps
+    clipped = sum(each.people * each.y for each in evaluation.diagnostics.by_degree)
+    evaluation = changed(evaluation, diagnostics=changed(evaluation.diagnostics, by_input={}))
+    if scores["model"].metrics.get("mae", 0) * evaluation.held_out <= _UNCLIPPED * clipped:
+        return evaluation
+
+    def withheld(scored: Scored) -> Scored:
+        return changed(scored, metrics={name: it for name, it in scored.metrics.items() if name != "mae"})
+
+    note = "The mean error is withheld, since a few people dominate it. Train again to see it without them."
+    scores = {who: withheld(each) for who, each in scores.items()}
+    return changed(evaluation, scores=scores, for_gaps=gaps and withheld(gaps), notes=(*evaluation.notes, note))
+
+
+def _without_people(evaluation: Evaluation, target: str, personal: Collection[str]) -> Evaluation:
+    """The tables by a `personal` property go, and its classes and audited groups get numbers in place of names."""
+    found, confusion = evaluation.diagnostics, evaluation.diagnostics.confusion
+    by_size = [*(confusion.classes if confusion else ()), *evaluation.scores["model"].recall]
+    names = _numbered(dict.fromkeys(by_size)) if target in personal else {}
+    confusion = confusion and changed(confusion, classes=tuple(names.get(it, it) for it in confusion.classes))
+    tables = {name: groups for name, groups in found.by_input.items() if name not in personal}
+    note = f"The values of {', '.join(sorted(personal))} may be people, so they are not named here."
+    return changed(
+        evaluation,
+        scores={
+            who: changed(score, recall=dict(sorted((names.get(name, name), it) for name, it in score.recall.items())))
+            for who, score in evaluation.scores.items()
+        },
+        positive_class=names.get(evaluation.positive_class or "", evaluation.positive_class),
+        diagnostics=changed(found, confusion=confusion, by_input=tables),
+        audits=tuple(_numbered_audit(it) if it.property in personal else it for it in evaluation.audits),
+        notes=(*evaluation.notes, *[note] * bool(personal)),
+    )
+
+
+def _numbered(labels: Iterable[str]) -> dict[str, str]:
+    named = (each for each in labels if each not in (POOLED, NOT_RECORDED))
+    return {label: f"group {number}" for number, label in enumerate(named, 1)}
+
+
+def _numbered_audit(audit: Audit) -> Audit:
+    groups = sorted(audit.groups, key=lambda group: -group.error.value)
+    names = {POOLED: POOLED, NOT_RECORDED: NOT_RECORDED} | _numbered(each.name for each in groups)
+    gaps = [
+        it.adjusted_gap and changed(it.adjusted_gap, against=names.get(it.adjusted_gap.against, POOLED))
+        for it in groups
+    ]
+    groups = [changed(it, name=names[it.name], adjusted_gap=gap) for it, gap in zip(groups, gaps, strict=True)]
+    return changed(audit, groups=tuple(groups))

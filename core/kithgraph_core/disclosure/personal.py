@@ -1,0 +1,77 @@
+"""Whether the values of a property are people: their names, their keys or their e-mail addresses."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import pandas as pd
+
+from kithgraph_core.name_screens import words_of
+from kithgraph_core.person_names import aliases, plain
+
+_ROLE = re.compile(
+    r"(.* )?(manager|mgr|supervisor|boss|lead|leader|head|director|mentor|buddy|coach|hrbp|partner|recruiter|owner"
+    r"|reviewer|approver|assessor|reports to|\w+ed by|vorgesetzter?|chef|responsable|jefe)"
+    r"( (id|no|number|name|e ?mail))?"
+)
+_YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "0", "1"}
+_ADDRESS = re.compile(r"\S+@\S+\.\w+")
+_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al"}
+_NO_NAME = re.compile(
+    r"\b(managers?|engineer\w*|analyst|director|specialist|assistant|officer|senior|junior|associate|team|group|unit"
+    r"|office|sales|services?|resources|support|operations|development|success|time|level|degree|school|employee"
+    r"|new|san|los|north|south|east|west|united|expectations)\b"
+)
+"""Words of titles, units and places, which have the shape of a person's name but are none."""
+_NAMED_LIKE_PEOPLE = 0.8  # of the values: a few may be `Vacant`, or a single name
+_LONGEST_SCALE = 20  # levels and ratings go no higher, so smaller numbers are not taken for the keys that they equal
+_YEARS = range(1950, 2100)
+
+
+def are_people(name: str, values: Collection[str]) -> bool:
+    """Judges by the property's name and its values' shape, which also finds people who are not in the graph."""
+    if _ROLE.fullmatch(words_of(name)) and not {each.lower() for each in values} <= _YES_OR_NO:
+        return True
+    if any(map(_ADDRESS.search, values)):
+        return True
+    named = [words for words in map(_name_words, values) if words]
+    commonest = max(Counter(word for words in named for word in words).values(), default=0)
+    return (
+        len(named) >= _NAMED_LIKE_PEOPLE * len(values)
+        and commonest <= max(1, len(named) / 2)
+        and not any(_NO_NAME.search(each.lower()) for each in values)
+    )
+
+
+def are_among(values: Collection[str], people: pd.DataFrame) -> bool:
+    """Whether any value holds the whole name of one of `people`, or most are their keys or parts of their names.
+
+    `people` has their naming properties, and is indexed by key.
+    """
+    texts = plain(pd.Series([*values])).tolist()
+    held = " ".join(f" {_words(each)} |" for each in (*texts, *map(str.casefold, values)))
+    whole = {_words(each) for each in aliases(people)} - {""}
+    if any(f" {each} " in held for each in whole):
+        return True
+    parts = {word for each in whole for word in each.split()}
+    keys = set() if _are_amounts(texts) else {*plain(people.index.to_series())}
+    return 2 * sum(each in keys or (each in parts and not each.isdigit()) for each in texts) > len(texts)
+
+
+def _name_words(value: str) -> list[str]:
+    """The words of a value that is spelt as a name is: two to four with capitals, as in `IVEL, Ama (1001)`."""
+    words = [each for each in re.sub(r"\(.*\)|,", " ", value).split() if each not in _PARTICLES]
+    is_name = 2 <= len(words) <= 4 and all(it[0].isupper() and re.fullmatch(r"([^\W\d_]|[-.'’])+", it) for it in words)
+    return words if is_name else []
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text))
+
+
+def _are_amounts(texts: Collection[str]) -> bool:
+    """Whether they are levels, round numbers or years, which equal some people's keys by chance."""
+    if not all(re.fullmatch(r"[0-9]{1,18}", each) for each in texts):
+        return False
+    numbers = [*map(int, texts)]
+    return max(numbers) <= _LONGEST_SCALE or not any(it % 5 for it in numbers) or all(it in _YEARS for it in numbers)

@@ -1,0 +1,213 @@
+"""The rounding rule: no figure is so exact that the difference between two runs tells of one person."""
+
+import math
+import random
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from kithgraph_core.diagnostics import (
+    MEASURES,
+    SMALLEST_BIN,
+    Audit,
+    AuditGroup,
+    Bin,
+    Confusion,
+    Diagnostics,
+    Estimate,
+    Group,
+)
+from kithgraph_core.evaluation import Evaluation, Score
+from kithgraph_core.forecast import Expected, Outlook, Window
+
+M = TypeVar("M", bound=BaseModel)
+W = TypeVar("W", bound=Window)
+Row = TypeVar("Row", Bin, Group)
+Counted = TypeVar("Counted", Bin, Group, AuditGroup)
+
+_BLUR = 3  # times the spread between people: a mean times its people is no more exact than that, so it hides any one
+_FINEST = 0.02  # of that spread, which leaves a mean about two digits, however many people it stands for
+_SHARE_SPREAD, _COVERAGE_SPREAD = 0.5, 1 / 3  # the standard deviations of a yes or no: at most, and near 90%
+_NEAR_THE_END = 0.02  # a share so near 0 or 1 may keep a third decimal, lest 99.6% be shown as 100%
+_COUNT_STEP = 5  # people, as in the censuses of Canada
+_COUNTING = ("accuracy", "macro_f1")  # scores that count the people of a class. The others may keep two decimals
+_TWO_DECIMALS = 150  # people, from which any share does
+
+
+def rounded_outlook(exact: Outlook) -> Outlook:
+    closed = tuple(changed(_window(it), promised_auc=round(it.promised_auc, 2)) for it in exact.closed)
+    groups = {name: _expected(each) for name, each in exact.groups.items()}
+    return changed(exact, total=_expected(exact.total), groups=groups, closed=closed, rounded=True)
+
+
+def rounded_evaluation(exact: Evaluation) -> Evaluation:
+    # The exact figures are secret, and change with any one value. So they seed the rounding of counts.
+    chance, people = random.Random(exact.model_dump_json()), exact.held_out
+    confusion, gaps, health, backtest = exact.diagnostics.confusion, exact.for_gaps, exact.health, exact.backtest
+    sizes = dict(zip(confusion.classes, confusion.people, strict=True)) if confusion else {}
+    scores = {
+        who: Score(
+            metrics=_metrics(score.metrics, people),
+            recall={name: _share(it, sizes.get(name, SMALLEST_BIN)) for name, it in score.recall.items()},
+        )
+        for who, score in exact.scores.items()
+    }
+    pairs = ((abs(it[who].metrics[exact.headline]) for it in (exact.scores, scores)) for who in scores)
+    shown = {f"{before:.2f}": f"{after:.2f}" for before, after in pairs}
+    gaps = gaps and changed(
+        gaps,
+        metrics=_metrics(gaps.metrics, people),
+        coverage=_coverage(gaps.coverage, people),
+        rare_classes=_share(gaps.rare_classes, people),
+        **{name: _size(getattr(gaps, name), people) for name in ("log_error", "width")},
+    )
+    if health:
+        fit = health.fit and changed(
+            health.fit,
+            typical=_size(health.fit.typical, people),
+            **{name: _share(getattr(health.fit, name), people) for name in ("score", "skill", "margin")},
+        )
+        health = changed(
+            health, fit=fit, inputs=tuple(changed(it, gain=_gain(it.gain, people)) for it in health.inputs)
+        )
+    return changed(
+        exact,
+        scores=scores,
+        verdict=re.sub(r"\d+\.\d\d", lambda figure: shown.get(figure[0], figure[0]), exact.verdict),
+        coverage=_coverage(exact.coverage, people),
+        for_gaps=gaps,
+        backtest=backtest and changed(backtest, windows=tuple(map(_window, backtest.windows))),
+        blend={name: _share(weight, _TWO_DECIMALS) for name, weight in exact.blend.items()},
+        diagnostics=_diagnostics(exact.diagnostics, people, chance),
+        audits=tuple(_audit(each, chance) for each in exact.audits),
+        slips=(),
+        health=health,
+        rounded=True,
+    )
+
+
+def _metrics(metrics: Mapping[str, float], people: int) -> dict[str, float]:
+    return {
+        name: _mean(value, value, people)
+        if name in ("mae", "brier")
+        else _share(value, people if name in _COUNTING else max(people, _TWO_DECIMALS))
+        for name, value in metrics.items()
+    }
+
+
+def _diagnostics(found: Diagnostics, people: int, chance: random.Random) -> Diagnostics:
+    spread = float(np.std([each.y for each in found.by_prediction] or [0]))
+    by_prediction = [_predicted(it, abs(it.x) / 2 if found.compressed else spread) for it in found.by_prediction]
+    by_degree = [_figures(it, x=it.x, y=it.y) for it in found.by_degree]
+    tables = {name: [_figures(it, error=it.error, bias=it.error) for it in its] for name, its in found.by_input.items()}
+    curve = found.curve and changed(
+        found.curve,
+        **{name: tuple(_size(it, people) for it in getattr(found.curve, name)) for name in ("training", "stopping")},
+    )
+    return changed(
+        found,
+        by_prediction=_recounted(by_prediction, chance),
+        by_degree=_recounted(by_degree, chance),
+        by_input={name: _recounted(groups, chance) for name, groups in tables.items()},
+        confusion=found.confusion and _confusion(found.confusion, chance),
+        importance=tuple(changed(it, gain=_gain(it.gain, people)) for it in found.importance),
+        curve=curve,
+    )
+
+
+def _figures(group: Row, **spreads: float) -> Row:
+    """Rounds a group's coverage, and each of its means by how far its people differ in that."""
+    means = {name: _mean(getattr(group, name), spread, group.people) for name, spread in spreads.items()}
+    return changed(group, coverage=_coverage(group.coverage, group.people), **means)
+
+
+def _predicted(group: Bin, spread: float) -> Bin:
+    """Actual amounts keep their distance from the rounded prediction, so that rounding shows no false bias."""
+    if group.low is None or group.high is None:
+        return changed(_figures(group), x=_share(group.x, group.people), y=_share(group.y, group.people))
+    within = max((group.high - group.low) / 2, abs(group.y - group.x))
+    x = _mean(group.x, max(spread, within), group.people)
+    actual = {name: x + _mean(getattr(group, name) - group.x, within, group.people) for name in ("y", "low", "high")}
+    return changed(_figures(group), x=x, **{name: float(f"{value:.12g}") for name, value in actual.items()})
+
+
+def _confusion(confusion: Confusion, chance: random.Random) -> Confusion:
+    counts = tuple(tuple(it and _at_random(it, chance.random()) for it in row) for row in confusion.counts)
+    return changed(confusion, people=_counts(confusion.people, chance), counts=counts)
+
+
+def _audit(audit: Audit, chance: random.Random) -> Audit:
+    def rounded(estimate: Estimate | None, people: int) -> Estimate | None:
+        if not estimate:
+            return None
+        spread = (estimate.high - estimate.low) / 4 * math.sqrt(people)  # The interval is four standard errors wide.
+        return changed(
+            estimate, **{it: _mean(getattr(estimate, it), spread, people) for it in ("value", "low", "high")}
+        )
+
+    groups = [changed(it, **{name: rounded(getattr(it, name), it.people) for name in MEASURES}) for it in audit.groups]
+    return changed(audit, groups=_recounted(groups, chance), recovery=audit.recovery and round(audit.recovery, 2))
+
+
+def _window(window: W) -> W:
+    return changed(window, expected=_expected(window.expected), auc=window.auc and round(window.auc, 2))
+
+
+def _expected(expected: Expected) -> Expected:
+    """To half a person, which is more than most people's probability."""
+    return changed(expected, number=round(2 * expected.number) / 2)
+
+
+def _recounted(groups: Sequence[Counted], chance: random.Random) -> tuple[Counted, ...]:
+    counts = _counts([each.people for each in groups], chance)
+    return tuple(changed(group, people=count) for group, count in zip(groups, counts, strict=True))
+
+
+def _counts(counts: Sequence[int], chance: random.Random) -> tuple[int, ...]:
+    """Rounds counts up or down at random, so that two runs do not show which group gained a person.
+
+    The largest makes up the difference, so that they still add up.
+    """
+    order, offset = np.argsort(counts, kind="stable"), chance.random()
+    ends = np.cumsum(np.asarray(counts, int)[order]).tolist()
+    rounded = np.diff([0, *(_at_random(end, offset) for end in ends[:-1]), *ends[-1:]])
+    return tuple(np.maximum(rounded, SMALLEST_BIN)[np.argsort(order)].tolist())
+
+
+def _at_random(count: int, offset: float) -> int:
+    return math.floor(count / _COUNT_STEP + offset) * _COUNT_STEP
+
+
+def _share(value: float, people: int) -> float:
+    is_near_the_end = min(abs(value), abs(1 - value)) < _NEAR_THE_END
+    return _mean(value, _SHARE_SPREAD, people, finest=_FINEST / 10 if is_near_the_end else _FINEST)
+
+
+def _coverage(value: float | None, people: int) -> float | None:
+    return value and _mean(value, _COVERAGE_SPREAD, people)
+
+
+def _gain(value: float, people: int) -> float:
+    return _mean(value, max(abs(value), _SHARE_SPREAD), people)
+
+
+def _size(value: float | None, people: int) -> float | None:
+    """Rounds a positive mean, from which people differ by about as much again."""
+    return value and _mean(value, value, people)
+
+
+def _mean(value: float, spread: float, people: int, finest: float = _FINEST) -> float:
+    """Rounds a mean over so many `people`, who differ by about `spread`, to a step such as 100, 200 or 500."""
+    least = abs(spread) * max(_BLUR / max(people, 1), finest)
+    if not (least and math.isfinite(least + value)):
+        return value
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * each for each in (1, 2, 5, 10) if power * each >= least * (1 - 1e-9))
+    return float(f"{round(value / step) * step:.12g}")
+
+
+def changed(model: M, **changes: Any) -> M:
+    return model.model_copy(update=changes)
