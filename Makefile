@@ -2,8 +2,10 @@
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-INSTALL ?= $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
-OWN_INDEX := $(UV_DEFAULT_INDEX)$(UV_INDEX_URL)$(PIP_INDEX_URL)$(filter-out file,$(origin INSTALL))
+# uv reads neither pip.conf nor pip's variables, so the script hands them on.
+INSTALL ?= $(BIN)/python scripts/run_uv.py pip install --compile-bytecode --python $(BIN)/python
+PIPS_INDEX = $(shell PIP_QUIET=0 $(BIN)/pip config list 2>/dev/null | grep -oE '\.(index-url|no-index)=')
+OWN_INDEX = $(UV_DEFAULT_INDEX)$(UV_INDEX_URL)$(PIPS_INDEX)$(filter-out file,$(origin INSTALL))
 TORCH ?= $(if $(OWN_INDEX)$(shell command -v nvidia-smi)$(filter-out Linux,$(shell uname)),usual,cpu)
 COMPOSE ?= docker compose
 # Two workers of one thread each: many tests wait for a server.
@@ -47,10 +49,8 @@ $(BIN)/uv:
 # On Linux, PyTorch's usual build brings gigabytes of CUDA. Its CPU build is on an index of its own, which a machine may
 # not reach. It is not looked for where there is an NVIDIA card, or where the package index has been chosen.
 .venv/.installed: pyproject.toml | $(BIN)/uv
-ifeq ($(TORCH),cpu)
-	@UV_HTTP_CONNECT_TIMEOUT=5 UV_HTTP_RETRIES=0 $(INSTALL) --torch-backend cpu torch || \
+	@test "$(TORCH)" != cpu || UV_HTTP_CONNECT_TIMEOUT=5 UV_HTTP_RETRIES=0 $(INSTALL) --torch-backend cpu torch || \
 		echo "PyTorch's CPU build is out of reach, so the usual one is installed, with CUDA."
-endif
 	$(INSTALL) -e .
 	@touch $@
 

@@ -1,21 +1,26 @@
 # From the checkout's root: docker build -f docker/Dockerfile -t kithgraph .
 FROM python:3.12-slim-bookworm AS build
 
-# `cpu` leaves out several gigabytes of CUDA libraries. For a GPU, name a backend such as `cu128`.
-ARG TORCH_BACKEND=cpu
-ENV UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_TORCH_BACKEND=${TORCH_BACKEND} VIRTUAL_ENV=/opt/venv
-RUN pip install --no-cache-dir uv && python -m venv --without-pip /opt/venv
+ENV UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy
+# A pip.conf that names a mirror comes as a secret, so that its password stays out of the image and its history.
+RUN --mount=type=secret,id=pip_conf,target=/etc/pip.conf \
+    pip install --no-cache-dir uv && python -m venv --without-pip /opt/venv
 
 WORKDIR /src
+# `cpu` leaves out several gigabytes of CUDA libraries. `usual` takes the package index's build, which has them.
+ARG TORCH_BACKEND=cpu
 # Dependencies first, so that a change to the code does not install them again.
-COPY pyproject.toml hatch_build.py README.md LICENSE ./
-RUN uv pip install --no-cache -r pyproject.toml
+COPY pyproject.toml hatch_build.py README.md LICENSE scripts/run_uv.py ./
+RUN --mount=type=secret,id=pip_conf,target=/etc/pip.conf \
+    if [ "$TORCH_BACKEND" != usual ]; then export UV_TORCH_BACKEND="$TORCH_BACKEND"; fi \
+    && python run_uv.py pip install --no-cache --python /opt/venv -r pyproject.toml
 COPY core core
 COPY cypher cypher
 COPY flows flows
 COPY gcn gcn
 COPY kithgraph kithgraph
-RUN uv pip install --no-cache --no-deps .
+RUN --mount=type=secret,id=pip_conf,target=/etc/pip.conf \
+    python run_uv.py pip install --no-cache --python /opt/venv --no-deps .
 
 
 FROM python:3.12-slim-bookworm

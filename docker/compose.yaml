@@ -5,6 +5,8 @@ x-product: &product
   build:
     context: ..
     dockerfile: docker/Dockerfile
+    args: {TORCH_BACKEND: "${KITHGRAPH_TORCH_BACKEND:-cpu}"}
+    secrets: [pip_conf]
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -92,6 +94,10 @@ services:
       interval: 30s
       timeout: 20s
       start_period: 1m
+
+secrets:
+  pip_conf:
+    file: ${PIP_CONFIG_FILE:-/dev/null}
 
 volumes:
   neo4j:
