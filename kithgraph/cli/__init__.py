@@ -77,7 +77,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Arrow's allocator would reserve a gigabyte at once, which under `ulimit -d` leaves PyTorch no room to load.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
-    # `embed` would load this compiler, which we never use, and which lists frozen objects as leaks at exit.
+    # `embed` would load this compiler, which lists frozen objects as leaks at exit. No network of ours calls on it.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")

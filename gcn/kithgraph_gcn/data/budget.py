@@ -1,14 +1,13 @@
 """How much work and memory a fit may take. The rules count people and ties, never seconds."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
+from kithgraph_core.memory import total_memory
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Space
 from kithgraph_gcn.features.columns import Column
@@ -80,9 +79,7 @@ def plan(
 
 def _memory() -> int:
     """The machine's memory, or less under a container's limit or the process's own."""
-    limits = [psutil.virtual_memory().total]
-    with suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    limits = [total_memory()]
     if hasattr(psutil, "RLIMIT_DATA"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_DATA)[0])
     return int(min(limit for limit in limits if limit > 0))

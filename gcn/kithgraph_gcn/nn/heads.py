@@ -62,7 +62,8 @@ class Vote:
         of_shares = len(self.trust) > 1
         votes = [_SHARE_SCALE * average, log(average.clip(0) + _SHARE_FLOOR)] if of_shares else [average]
         for vote, (base, slope) in zip(votes, self.trust[..., 0], strict=True):
-            logits = logits + ((base + slope * count)[:, None] @ vote)[:, 0]
+            # As a batched product, this would go on CUDA to a Triton kernel, which needs a C compiler at run time.
+            logits = logits + ((base + slope * count)[..., None] * vote).sum(1)
         return logits
 
 
