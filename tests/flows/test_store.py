@@ -1,4 +1,4 @@
-"""The store on a disk, an FTP server and an S3 mock; and under copies and restores of a database."""
+"""The store on a disk, on FTP and SFTP servers and an S3 mock; and under copies and restores of a database."""
 
 import socket
 import subprocess
@@ -16,22 +16,53 @@ from kithgraph_core.serve_config import StoreConfig
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_flows.clearing import Clearing
+from kithgraph_flows.store.files import Files
 from kithgraph_flows.store.models import MissingModelError, ModelStore
 from tests.flows.support import config, run, values
 
 MODEL = SimpleNamespace(to_bytes=lambda: b"weights")
 FTP = """
-import sys
+import pathlib, sys
 from pyftpdlib.authorizers import DummyAuthorizer
 from pyftpdlib.handlers import FTPHandler
 from pyftpdlib.servers import FTPServer
 
+def unless_at_fault(handler, line, command, *rest, obey=FTPHandler.pre_process_command):
+    fault = pathlib.Path(sys.argv[1], "fault")
+    reply, *commands = fault.read_text().split() if fault.exists() else [None]
+    return handler.respond(f"{reply} Not now.") if command in commands else obey(handler, line, command, *rest)
+
+FTPHandler.pre_process_command = unless_at_fault
 FTPHandler.authorizer, FTPHandler.auth_failed_timeout = DummyAuthorizer(), 0
 for user, rights in {"owner": "elradfmw", "blind": "eradfmw", "keeper": "elrafmw"}.items():
     FTPHandler.authorizer.add_user(user, "secret", sys.argv[1], rights)
 server = FTPServer(("127.0.0.1", 0), FTPHandler)
 print(server.address[1], flush=True)
 server.serve_forever()
+"""
+SFTP = """
+import os, socket, paramiko
+
+class Login(paramiko.ServerInterface):
+    def check_auth_password(self, user, password):
+        return paramiko.AUTH_SUCCESSFUL if password == "secret" else paramiko.AUTH_FAILED
+
+    def check_channel_request(self, kind, channel):
+        return paramiko.OPEN_SUCCEEDED
+
+class OneFile(paramiko.SFTPServerInterface):
+    def list_folder(self, path):
+        if path == "/hang-up":
+            transport.close()
+        return [paramiko.SFTPAttributes.from_stat(os.stat("."), "model")]
+
+key, listener = paramiko.ECDSAKey.generate(), socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+while True:
+    transport = paramiko.Transport(listener.accept()[0])
+    transport.add_server_key(key)
+    transport.set_subsystem_handler("sftp", paramiko.SFTPServer, OneFile)
+    transport.start_server(server=Login())
 """
 S3 = """
 import threading, boto3
@@ -63,6 +94,11 @@ def ftp_port(tmp_path):
 def ftp(ftp_port, monkeypatch):
     monkeypatch.setitem(fsspec.config.conf, "ftp", {"password": "secret"})
     return f"ftp://owner@127.0.0.1:{ftp_port}/kith"
+
+
+@pytest.fixture
+def sftp_port():
+    yield from serving(SFTP)
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +152,28 @@ def test_clear_does_not_call_erased_what_it_cannot_reach_list_or_delete(firm, ft
         Clearing(firm, config(store={"url": ftp.replace("owner", user)})).target("pay", (), silent)
     assert {f"{record.id}.html", f"{record.id}.safetensors"} <= {*stored(ftp)}
     assert list_runs(firm) == [record]
+
+
+@pytest.mark.parametrize("fault", ["450 RETR", "550 RETR", "450 RETR MLSD", "550 RETR MLSD LIST"])
+def test_a_passing_fault_of_ftp_is_not_a_lost_model(ftp, tmp_path, fault):
+    files = Files(ftp)
+    files.write("pay/model", b"weights")
+    (tmp_path / "fault").write_text(fault)
+    with pytest.raises(UnreachableError, match="cannot be used"):
+        files.read("pay/model")
+    (tmp_path / "fault").unlink()
+    assert (files.read("pay/model"), files.read("pay/lost"), files.read("team/lost")) == (b"weights", None, None)
+
+
+@pytest.mark.slow
+def test_a_dropped_connection_is_made_again(sftp_port, monkeypatch):
+    login = {"password": "secret", "allow_agent": False, "look_for_keys": False}
+    monkeypatch.setitem(fsspec.config.conf, "sftp", login)
+    url = f"sftp://owner@127.0.0.1:{sftp_port}/"
+    during_a_run = Files(url)
+    with pytest.raises(UnreachableError):
+        during_a_run.names("hang-up")
+    assert during_a_run.names() == Files(url).names() == ["model"]
 
 
 def test_a_store_that_is_down_is_not_an_empty_one(db):

@@ -1,16 +1,20 @@
 """The store's files, in a folder or at an fsspec URL. A failure is never taken for a file that is not there."""
 
+import errno
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 import fsspec
+from fsspec.implementations.ftp import FTPFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from kithgraph_core.errors import ConfigError, KithError, UnreachableError
 from kithgraph_core.home import write_private
 
+T = TypeVar("T")
 _OBJECT_STORES = {"s3", "gs", "gcs", "abfs", "az", "oss", "oci", "r2"}
 """They have no folders, and take a request for one as a request to create the bucket."""
 
@@ -32,43 +36,32 @@ class Files:
         return self._at(path) if self.is_local else f"{self._url.removesuffix('/')}/{path}".removesuffix("/")
 
     def read(self, path: str) -> bytes | None:
-        with self._reachable():
+        """This gives None only if the folder does not list the file: over FTP, fsspec calls any failure "not found"."""
+
+        def fetch() -> bytes | None:
             try:
                 return bytes(self._files.cat_file(self._at(path)))
             except FileNotFoundError:
+                if self._is_listed(self._at(path)):
+                    raise OSError(errno.EIO, "it lists a file that it does not send") from None
                 return None
+
+        return self._tried_twice(fetch)
 
     def write(self, path: str, content: bytes) -> None:
         """The file appears whole or not at all."""
-        with self._reachable():
-            if self.is_local:
-                write_private(Path(self._at(path)), content)
-                return
-            folder = self._at(path).rpartition("/")[0]
-            protocols = [self._files.protocol] if isinstance(self._files.protocol, str) else self._files.protocol
-            if folder and _OBJECT_STORES.isdisjoint(protocols):
-                self._files.makedirs(folder, exist_ok=True)
-            draft = f"{folder}/.{uuid.uuid4().hex}"
-            self._files.pipe_file(draft, content)
-            self._files.mv(draft, self._at(path))
+        self._tried_twice(lambda: self._put(self._at(path), content))
 
     def names(self, folder: str = "") -> list[str]:
         """What is in `folder`; nothing if there is no such folder. fsspec's `exists` is false on any error."""
-        with self._reachable():
-            self._files.invalidate_cache()
-            try:
-                paths = self._files.ls(self._at(folder), detail=False)
-            except (FileNotFoundError, NotADirectoryError):
-                return []
-        return sorted(PurePosixPath(path).name for path in paths if path.strip("/") != self._at(folder).strip("/"))
+        return self._tried_twice(lambda: self._list(self._at(folder)))
 
     def remove(self, path: str) -> None:
         """Delete a file or a whole folder, if it is there, and see that it has gone."""
         folder, _, name = path.rpartition("/")
         if name not in self.names(folder):
             return
-        with self._reachable():
-            self._files.rm(self._at(path), recursive=not self._files.isfile(self._at(path)))
+        self._tried_twice(lambda: self._files.rm(self._at(path), recursive=not self._files.isfile(self._at(path))))
         if name in self.names(folder):
             raise UnreachableError(f"{self.url(path)} could not be deleted. Check your rights in the store.")
 
@@ -84,6 +77,44 @@ class Files:
 
     def _at(self, path: str) -> str:
         return f"{self._root}/{path}" if path else self._root or "/"
+
+    def _put(self, place: str, content: bytes) -> None:
+        if self.is_local:
+            write_private(Path(place), content)
+            return
+        folder = place.rpartition("/")[0]
+        protocols = [self._files.protocol] if isinstance(self._files.protocol, str) else self._files.protocol
+        if folder and _OBJECT_STORES.isdisjoint(protocols):
+            self._files.makedirs(folder, exist_ok=True)
+        draft = f"{folder}/.{uuid.uuid4().hex}"
+        self._files.pipe_file(draft, content)
+        self._files.mv(draft, place)
+
+    def _list(self, place: str) -> list[str]:
+        self._files.invalidate_cache()
+        try:
+            paths = self._files.ls(place, detail=False)
+        except (FileNotFoundError, NotADirectoryError):
+            paths = []
+        # Over FTP, fsspec gives a failed listing as an empty or a missing folder, but caches only one that succeeded.
+        failed = isinstance(self._files, FTPFileSystem) and not paths and place not in self._files.dircache
+        if failed and (place == "/" or self._is_listed(place)):
+            raise OSError(errno.EIO, "it does not list a folder that it has")
+        return sorted(PurePosixPath(path).name for path in paths if path.strip("/") != place.strip("/"))
+
+    def _is_listed(self, place: str) -> bool:
+        folder, _, name = place.rpartition("/")
+        return name in self._list(folder or "/")
+
+    def _tried_twice(self, work: Callable[[], T]) -> T:
+        """The second try is on a new connection. fsspec keeps one for the life of the process, even a dropped one."""
+        with self._reachable():
+            try:
+                return work()
+            except Exception:  # Each protocol's library has its own error for a dropped connection.
+                self._files.clear_instance_cache()
+                self._files, _ = fsspec.url_to_fs(self._url)
+                return work()
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:
