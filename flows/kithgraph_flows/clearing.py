@@ -1,10 +1,11 @@
-"""Removing targets from Neo4j and from the store."""
+"""Removing targets from Prefect, from the store and from Neo4j."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from kithgraph_core.config import Config
+from kithgraph_core.errors import ServerError
 from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
@@ -22,7 +23,7 @@ class Cleared:
 
 
 class Clearing:
-    """Files go before runs: if it is cut short, the runs that remain let the next one find the rest."""
+    """Artifacts and files go before runs: if it is cut short, the runs that remain let the next one find the rest."""
 
     def __init__(self, db: Database, config: Config) -> None:
         self._db, self._config = db, config
@@ -34,6 +35,18 @@ class Clearing:
         self.files.prove_reachable()
         identity, runs = self._db.identity(), list_runs(self._db)
         return [name for name in self.files.names() if name.startswith(identity) or self._files_of(runs, name)]
+
+    def artifacts(self, targets: Sequence[str] | None, labels: tuple[str, ...]) -> int:
+        """This removes and counts Prefect's artifacts of `targets` and `labels`; or with None, all this database's."""
+        from kithgraph_flows.runtime.artifacts import remove_artifacts  # Prefect is slow to load.
+
+        runs = [run for run in list_runs(self._db, labels=labels) if targets is None or run.selection.target in targets]
+        scopes = {labels, *(run.selection.labels for run in runs)}
+        folders = [f"{self._own}/{target_folder(name, scope)}" for name in targets or () for scope in scopes]
+        try:
+            return remove_artifacts([run.id for run in runs], [self._own] if targets is None else folders)
+        except ServerError as error:
+            raise type(error)(f"Nothing was cleared, since Prefect's artifacts go first. {error.message}") from None
 
     def target(self, target: str, labels: tuple[str, ...], progress: Progress) -> Cleared:
         """Remove the target's predictions, runs, models and reports: for `labels`, or for everyone."""

@@ -39,7 +39,6 @@ class Run(ExitStack):
         self._reading: Reading | None = None
 
     def __enter__(self) -> Self:
-        self.db.version()  # Fails at once if the server is away.
         wait_until_free(self.db, self.job.target, self.caller.progress)
         self.current = self._standing()
         return self

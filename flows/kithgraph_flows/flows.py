@@ -32,6 +32,7 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
         better, reason = tasks.compare(run, new, graph)
         if better:
             return _refuse(run, reason, better, graph)
+        run.lock.confirm()  # A run that was paused while its target was cleared must leave no model.
         tasks.save(run, new.model)
         run.note(model_id=run.record.id, reason=warning)
         run.note(reason=reason)

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,9 +12,13 @@ from kithgraph.cli.common import AsJson, Labels, Target, connected, example
 from kithgraph.cli.console import say
 from kithgraph.cli.outlook import show_closed
 from kithgraph.cli.summary import show_runs
+from kithgraph.local import using_prefect
 from kithgraph_core.config import Config
 from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.run import RunRecord
+
+if TYPE_CHECKING:
+    from kithgraph.client import Client
 
 commands = typer.Typer()
 
@@ -73,11 +78,11 @@ def clear(
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Remove predictions, runs and saved models. Your own data stays."""
+    """Remove predictions, runs, saved models and Prefect's artifacts. Your own data stays."""
     from kithgraph_cypher.read.names import StoredNames
     from kithgraph_cypher.read.runs import as_target
     from kithgraph_cypher.write.clear import written_targets
-    from kithgraph_flows.clearing import Clearing
+    from kithgraph_flows.runtime.claim import Scope, claiming
 
     if everything and (targets or labels):
         raise ConfigError(
@@ -86,12 +91,14 @@ def clear(
     with connected(labels) as client:
         config, known = StoredNames(client.db).in_config(client.config), written_targets(client.db)
         named = [as_target(client.db, name, known) for name in targets or ()]
-        folders = Clearing(client.db, config).folders() if everything else []
-    who = () if everything else config.graph.label
+        wanted, who = ((), ()) if everything else (tuple(named or config.targets), config.graph.label)
+        scope = Scope(role="clear", targets=wanted, labels=who)
+        with claiming(client.db, scope, config.serve.lock_seconds):
+            pass  # A refusal comes before the question, and no run is kept out while that waits for an answer.
     if unknown := [name for name in named if name not in known]:
         raise ConfigError(f"Nothing has been written for '{unknown[0]}'. {near_miss(unknown[0], known)}")
-    chosen = [name for name in known if everything or name in (named or config.targets or known)]
-    if not chosen and not folders:
+    chosen = [name for name in known if name in (wanted or known)]
+    if not chosen and not everything:
         say("There is nothing to clear." + " `--all` clears the targets that the config does not name." * bool(known))
         return
     if not yes:
@@ -100,21 +107,33 @@ def clear(
         whose = f", for {' and '.join(who)}" if who else ""
         say(f"This removes the predictions, runs and models of: {', '.join(chosen) or 'earlier targets'}{whose}.")
         typer.confirm("Go on?", abort=True)
-    with connected(labels) as client:
-        clearing = Clearing(client.db, config)
-        for name in chosen:
-            done = clearing.target(name, who, client.progress)
-            say(
-                f"{name}: removed its predictions ({done.people:,}), runs ({done.runs:,}) and models ({done.models:,})."
-            )
-            if done.runs and not done.models:
-                say(f"No model of it is in {clearing.files.url()}. Any in another store are still there.", "yellow")
-        for folder in folders:
-            clearing.files.remove(folder)
+    with connected(labels) as client, claiming(client.db, scope, config.serve.lock_seconds):
+        _clear(client, None if everything else chosen, who)
+    if left := [name for name in known if name not in chosen]:
+        say(f"Left as they are: {', '.join(left)}. `--all` clears everything.")
+
+
+def _clear(client: "Client", targets: Sequence[str] | None, labels: tuple[str, ...]) -> None:
+    """This clears `targets`, or with None all that the database has by now, and says what went."""
+    from kithgraph_cypher.write.clear import written_targets
+    from kithgraph_flows.clearing import Clearing
+
+    clearing = Clearing(client.db, client.config)
+    folders = clearing.folders() if targets is None else []
+    with using_prefect(client.progress) as ui:
+        artifacts = clearing.artifacts(targets, labels)
+    targets = targets or written_targets(client.db)
+    found = artifacts or targets or folders
+    say(f"Removed the runs' artifacts ({artifacts:,}) from Prefect at {ui}." if found else "There is nothing to clear.")
+    for name in targets:
+        done = clearing.target(name, labels, client.progress)
+        say(f"{name}: removed its predictions ({done.people:,}), runs ({done.runs:,}) and models ({done.models:,}).")
+        if done.runs and not done.models:
+            say(f"No model of it is in {clearing.files.url()}. Any in another store are still there.", "yellow")
+    for folder in folders:
+        clearing.files.remove(folder)
     if folders:
         say(f"Removed all of this database's files from {clearing.files.url()}.")
-    elif left := [name for name in known if name not in chosen]:
-        say(f"Left as they are: {', '.join(left)}. `--all` clears everything.")
 
 
 def _row(run: RunRecord, current: bool, with_labels: bool) -> tuple[str, ...]:

@@ -12,13 +12,16 @@ from pathlib import Path
 import psutil
 import pytest
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.filters import FlowRunFilter, LogFilter
 from prefect.states import Pending
 from pydantic import SecretStr
 
+from kithgraph.local.processes import _alive
 from kithgraph_core.errors import ConfigError, LockError
 from kithgraph_cypher.database import Database
-from kithgraph_flows.serving import claim, events
+from kithgraph_cypher.write.lock import Lock
+from kithgraph_flows.runtime import claim
+from kithgraph_flows.serving import events
 from kithgraph_flows.serving.deployment import Deployment
 from tests.flows.support import QUICK_TOML, config, history, run, values
 from tests.servers import KITHGRAPH
@@ -63,6 +66,36 @@ def started_runs(client, name):
     return client.read_flow_runs(flow_run_filter=wanted)
 
 
+def demand(client, name, **parameters):
+    """This starts a run as Prefect's form does."""
+    deployment = client.read_deployment_by_name(f"kithgraph-refresh/{name}")
+    return client.create_flow_run_from_deployment(deployment.id, parameters=parameters).id
+
+
+@pytest.fixture
+def ended(client, eventually):
+    def wait(run_id):
+        eventually(lambda: client.read_flow_run(run_id).state.is_final())
+        return client.read_flow_run(run_id).state
+
+    return wait
+
+
+@pytest.fixture
+def held_up(firm, client, eventually):
+    """Within the block, a run of the deployment is under way, and waits for the lock of `pay`."""
+
+    @contextmanager
+    def hold(name):
+        with Lock(firm, "pay"):
+            run_id = demand(client, name)
+            its_log = LogFilter(flow_run_id={"any_": [run_id]})
+            eventually(lambda: any("Waiting for another run" in it.message for it in client.read_logs(its_log)))
+            yield run_id
+
+    return hold
+
+
 def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logged):
     run(firm)
     settings = QUICK_TOML + EAGER.format(name=name)
@@ -91,20 +124,55 @@ def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logg
         assert serve.wait(120) == 0
 
 
-def test_a_worker_runs_what_a_notification_asks_for(firm, client, name, logged, monkeypatch):
+def test_runs_keep_to_what_is_served_and_end_with_a_serve_that_is_killed(
+    firm, client, name, typed, logged, ended, held_up, eventually
+):
+    run(firm)
+    run(firm, settings=config("team"))
+    Path("kithgraph.toml").write_text(f"[serve]\nname = '{name}'\nretrain_on_change = false\n")
+    with running("serve.log", *KITHGRAPH, "serve", "--target", "pay") as serve:
+        logged(serve, "Serving")
+        assert ended(demand(client, name, targets=[])).message == "pay: retrained, because it was asked for."
+        assert "'team' is not served" in ended(demand(client, name, targets=["team"])).message
+
+        refusal = typed("clear --all --yes", status=1)
+        assert f"(process {serve.pid} on " in refusal
+        assert "serves 'pay'" in refusal
+        typed("clear --target team --yes")
+
+        with held_up(name) as run_id:
+            children = psutil.Process(serve.pid).children(recursive=True)
+            serve.kill()
+            assert ended(run_id).is_crashed()
+            eventually(lambda: not any(map(_alive, children)))
+    typed("clear --all --yes")
+    assert (history(firm), values(firm)) == ([], {})
+
+
+def test_a_worker_runs_what_a_notification_asks_for_and_only_while_serve_does(
+    firm, client, name, typed, logged, ended, held_up, monkeypatch
+):
     monkeypatch.setenv("PREFECT_WORKER_QUERY_SECONDS", "1")
     client.create_work_pool(WorkPoolCreate(name=name, type="process"))
-    Path("kithgraph.toml").write_text(QUICK_TOML + EAGER.format(name=name) + "retrain_on_change = false\n")
+    Path("kithgraph.toml").write_text(
+        QUICK_TOML + EAGER.format(name=name) + "retrain_on_change = false\nlock_seconds = 6\n"
+    )
     worker = (sys.executable, "-m", "prefect", "worker", "start", "--pool", name)
     with running("serve.log", *KITHGRAPH, "serve", "--work-pool", name) as serve, running("worker.log", *worker):
         logged(serve, "Serving")
+        assert "serves 'pay'" in typed("clear --yes", status=1), "It is served, though it has no run yet."
         for _ in range(3):
             events.notify(firm.identity())
         logged(serve, "Completed. pay: retrained")
         assert history(firm) == [("train", "complete")]
         assert [found.work_pool_name for found in started_runs(client, name)] == [name]
-        serve.terminate()
-        assert serve.wait(120) == 0
+        with held_up(name) as run_id:
+            serve.terminate()
+            assert serve.wait(120) == 0
+            queued = demand(client, name)
+            assert ended(run_id).is_crashed()
+        assert "No `kithgraph serve` is running" in ended(queued).message
+        assert history(firm) == [("train", "complete")]
 
 
 def test_a_schedule_and_a_pool_that_are_dropped_from_the_config_are_dropped_in_prefect(client, name):
@@ -155,10 +223,10 @@ def test_a_claim_writes_nothing_and_keeps_out_only_a_serve_that_would_clash(
     db, monkeypatch, targets, labels, deployment, refusal
 ):
     version, first, second = db.version(), claim.Claim(db, 30), claim.Claim(db, 30)
-    wanted = claim.Scope.of(targets, labels, deployment, "prefect")
+    wanted = claim.Scope(targets=targets, labels=labels, deployment=deployment)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(claim.socket, "gethostname", lambda: "laptop")
-        first.take(claim.Scope.of(["pay"], ["Person"], "first", "prefect"))
+        first.take(claim.Scope(targets=["pay"], labels=["Person"], deployment="first"))
     time.sleep(0.01)
     with pytest.raises(LockError, match=f"on laptop.*{refusal}") if refusal else nullcontext():
         second.take(wanted)

@@ -23,6 +23,12 @@ def is_locked(db: Database, target: str) -> bool:
     return bool(db.read(query("lock/holder"), name=target))
 
 
+def announced(db: Database, name: str) -> list[str]:
+    """This gives what clients show with `Database.announcing`. It asks as a writer, so a cluster's leader answers."""
+    database = db.read(query("identity"))[0]["name"]
+    return [row["text"] for row in db.write(query("lock/announced"), database=database, name=name)]
+
+
 def wait_until_free(db: Database, target: str, progress: Progress = silent) -> None:
     """It ends when the holder finishes, or, if the holder died, when its lease does."""
     if is_locked(db, target):
@@ -58,6 +64,10 @@ class Lock:
 
     def write(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.transaction(lambda tx: list(tx.run(text, parameters)))
+
+    def confirm(self) -> None:
+        """This renews the lease, or raises if the lock has been lost."""
+        self.transaction(lambda _: None)
 
     def transaction(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
         """Run `work`, and commit it only if the lock is still ours.
@@ -100,7 +110,7 @@ class Lock:
     def _keep(self) -> None:
         while not self._done.wait(self._seconds / 3):
             with suppress(KithError):  # The run's next write finds out what is wrong.
-                self.transaction(lambda _: None)
+                self.confirm()
 
 
 def _ran_out(error: QueryError) -> bool:

@@ -9,6 +9,8 @@ import httpx
 from prefect.client.orchestration import get_client
 from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
+from kithgraph_core.errors import ServerError, UnreachableError
+
 PROBE_SECONDS = 8
 """A server that is only busy answers a request that needs no database well within this."""
 _PATIENCE: dict[Any, int] = {PREFECT_API_REQUEST_TIMEOUT: 15, PREFECT_CLIENT_MAX_RETRIES: 2}
@@ -31,6 +33,18 @@ def answers() -> bool:
     except httpx.HTTPStatusError as error:
         return not error.response.is_server_error
     return True
+
+
+@contextmanager
+def answering() -> Iterator[None]:
+    """Prefect's failures as one clear line."""
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        code = error.response.status_code
+        raise ServerError(f"Prefect answered {code}. Check PREFECT_API_URL and its credentials.") from None
+    except httpx.HTTPError:
+        raise UnreachableError("Prefect does not answer. Check that it runs, and PREFECT_API_URL.") from None
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.runtime import contact
 from kithgraph_flows.runtime.caller import CALLER, Caller, OvertakenError, Sealed, public, redacted
+from kithgraph_flows.runtime.claim import Scope, claiming
 
 _RETRY_SECONDS = 5  # on top of the half minute that the database has already been waited for
 
@@ -121,8 +122,14 @@ def _show(caller: Caller) -> None:
 def call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, **options: Any) -> RunRecord:
     """Run a flow in this process. An error comes back whole, with its `private` part.
 
-    If Prefect goes away meanwhile, the run's own outcome stands.
+    If Prefect goes away meanwhile, the run's own outcome stands. `clear` is kept out until the last artifact is made.
     """
+    scope = Scope(role="run", targets=(job.target,), labels=job.selection.labels)
+    with claiming(caller.db, scope, job.config.serve.lock_seconds):
+        return _call(job_flow, caller, job, options)
+
+
+def _call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, options: dict[str, Any]) -> RunRecord:
     if not contact.answers():
         raise UnreachableError(
             f"Prefect does not answer, so no predictions of '{job.target}' were written. "

@@ -37,7 +37,7 @@ _FORM = ParameterSchema(
             "title": "Targets",
             "type": "array",
             "items": {"type": "string"},
-            "description": "Which to train. With none, all that are served.",
+            "description": "Which of the served targets to train. With none, all of them.",
         }
     }
 )
@@ -75,7 +75,7 @@ class Deployment:
 
     def register(self, work_pool: str | None) -> None:
         """Create or update it. Without a pool, it is for this process's runner."""
-        with events.answering():
+        with contact.answering():
             if work_pool:
                 self._require_pool(work_pool)
             self.definition.work_pool_name, self.definition.work_queue_name = work_pool, None
@@ -85,12 +85,12 @@ class Deployment:
                     self._client.delete_deployment_schedule(self.id, schedule.id)
 
     def ask(self, reason: str) -> None:
-        with events.answering():
+        with contact.answering():
             events.send(self._client, events.CHANGED, self._resource, {"reason": reason})
 
     def score(self, checked: Sequence[Checked]) -> None:
         """A run of the deployment in this process, which is warm. Being pending, it is not the runner's to take."""
-        with events.answering():
+        with contact.answering():
             run = self._client.create_flow_run_from_deployment(self.id, parameters={"cause": "change"}, state=Pending())
         token = CHECKED.set(checked)
         try:
@@ -102,7 +102,7 @@ class Deployment:
     def last_notification(self) -> UUID | None:
         wanted = {"event": {"name": [events.NOTIFIED]}, "resource": {"id": [self._database]}, "order": "DESC"}
         wanted["occurred"] = {"since": datetime.now(UTC) - _EVENTS_BACK}
-        with events.answering():
+        with contact.answering():
             found = self._client.read_events(EventFilter.model_validate(wanted), limit=1).events
         return found[0].id if found else None
 
@@ -124,7 +124,7 @@ class Deployment:
 
     def _runs(self, states: list[str], **more: object) -> list[FlowRun]:
         wanted = {"deployment_id": {"any_": [self.id]}, "state": {"type": {"any_": states}}, **more}
-        with events.answering():
+        with contact.answering():
             return self._client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted))
 
     def _require_pool(self, name: str) -> None:

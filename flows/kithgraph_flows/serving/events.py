@@ -1,15 +1,13 @@
 """Events, sent so that the sender knows they were heard: Prefect's own `emit_event` says nothing when it fails."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import httpx
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
 from prefect.events import Event, Resource
 
-from kithgraph_core.errors import ServerError, UnreachableError
+from kithgraph_core.errors import ServerError
+from kithgraph_flows.runtime.contact import answering
 
 CHANGED = "kithgraph.graph.changed"
 """From the watcher. It starts a run."""
@@ -20,18 +18,6 @@ NOTIFIED = "kithgraph.graph.notified"
 def database_resource(identity: str) -> str:
     """What a notification is about, and the tag of the deployments that serve that database."""
     return f"kithgraph.database.{identity}"
-
-
-@contextmanager
-def answering() -> Iterator[None]:
-    """Prefect's failures as one clear line."""
-    try:
-        yield
-    except httpx.HTTPStatusError as error:
-        code = error.response.status_code
-        raise ServerError(f"Prefect answered {code}. Check PREFECT_API_URL and its credentials.") from None
-    except httpx.HTTPError:
-        raise UnreachableError("Prefect does not answer. Check that it runs, and PREFECT_API_URL.") from None
 
 
 def send(client: SyncPrefectClient, name: str, resource: str, payload: dict[str, Any]) -> None:

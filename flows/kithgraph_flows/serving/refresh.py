@@ -1,24 +1,27 @@
 """The flow that is deployed: it brings every target up to date."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
+from prefect.runtime import deployment
 from prefect.states import Completed, Failed
 
 from kithgraph_core.config import Config
 from kithgraph_core.connection import find_connection
-from kithgraph_core.errors import KithError, LockError, ServerError
+from kithgraph_core.errors import ConfigError, KithError, LockError, ServerError, as_known, near_miss
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.lock import wait_until_free
 from kithgraph_flows import flows
 from kithgraph_flows.runtime.caller import Caller, public
+from kithgraph_flows.runtime.claim import Scope, claiming
 from kithgraph_flows.runtime.engine import call
 from kithgraph_flows.serving.rule import Cause, Checked, Need, check
+from kithgraph_flows.serving.tether import tethered
 from kithgraph_flows.spec import Job, each_job, each_target
 
 Log = Callable[[str], None]
@@ -30,10 +33,10 @@ CHECKED: ContextVar[Sequence[Checked]] = ContextVar("checked", default=())
 def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "demand") -> State[Any]:
     """Score or retrain each target, as the retraining rule says. On demand, it always retrains."""
     outcome = _Outcome(get_run_logger().info)
-    with outcome.of(""), Database(find_connection()) as db:
+    with outcome.of(""), Database(find_connection()) as db, ExitStack() as stack:
         trainings: list[tuple[Job, Caller, str]] = []
         # Every target is scored before any is trained, so that a newcomer waits for no training.
-        for one in CHECKED.get() or each_target(db, config, targets, as_last=True):
+        for one in CHECKED.get() or _take_up(stack, db, config, targets):
             (target,) = (one.job.config if isinstance(one, Checked) else one).targets
             with outcome.of(target):
                 wait_until_free(db, target, outcome.log)
@@ -42,6 +45,22 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
                     trainings.append((job, Caller(db, outcome.log, reading), reason))
         list(each_job(lambda training: _retrain(*training, outcome), trainings, config))
     return outcome.state()
+
+
+def _take_up(stack: ExitStack, db: Database, config: Config, asked: tuple[str, ...]) -> list[Config]:
+    """This claims the targets that were asked for, or else those that are served, until `stack` closes.
+
+    The running `serve` says which are served, since a queued run may have been made for an earlier one.
+    """
+    lease = config.serve.lock_seconds
+    served = stack.enter_context(tethered(db, config.serve.name or db.identity(), lease)) if deployment.id else ()
+    configs = each_target(db, config, asked or served, as_last=True)
+    names = tuple(name for one in configs for name in one.targets)
+    for name in names if asked and served else ():
+        if as_known(name, served) not in served:
+            raise ConfigError(f"'{name}' is not served: train it with `kithgraph run`. {near_miss(name, served)}")
+    stack.enter_context(claiming(db, Scope(role="run", targets=names, labels=config.graph.label), lease))
+    return configs
 
 
 class _Outcome:

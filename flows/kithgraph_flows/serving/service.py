@@ -18,9 +18,10 @@ from kithgraph_core.home import home, private_folder
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.faults import LoginError
 from kithgraph_flows.runtime.caller import public
-from kithgraph_flows.serving.claim import Claim, Scope
+from kithgraph_flows.runtime.claim import Claim, Scope
 from kithgraph_flows.serving.deployment import Deployment
 from kithgraph_flows.serving.watcher import Watcher
+from kithgraph_flows.spec import each_target
 
 Log = Callable[[str], None]
 
@@ -132,8 +133,9 @@ class _Service:
         # The runner knows the deployment by its name, so a new name waits for a restart.
         named = config.changed(serve=config.serve.changed(name=self._name))
         deployment = Deployment(self._client, identity, named, self._targets)
-        targets = self._targets or [*config.targets]
-        self._claim.take(Scope.of(targets, config.graph.label, self._name, str(self._client.api_url)))
+        served = each_target(self._db, config, self._targets) if self._targets or config.targets else []
+        targets, prefect = tuple(name for one in served for name in one.targets), str(self._client.api_url)
+        self._claim.take(Scope(targets=targets, labels=config.graph.label, deployment=self._name, prefect=prefect))
         deployment.register(self._work_pool)
         self._config, self.deployment = config, deployment
         self._watcher = Watcher(self._db, config, self._targets, deployment, self._log, scores_here=not self._work_pool)
