@@ -95,7 +95,7 @@ class Claim:
     def _show(self, ours: Holder) -> None:
         with ExitStack() as new:
             shown = new.enter_context(self._db.announcing(_NAME, ours.model_dump_json(), self.seconds))
-            for other in map(Holder.model_validate_json, shown):
+            for other in sorted(map(Holder.model_validate_json, shown), key=lambda it: it.since):
                 came_first = ours is not self._ours or (other.since, other.token) < (ours.since, ours.token)
                 if came_first and other.token != ours.token and (clash := other.clash(ours.scope)):
                     raise LockError(clash)
