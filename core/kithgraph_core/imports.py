@@ -1,11 +1,19 @@
 """What earlier imports were told, so that no later command asks again. It is in the home, and holds only names."""
 
 import hashlib
+from enum import StrEnum
 from pathlib import Path
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from kithgraph_core.home import home, write_private
+
+
+class Empty(StrEnum):
+    """What an empty cell does to a stored value."""
+
+    keep = "keep"
+    remove = "remove"
 
 
 class TieFile(BaseModel, frozen=True):
@@ -21,6 +29,7 @@ class EarlierImport(BaseModel, frozen=True):
     """By column, the type of its ties."""
     tie_files: dict[str, TieFile] = Field(default_factory=dict)
     """By the file's name."""
+    empty: Empty | None = None
 
 
 _BY_LABEL = TypeAdapter(dict[str, EarlierImport])

@@ -9,6 +9,7 @@ import typer
 from kithgraph.cli import console
 from kithgraph.cli.common import connected, example
 from kithgraph_core.config import Config
+from kithgraph_core.imports import Empty
 
 if TYPE_CHECKING:
     from kithgraph.importer import Imported
@@ -64,8 +65,14 @@ def import_(
     update: Annotated[
         bool, typer.Option("--update", help="Change the values of those who have a row, and replace their ties.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Let --update remove over a fifth of a property or type.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the counts.")] = False,
+    empty: Annotated[
+        Empty | None,
+        typer.Option(help="What an empty cell does to a stored value, with --update.", show_default="as before"),
+    ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Let --update remove values, or apply an export that has no marks.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     sheet: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="The sheet to read; again for the second file.", rich_help_panel=_READING),
@@ -95,12 +102,13 @@ def import_(
         encoding=encoding,
         decimal={Decimal.point: ".", Decimal.comma: ",", None: None}[decimal],
         day_first=None if dates is None else dates is Dates.day_first,
+        empty=empty,
     )
     check_files(options)
     # Two imports at once would each find a person missing, and each create them.
     with connected(config=Config()) as client, FileLock(private_folder(home()) / "import.lock"):
         done = import_files(client.db, options, update=update, confirmed=yes, dry_run=dry_run, progress=client.progress)
-    _show(done, update)
+    _show(done, update, dry_run)
     if isinstance(done.obstacle, UnconfirmedError):
         console.say(done.obstacle.message, "yellow")
     elif done.obstacle:
@@ -109,7 +117,7 @@ def import_(
         console.say("This was a dry run: nothing was written.")
 
 
-def _show(done: "Imported", update: bool) -> None:
+def _show(done: "Imported", update: bool, dry_run: bool) -> None:
     def line(subject: str, *parts: tuple[int, str]) -> None:
         if shown := [f"{count:,} {what}" for count, what in parts if count]:
             console.say(f"{subject}: {', '.join(shown)}.")
@@ -117,6 +125,11 @@ def _show(done: "Imported", update: bool) -> None:
     counts, (label, *context) = done.counts, done.labels
     console.table(["Column", "Type", "Gaps"], [[it.name, it.type, f"{it.gaps:,}"] for it in done.columns], numeric=[2])
     console.say()
+    if done.changes:
+        rows = [[it.column, it.effect, f"{it.number:,}", "; ".join(it.examples)] for it in done.changes]
+        shown = slice(None if dry_run else -1)  # A scheduled import's output may be logged, so it holds no values.
+        console.table(["Column", "Change", "Count", "Examples"][shown], [row[shown] for row in rows], numeric=[2])
+        console.say()
     line(f"People ({label})", (counts.people_created, "created"), (counts.people_kept, "already there"))
     line(f"Context ({', '.join(context)})", (counts.context_created, "created"))
     line(

@@ -11,16 +11,17 @@ import pandas as pd
 from kithgraph.exporter.about import about, number_formats
 from kithgraph.exporter.comparison import compared
 from kithgraph.exporter.formats import as_csv, as_parquet
+from kithgraph.exporter.marks import MARK, Mark
 from kithgraph.exporter.workbook import as_workbook
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.groups import POOLED, group_names
 from kithgraph_core.home import home, write_private
 from kithgraph_core.matching import among, spelled
-from kithgraph_core.naming import GROUP_SUFFIXES, OUTPUT_SUFFIXES, output_name
+from kithgraph_core.naming import GROUP_SUFFIXES, OUTPUT_SUFFIXES, is_output, output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.export import read_predicted
+from kithgraph_cypher.read.export import export_secret, read_predicted
 from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.runs import current_run
 
@@ -84,16 +85,18 @@ def table(
     selections, columns = [run.selection for run in runs], list(map(StoredNames(db), columns))
     targets = [each.target for each in selections]
     found = [read_predicted(db, each, [name for name in columns if name not in targets]) for each in selections]
-    everyone, parts = selections[0].labels, []
+    everyone, key, parts, row_labels = selections[0].labels, selections[0].key, [], []
     for label in (label for label in everyone if label in (labels or everyone)):
-        part, *others = (each[label].astype(object).set_axis(each[label].index.astype(object)) for each in found)
-        for other in others:  # The user's own queries may choose other people for each target.
-            part = pd.concat([part, other[~other.index.isin(part.index)]])
-            part[other.columns] = other.reindex(part.index)
-        part = part.reset_index().iloc[_order(part.index)]
+        frames, ids = zip(*(each[label] for each in found), strict=True)
+        # Whoever one target is about has a row, with all that is stored of them.
+        cells = {name: column for frame in frames for name, column in frame.items()}
+        cells |= {target: frame[target] for target, frame in zip(targets, frames, strict=True)}
+        part = pd.DataFrame(cells).loc[np.unique(np.concatenate(ids))]
+        part = part.iloc[_order(part[key])]
         if len(everyone) > 1:
             part.insert(0, _free("label", part), label)
         parts.append(part)
+        row_labels += [label] * len(part)
     table = pd.concat(parts, ignore_index=True).astype(object)
     statuses = {each.target: _finish_columns(table, each) for each in selections}
     for run in runs:
@@ -101,7 +104,10 @@ def table(
         if (target := run.selection.target) in table:
             table = table.join(compared(table, target, statuses[target] == "known"))
     estimated = {target: int((status == "estimated").sum()) for target, status in statuses.items()}
-    return table.astype(object).where(table.notna(), None), estimated
+    table, secret = table.astype(object).where(table.notna(), None), export_secret(db)
+    rows = table[[name for name in table if name != key and not is_output(name)]].to_dict("index").values()
+    table[MARK] = [Mark.of(secret, *each).text for each in zip(row_labels, table[key], rows, strict=True)]
+    return table, estimated
 
 
 def _finish_columns(table: pd.DataFrame, selection: Selection) -> pd.Series:
@@ -140,7 +146,7 @@ def _add_groups(table: pd.DataFrame, run: RunRecord) -> None:
     table[[output_name(target, suffix) for suffix in GROUP_SUFFIXES]] = pd.DataFrame(rows, dtype=object)
 
 
-def _order(keys: pd.Index) -> list[int]:
+def _order(keys: pd.Series) -> list[int]:
     """By key: numbers, then anything else by its spelling."""
     ranks = [(0, key, "") if isinstance(key, int) else (1, 0, str(key)) for key in keys.tolist()]
     return sorted(range(len(ranks)), key=ranks.__getitem__)

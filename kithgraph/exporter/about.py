@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from kithgraph.exporter.marks import MARK
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, plain
@@ -29,6 +30,7 @@ _MEANINGS = {
     "_difference_share": "That difference as a share of the prediction. Sort by it to find who is unlike their circle.",
     "_outside": "Whether the known value lies outside its 90% interval or set. About one in ten does by chance.",
 }
+_MARK_MEANING = "It lets an import find the cells that you edit. Keep it with its row. It shows no one's values."
 _FORMATS = {"_confidence": "0%", "_probability": "0.0%", "_difference_share": "+0.0%;-0.0%;0.0%"}
 _AMOUNTS = ("", "_low", "_high")
 _FIGURES = 4  # that an amount shows at the least: 52,000 needs no decimals, and 18.25 two
@@ -41,7 +43,7 @@ _CAUTION = (
 
 def about(table: pd.DataFrame, runs: Sequence[RunRecord]) -> Iterator[tuple[str, str]]:
     """Rows of a title and a text. A heading has no text."""
-    meanings = {runs[0].selection.key: "The person's key."}
+    meanings = {runs[0].selection.key: "The person's key.", MARK: _MARK_MEANING}
     for run in runs:
         target, evaluation = run.selection.target, facts.publishable(run)
         yield f"How good the predictions of {target} are", ""
@@ -68,7 +70,11 @@ def number_formats(table: pd.DataFrame, runs: Sequence[RunRecord]) -> dict[str, 
         formats |= {output_name(target, suffix): each for suffix, each in _FORMATS.items()}
         if output_name(target, "_low") in table:
             amount = _amount_format(table[output_name(target)].dropna())
-            formats |= dict.fromkeys([target, *(output_name(target, suffix) for suffix in _AMOUNTS)], amount)
+            formats |= {output_name(target, suffix): amount for suffix in _AMOUNTS}
+            # A sheet that is saved as CSV keeps only what it shows, so no known value is shown rounded.
+            known, places = table.get(target, ()), len(amount.partition(".")[2])
+            if all(round(value, places) == value for value in known if isinstance(value, float)):
+                formats[target] = amount
             formats[output_name(target, "_difference")] = f"+{amount};-{amount};{amount}"
     return formats
 

@@ -11,14 +11,15 @@ from kithgraph.importer.formats import ending_of
 from kithgraph.importer.graph import FileGraph, read_graph
 from kithgraph.importer.options import ImportOptions
 from kithgraph_core.errors import DataError
-from kithgraph_core.imports import remember_import
+from kithgraph_core.imports import earlier_imports, remember_import
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.export import read_as_exported
+from kithgraph_cypher.read.export import export_secret, read_as_exported
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_cypher.read.select import standing_imports
 from kithgraph_cypher.write.load import LoadCounts, LoadPlan
+from kithgraph_cypher.write.load_changes import Change
 from kithgraph_cypher.write.load_stored import stored_elements, stored_types
 
 __all__ = ["FileGraph", "ImportOptions", "Imported", "check_files", "import_files", "read_graph"]
@@ -29,6 +30,7 @@ class Imported(NamedTuple):
     """The people's, and then those of the context."""
     columns: list[Column]
     counts: LoadCounts
+    changes: list[Change]
     notes: list[str]
     obstacle: DataError | None = None
     """After a dry run: what would stop the import."""
@@ -38,10 +40,13 @@ class _InNeo4j:
     """Each question is put to the database once."""
 
     def __init__(self, db: Database) -> None:
-        self._db, self.earlier = db, standing_imports(db)
+        self._db, self.earlier, self.secret = db, standing_imports(db), export_secret(db)
         self._types = cache(lambda label: stored_types(db, label))
         self._keys = cache(lambda label, key: list(stored_elements(db, label, key).index))
         self._runs = cache(lambda target: list_runs(db, target, current=True))
+
+    def was_imported(self, label: str) -> bool:
+        return label in earlier_imports(self._db.identity())
 
     def types(self, label: str) -> Mapping[str, set[str]]:
         return self._types(label)
@@ -71,11 +76,11 @@ def import_files(
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> Imported:
-    """Everything is read and checked before anything is written. `confirmed` lets an update remove much."""
+    """Everything is read and checked before anything is written. `confirmed` agrees to all that would be asked."""
     progress("Reading the files")
     found = read_graph(options, _InNeo4j(db))
     plan = LoadPlan(db, found.graph, found.extras, progress, update=update)
-    done = Imported([*found.graph.nodes], columns_of(found), plan.counts, found.notes)
+    done = Imported([*found.graph.nodes], columns_of(found), plan.counts, plan.changes, found.notes)
     try:
         plan.check(confirmed=confirmed)
     except DataError as error:

@@ -29,7 +29,7 @@ def columns_of(found: FileGraph) -> list[Column]:
     people = found.graph.nodes[label]
     people = people.iloc[: len(people) - len(found.extras.unlisted[label])]
     key = Column(found.graph.key, f"{_type(pd.Series(people.index))} (key)", 0)
-    skipped = found.extras.untouched  # of an export, whose unedited cells were not read
+    skipped = found.extras.cells.untouched  # of an export, whose unedited cells were not read
     return [key, *(Column(name, _type(it), int(it.isna().sum())) for name, it in people.items() if name not in skipped)]
 
 

@@ -1,137 +1,125 @@
-"""An export that comes back. Only the cells that someone has edited say anything."""
+"""An export that comes back is recognised, and cut down to the rows and columns that may hold an edit."""
 
-import math
-from contextlib import suppress
-from datetime import datetime
-from typing import Any
+from typing import Self
 
 import pandas as pd
 
 from kithgraph.exporter import STATUSES
-from kithgraph.exporter.formats import as_exported, unprotected
-from kithgraph.importer.headers import Header, property_name
-from kithgraph.importer.keys import Keyring
-from kithgraph.importer.options import Notes, Stored
-from kithgraph.importer.table import Table, tidy
+from kithgraph.exporter.formats import unprotected
+from kithgraph.exporter.marks import MARK, Mark
+from kithgraph.importer.headers import Header
+from kithgraph.importer.keys import Keyring, key_texts
+from kithgraph.importer.options import ImportOptions, Notes, Stored
+from kithgraph.importer.table import Table
 from kithgraph.importer.values import as_text
-from kithgraph_core.errors import ConfigError
-from kithgraph_core.naming import output_name
-from kithgraph_core.selection import Selection
-
-_SPREADSHEET_PRECISION = 1e-14
-"""Spreadsheets keep 15 digits."""
+from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.naming import is_output, output_name
 
 
 class Export:
-    """Making one takes from `table` what only an export has, and leaves any other table as it is."""
+    """Making one takes from `table` the columns that only an export has."""
 
-    def __init__(self, table: Table, notes: Notes) -> None:
-        self._table, self._notes = table, notes
-        self.targets = [header for header in table.columns if self._estimates(header) or self._status(header)]
-        self._was_a_gap: dict[Header, pd.Series] = {}
-        if not self.targets:
-            return
-        for header in self.targets:
-            if status := self._status(header):
-                self._was_a_gap[header] = table.columns.pop(status).isin(["estimated", "missing"])
-            self._drop_copied_estimates(header)
-        names = {header: header._replace(name=unprotected(header.name)) for header in table.columns}
-        table.columns = {names[old]: _unprotected(cells) for old, cells in table.columns.items()}
+    def __init__(self, table: Table, targets: set[str], stored: Stored, notes: Notes) -> None:
+        self._table, self._stored, self._notes = table, stored, notes
+        self._runs = [each for target in sorted(targets) for each in stored.predicted(unprotected(target))]
+        self._labels = {label for each in self._runs for label in each.labels}
+        self.label = next(iter(self._labels)) if len(self._labels) == 1 else None
+        self.key = next((each.key for each in self._runs), None)
+        self.gaps: dict[str, pd.Series] = {}
+        """By target, whether each row's status says that the value was not known."""
+        self.copies: dict[str, pd.Series] = {}
+        """By target, whether each row's cell was pasted from its estimate."""
+        for target in sorted(targets):
+            if status := _status(table, f"{target}_status"):
+                self.gaps[unprotected(target)] = table.columns.pop(status).isin(STATUSES[1:])
+                self._find_copies(target)
+        texts = as_text(table.columns.pop(header)) if (header := table.find(None, MARK)) else {}
+        self.marks = {row: Mark(stored.secret, text) for row, text in texts.items() if isinstance(text, str)}
+        names = {it: it._replace(name=unprotected(it.name)) for it in table.columns if not is_output(it.name.lower())}
+        table.columns = {new: without_apostrophes(table.columns[old]) for old, new in names.items()}
         table.doubts = {names.get(old, old): doubts for old, doubts in table.doubts.items()}
 
-    def label(self, stored: Stored) -> str | None:
-        """Whose predictions these are, if that can only be one label's."""
-        labels = {label for each in self._selections(stored) for label in each.labels}
-        return labels.pop() if len(labels) == 1 else None
+    @classmethod
+    def of(cls, table: Table, stored: Stored, notes: Notes) -> Self | None:
+        """A table is an export if it has marks, or two of an export's columns, or one for a target that is predicted.
 
-    def key(self, stored: Stored) -> str | None:
-        return next((each.key for each in self._selections(stored)), None)
+        One such column alone may be the user's own.
+        """
+        names = [header.name for header in table.columns]
+        signs = [name[: name.lower().rfind("_predicted")] for name in names if is_output(name.lower())]
+        signs += [it[: -len("_status")] for it in names if it.lower().endswith("_status") and _status(table, it)]
+        is_export = table.find(None, MARK) or len(signs) > len({*signs}) or any(map(stored.predicted, signs))
+        return cls(table, {*signs}, stored, notes) if is_export else None
 
-    def keep_to(self, label: str, stored: Stored, *, named: bool) -> None:
-        """Leave only the rows of `label`, which the user `named` or else did not."""
+    def may_have_had(self, column: str) -> bool:
+        """Whether `column` is not known to have been added since the export was written."""
+        mark = next(iter(self.marks.values()), None)
+        return not (mark and mark.lacks(column))
+
+    def fit(self, label: str, options: ImportOptions) -> None:
+        """Leave only the rows of `label`, and none of the columns that show ties."""
         table = self._table
-        runs = [each.labels for each in self._selections(stored)]
-        column = table.find(None, "label") if any(labels[1:] for labels in runs) else None
-        labels = {*table.columns[column].dropna()} if column else {each for labels in runs for each in labels}
-        if labels and label not in labels and (column or not named):
+        column = table.find(None, "label") if any(each.labels[1:] for each in self._runs) else None
+        labels = {*table.columns[column].dropna()} if column else self._labels
+        if labels and label not in labels and (column or options.label is None):
             raise ConfigError(f"{table.file} is an export of {' and '.join(sorted(labels))}. Name one with --label.")
         if column:
             ours = table.columns.pop(column).fillna(label) == label
             table.keep(table.rows[ours])
             if not ours.all():
                 self._notes.lines.append(f"Skipped the rows of other labels than {label}: {(~ours).sum():,}.")
-
-    def take_untouched(self, people: Keyring, label: str, key: str, stored: Stored) -> dict[str, set[int]]:
-        """Empty the cells that are as they were exported, and give their positions by property.
-
-        Reading them would not give back every value: a list's items, a point, or text such as `N/A`.
-        """
-        if not self.targets:
-            return {}
-        table, types = self._table, stored.types(label)
-        ties = {each.target for each in self._selections(stored) if each.link}
-        for header in (each for each in self.targets if each in table.columns and each.name in ties):
+        if link := next((name for name, kind in options.link_columns if kind and self.may_have_had(name)), None):
+            raise ConfigError(
+                f"{table.file} is an export, so linking by '{link}' could set back ties that have changed since. "
+                "Import a file with only the key and that column, for the people whose ties are to change."
+            )
+        ties = {each.target for each in self._runs if each.link}
+        for header in [each for each in table.columns if each.name in ties and self.may_have_had(each.name)]:
             del table.columns[header]
             self._notes.lines.append(f"Skipped '{header.name}', which shows ties. Import changes to them as ties.")
-        names = {header: property_name(header.name, types) for header in table.columns}
-        now = stored.as_exported(label, key, [*names.values()]).astype(object)
-        now = now[~now.index.duplicated()].reindex(pd.Index(people.keys[: people.listed], object)).set_axis(table.rows)
-        untouched = {}
-        for header, name in names.items():
-            cells = table.columns[header]
-            same = _are_as_exported(cells, now[name])
-            if header in self._was_a_gap:  # The value may have been filled in since.
-                same |= self._was_a_gap[header].loc[table.rows] & cells.isna()
-            table.columns[header] = cells.mask(same)
-            untouched[name] = {*same.to_numpy().nonzero()[0].tolist()}
-        return untouched
 
-    def _selections(self, stored: Stored) -> list[Selection]:
-        return [each for header in self.targets for each in stored.predicted(header.name)]
+    def keep_stored(self, header: Header, label: str, key: str) -> None:
+        """Leave only the rows of those who are stored, with each key spelled as it is stored: `7` may be `007`."""
+        table = self._table
+        texts = key_texts(table.columns[header], key, table.file)
+        ring = Keyring(texts[:0], self._stored.keys(label, key))
+        places = ring.positions(texts)
+        if len(strangers := table.rows[places < 0]) == len(places):
+            raise DataError(
+                f"{table.file} is an export, which creates no one, and none of its people is a stored {label}. To load "
+                f"them as new people, delete '{MARK}' and the columns of predictions and statuses."
+            )
+        if len(strangers):
+            self._notes.lines.append(
+                f"Skipped the rows of people who are not stored, since an export creates no one: {len(strangers):,}, "
+                f"first in row {strangers[0]}. Import newcomers from a file of their own."
+            )
+        table.keep(table.rows[places >= 0])
+        table.columns[header] = as_text(pd.Series(ring.keys[places[places >= 0]], table.rows, object))
 
-    def _estimates(self, header: Header, suffix: str = "") -> Header | None:
-        return self._table.find(None, output_name(header.name, suffix)) if header.name else None
-
-    def _status(self, header: Header) -> Header | None:
-        """The user may have a property of that name, with other values."""
-        named = self._table.find(None, f"{header.name}_status") if header.name else None
-        return named if named and self._table.columns[named].isin(STATUSES).mean() > 0.5 else None
-
-    def _drop_copied_estimates(self, header: Header) -> None:
+    def _find_copies(self, target: str) -> None:
         """An amount that equals its estimate was pasted from it. A class that does may well be a correction."""
-        table, estimates = self._table, self._estimates(header)
-        if estimates and self._estimates(header, "_low") and header in self._was_a_gap:
-            cells = table.columns[header]
-            copied = self._was_a_gap[header] & (as_text(cells) == as_text(table.columns[estimates]))
-            if copied.any():
-                table.columns[header] = cells.mask(copied)
+        table, name = self._table, unprotected(target)
+        known, estimates, low = (
+            table.find(None, it) for it in (target, output_name(target), output_name(target, "_low"))
+        )
+        if known and estimates and low:
+            self.copies[name] = self.gaps[name] & (as_text(table.columns[known]) == as_text(table.columns[estimates]))
+            if count := self.copies[name].sum():
                 self._notes.lines.append(
-                    f"Skipped values of '{header.name}' that are copies of their estimate: {copied.sum():,}. "
+                    f"Skipped values of '{name}' that are copies of their estimate: {count:,}. "
                     "Set their status to 'known' if they are true."
                 )
 
 
-def _unprotected(cells: pd.Series) -> pd.Series:
+def without_apostrophes(cells: pd.Series) -> pd.Series:
     if cells.dtype not in ("str", object):
         return cells
     plain = [unprotected(cell) if isinstance(cell, str) else cell for cell in cells]
     return pd.Series(plain, cells.index, cells.dtype)
 
 
-def _are_as_exported(cells: pd.Series, stored: pd.Series) -> pd.Series:
-    spelled = _unprotected(tidy(stored.map(as_exported, na_action="ignore").astype("str")))
-    texts = as_text(cells)
-    same = (texts == spelled) | (texts.isna() & spelled.isna())
-    rest = cells.index[~same & cells.notna() & stored.notna()]
-    same[rest] = pd.Series(list(map(_is_same, cells[rest], stored[rest])), rest, bool)
-    return same
-
-
-def _is_same(cell: Any, stored: Any) -> bool:
-    """Whether `cell` is `stored` as a typed file holds it, or as a spreadsheet saves it again."""
-    if isinstance(cell, datetime) and isinstance(stored, datetime) and not (cell.tzinfo or stored.tzinfo):
-        return abs((cell - stored).total_seconds()) < 1
-    if isinstance(stored, float) or (isinstance(stored, str) and len(stored) < 15):  # such as 007, saved as 7
-        with suppress(TypeError, ValueError):
-            return math.isclose(float(cell), float(stored), rel_tol=_SPREADSHEET_PRECISION)
-    return bool(cell == stored)
+def _status(table: Table, name: str) -> Header | None:
+    """The column `name`, if it holds statuses. The user may have a property of that name, with other values."""
+    named = table.find(None, name)
+    return named if named and table.columns[named].isin(STATUSES).mean() > 0.5 else None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from kithgraph.importer.directory import Directory
 from kithgraph.importer.exports import Export
 from kithgraph.importer.headers import property_name
 from kithgraph.importer.keys import Keyring
-from kithgraph.importer.links import linked
+from kithgraph.importer.links import empty_cells, linked
+from kithgraph.importer.merge import merged
 from kithgraph.importer.options import ImportOptions, Notes, NothingStored, Stored
 from kithgraph.importer.people import People, checked_key, directory_of, keyed, keyring, people_of, take_label
-from kithgraph.importer.recall import recalled_label, to_remember, with_links, with_tie_file
+from kithgraph.importer.recall import recalled_label, to_remember, with_earlier, with_tie_file
 from kithgraph.importer.sources import Sources, read_sources
 from kithgraph.importer.ties import Ties, between_people, memberships
 from kithgraph.importer.values import read_properties
@@ -24,7 +26,7 @@ from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.imports import EarlierImport
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.write.load import Extras
-from kithgraph_cypher.write.load_doubts import TieDoubt
+from kithgraph_cypher.write.load_doubts import Cells, TieDoubt
 
 
 class FileGraph(NamedTuple):
@@ -48,16 +50,16 @@ def read_graph(options: ImportOptions, stored: Stored | None = None) -> FileGrap
     stored, notes = stored or NothingStored(), Notes()
     options = with_tie_file(options, stored, notes)
     sources = read_sources(options, stored, notes)
-    table, export = sources.people, Export(sources.people, notes)
-    people = _people(sources, export, options, stored, notes)
-    label, earlier = people.label, stored.earlier.get(people.label)
-    options, directory = with_links(options, table, earlier, notes), directory_of(table, people, stored)
+    table, export = sources.people, Export.of(sources.people, stored, notes)
+    people, options = _people(sources, export, options, stored, notes)
+    label, directory = people.label, directory_of(table, people, stored)
 
     links = [(column, kind) for column, kind in options.link_columns if kind]
     relations: dict[Relation, list[Ties]] = defaultdict(list)
+    exclusive: dict[Relation, dict[int, str]] = defaultdict(dict)
     for column, kind in links:
         relations[Relation(label, kind, label)].append(linked(table, column, kind, directory, notes))
-    exclusive = {*relations}
+        exclusive[Relation(label, kind, label)] |= empty_cells(table, column)
     nodes = dict(_context(sources.whole, people.key, options, stored, notes)) if sources.whole else {}
     for tie, ties in _ties(sources, people, directory, nodes, options, stored, notes):
         relations[tie].append(ties)
@@ -72,32 +74,42 @@ def read_graph(options: ImportOptions, stored: Stored | None = None) -> FileGrap
         for header, cells in table.columns.items()
         if header != people.header and not header.is_called(*dict(links)) and (header.name or header.role != "ID")
     }
-    types, untouched = stored.types(label), export.take_untouched(people.ring, label, people.key, stored)
-    nodes = {label: _Nodes(people.key, people.ring, read_properties(table, table.rows, types, options, notes))} | nodes
+    types = stored.types(label)
+    if export:
+        values, cells = merged(table, export, people, options, stored, notes)
+    else:
+        values, cells = read_properties(table, table.rows, types, options, notes), Cells()
+    doubts = {property_name(each.name, types): table.placed(table.doubts.get(each, {})) for each in table.columns}
+    nodes = {label: _Nodes(people.key, people.ring, values)} | nodes
     edges, frames, unlisted = _assemble(relations, nodes)
     extras = Extras(
         {tie: pd.concat([ties.properties for ties in parts]) for tie, parts in relations.items()},
         exclusive,
         unlisted,
-        {property_name(each.name, types): table.placed(table.doubts.get(each, {})) for each in table.columns},
-        untouched,
+        replace(cells, doubts=doubts),
         {tie: _doubts(parts, nodes[tie.source].ring, nodes[tie.target].ring) for tie, parts in relations.items()},
+        options.empty,
     )
     graph = GraphData(people.key, (label,), frames, edges, stray_ties=notes.stray_ties)
-    return FileGraph(graph, extras, notes.lines, to_remember(options, people.key, earlier))
+    return FileGraph(graph, extras, notes.lines, to_remember(options, people.key, stored.earlier.get(label)))
 
 
-def _people(sources: Sources, export: Export, options: ImportOptions, stored: Stored, notes: Notes) -> People:
+def _people(
+    sources: Sources, export: Export | None, options: ImportOptions, stored: Stored, notes: Notes
+) -> tuple[People, ImportOptions]:
+    """The people, and the options together with what earlier imports of them were told."""
     table, whole = sources.people, sources.whole
     label = take_label(table, options.label or (whole.label if whole else None), notes)
-    label = label or export.label(stored) or recalled_label(table, stored, notes)
+    label = label or (export and export.label) or recalled_label(table, stored, notes)
     if options.via == label:
         raise ConfigError(f"--via names what people belong to, but '{label}' is their own label. Leave it out.")
-    earlier = stored.earlier[label].key if label in stored.earlier else None
-    key = earlier or export.key(stored)
+    earlier = stored.earlier.get(label)
+    key = earlier.key if earlier else export.key if export else None
     header = whole.key_of(table, options.key, key) if whole else checked_key(table, options, key, notes)
-    export.keep_to(label, stored, named=options.label is not None)
-    return people_of(table, header, label, options, stored, notes)
+    if export:
+        export.fit(label, options)
+    options = with_earlier(options, table, export, earlier, notes)
+    return people_of(table, header, label, export, options, stored, notes), options
 
 
 def _context(

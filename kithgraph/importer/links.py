@@ -14,6 +14,13 @@ from kithgraph_cypher.write.load_doubts import Doubt
 _TOO_MANY_TO_BE_CHANCE = 10  # links that all name no one: fewer could be a few managers who have left
 
 
+def empty_cells(table: Table, column: str) -> dict[int, str]:
+    """The positions of the rows that have nothing in `column`, each with that column's name."""
+    header = table.find(None, column)
+    assert header
+    return dict.fromkeys(np.flatnonzero(table.columns[header].isna()).tolist(), header.name)
+
+
 def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes) -> Ties:
     """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one."""
     if (header := table.find(None, column)) is None:

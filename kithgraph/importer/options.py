@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from kithgraph_core.errors import ConfigError
-from kithgraph_core.imports import EarlierImport
+from kithgraph_core.imports import EarlierImport, Empty
 from kithgraph_core.selection import Selection
 
 
@@ -27,6 +27,7 @@ class ImportOptions:
     encoding: str = "utf-8"
     decimal: str | None = None
     day_first: bool | None = None
+    empty: Empty | None = None
 
     def __post_init__(self) -> None:
         for option in ("label", "key", "type", "via"):
@@ -52,6 +53,13 @@ class Stored(Protocol):
     def earlier(self) -> Mapping[str, EarlierImport]:
         """By label, the latest last: what the imports of the people who are still there were told."""
 
+    @property
+    def secret(self) -> bytes:
+        """The key of the marks in this database's exports."""
+
+    def was_imported(self, label: str) -> bool:
+        """Whether people of `label` were ever imported from here, even if none of them is left."""
+
     def types(self, label: str) -> Mapping[str, set[str]]:
         """Each property's types as Cypher names them."""
 
@@ -65,9 +73,14 @@ class Stored(Protocol):
 
 
 class NothingStored:
+    secret = b""
+
     @property
     def earlier(self) -> Mapping[str, EarlierImport]:
         return {}
+
+    def was_imported(self, label: str) -> bool:
+        return False
 
     def types(self, label: str) -> Mapping[str, set[str]]:
         return {}

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from kithgraph.importer.directory import Directory
+from kithgraph.importer.exports import Export
 from kithgraph.importer.grid import IsHeader
 from kithgraph.importer.headers import Header, property_name
 from kithgraph.importer.keys import Keyring, key_texts
 from kithgraph.importer.options import ImportOptions, Notes, Stored
-from kithgraph.importer.roster import has_made_keys, roster_keys
+from kithgraph.importer.roster import give_keys, has_made_keys
 from kithgraph.importer.table import Table, knowing
-from kithgraph.importer.values import as_text, read_properties
+from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.name_screens import names_a_key, property_reason
 from kithgraph_core.naming import USUAL_KEY, USUAL_LABEL
@@ -68,9 +69,15 @@ def checked_key(table: Table, options: ImportOptions, earlier: str | None, notes
 
 
 def people_of(
-    table: Table, header: Header | None, label: str, options: ImportOptions, stored: Stored, notes: Notes
+    table: Table,
+    header: Header | None,
+    label: str,
+    export: Export | None,
+    options: ImportOptions,
+    stored: Stored,
+    notes: Notes,
 ) -> People:
-    """With no `header`, the table is given a column of keys."""
+    """With no `header`, the table is given a column of keys. An `export` loses the rows of those who are not stored."""
     types, earlier = stored.types(label), stored.earlier.get(label)
     key = _key_name(header, options.key, earlier.key if earlier else USUAL_KEY, types)
     if types and not options.key and not (key in types if header else has_made_keys(stored.keys(label, key))):
@@ -81,12 +88,15 @@ def people_of(
             f"again. {advice} a column that both have with --key. For other people, give another --label."
         )
     if not header:
-        values = read_properties(table.part(table.rows), table.rows, types, options, Notes())
-        before = stored.as_exported(label, key, [name for name in values if name in types])
-        table.add(header := Header("", role="ID"), roster_keys(values, before, table.file))
+        table.add(header := Header("", role="ID"), pd.Series(None, table.rows, object))
+        give_keys(table, header, label, key, options, stored)
         notes.lines.append(f"{table.file} has no id column, so each person has an '{key}' such as kg00001.")
+    elif table.columns[header].hasnans and not export and has_made_keys(stored.keys(label, key)):
+        give_keys(table, header, label, key, options, stored)
     elif not options.key and key != USUAL_KEY:
         notes.lines.append(f"The key is '{key}'{', as before' if earlier and earlier.key == key else ''}.")
+    if export:
+        export.keep_stored(header, label, key)
     return People(label, key, header, keyring(table, header, label, key, stored))
 
 

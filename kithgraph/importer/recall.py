@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kithgraph.importer.exports import Export
 from kithgraph.importer.keys import Keyring
 from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table
@@ -39,10 +40,19 @@ def _fit(table: Table, label: str, earlier: EarlierImport, stored: Stored) -> in
     return 0
 
 
-def with_links(options: ImportOptions, table: Table, earlier: EarlierImport | None, notes: Notes) -> ImportOptions:
-    """With the earlier links whose columns are in `table`, and of which nothing is said now."""
-    links = [f"{column}:{kind}" for column, kind in _standing(options, earlier).items() if table.find(None, column)]
+def with_earlier(
+    options: ImportOptions, table: Table, export: Export | None, earlier: EarlierImport | None, notes: Notes
+) -> ImportOptions:
+    """With the earlier `--empty`, and the earlier links whose columns are in `table`, unless they are given now."""
+    links = [
+        f"{column}:{kind}"
+        for column, kind in _standing(options, earlier).items()
+        if table.find(None, column) and not (export and export.may_have_had(column))
+    ]
     notes.lines += [f"Linked as before: --link {link}." for link in links]
+    if earlier and earlier.empty and not options.empty:
+        options = replace(options, empty=earlier.empty)
+        notes.lines += [] if export else [f"Empty cells are taken as before: --empty {earlier.empty}."]
     return replace(options, links=[*options.links, *links])
 
 
@@ -60,7 +70,8 @@ def with_tie_file(options: ImportOptions, stored: Stored, notes: Notes) -> Impor
 def to_remember(options: ImportOptions, key: str, earlier: EarlierImport | None) -> EarlierImport:
     links = _standing(options, earlier) | {column: kind for column, kind in options.link_columns if kind}
     told = {options.tie_file.name: TieFile(type=options.type, via=options.via)} if options.type or options.via else {}
-    return EarlierImport(key=key, links=links, tie_files=(earlier.tie_files if earlier else {}) | told)
+    tie_files = (earlier.tie_files if earlier else {}) | told
+    return EarlierImport(key=key, links=links, tie_files=tie_files, empty=options.empty)
 
 
 def _standing(options: ImportOptions, earlier: EarlierImport | None) -> dict[str, str]:

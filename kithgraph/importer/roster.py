@@ -1,75 +1,110 @@
-"""Keys for a file that has none. A row that is someone's already gets their key, so that no one is there twice."""
+"""Keys for rows that have none. A row gets a stored person's key only where no one else can be meant."""
 
 import re
-from collections.abc import Iterable, Iterator
+import secrets
+from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
-from kithgraph.importer.values import as_text
+from kithgraph.importer.headers import Header, property_name
+from kithgraph.importer.options import ImportOptions, Notes, Stored
+from kithgraph.importer.table import Table
+from kithgraph.importer.values import as_text, read_properties
 from kithgraph_core.errors import DataError
-from kithgraph_core.person_names import names_of, plain
+from kithgraph_core.name_screens import words_of
+from kithgraph_core.person_names import names_of, naming_properties, plain
 
-_MADE_KEY = re.compile(r"kg([0-9]{5,})")
+_MADE_KEY = re.compile(r"kg[0-9]{5,}")
 """No one's own ids look like these, so they cannot meet one that a later file brings."""
-_ADVICE = "Add a column 'id' with the keys that they have in Neo4j, and new ones for newcomers."
+_RANDOM_KEYS = 10**12  # so that 100 newcomers meet the id of one of 1,000 erased people once in ten million imports
+_LASTING = re.compile(
+    r"(date of )?(birth|hire)( ?(date|day))?|dob|born|hired( on)?|start date|(\w+ )?e ?mail( address)?"
+)
+"""The names of what stays with a person, as a department or a salary does not."""
+_NAME = ""  # a heading that no property has
+_KEYS_NAMED = 10  # namesakes, who fit a line
 
 
 def has_made_keys(keys: Iterable[Any]) -> bool:
     return any(isinstance(key, str) and _MADE_KEY.fullmatch(key) for key in keys)
 
 
-def roster_keys(rows: pd.DataFrame, stored: pd.DataFrame, file: str) -> pd.Series:
-    """`rows` has the file's values, and `stored` those of its properties that are stored, by key."""
-    ours, theirs = (_spelled(each[stored.columns]) for each in (rows, stored))
-    keys = _alike(ours, theirs)
-    ours, theirs = ours.drop(keys.index), theirs.drop(keys)
-    if len(ours) and len(theirs):
-        our_names = plain(names_of(rows.loc[ours.index, stored.columns]))
-        named = _by_name(ours, theirs, our_names, plain(names_of(stored.loc[theirs.index])), file)
-        keys = pd.concat([keys, pd.Series(dict(named), dtype=object)])
-    last = max((int(made[1]) for key in stored.index if (made := _MADE_KEY.fullmatch(str(key)))), default=0)
-    new = rows.index.difference(keys.index)
-    made_keys = pd.Series([f"kg{number:05d}" for number in range(last + 1, last + 1 + len(new))], new, object)
-    return pd.concat([keys, made_keys]).loc[rows.index].astype(object)
+def give_keys(table: Table, header: Header, label: str, key: str, options: ImportOptions, stored: Stored) -> None:
+    """Fill the empty cells of the key's column, `header`, with stored people's keys or with new ones."""
+    given, types, taken = as_text(table.columns[header]), stored.types(label), {*map(str, stored.keys(label, key))}
+    part = table.part(table.rows[given.isna()])
+    part.columns.pop(header, None)
+    rows = read_properties(part, part.rows, types, options, Notes())
+    people = stored.as_exported(label, key, [name for name in {*rows, *naming_properties(types)} if name in types])
+    people = people[people.index.notna() & ~people.index.duplicated() & ~people.index.astype(str).isin(given)]
+    links = {property_name(column, rows.columns) for column, kind in options.link_columns if kind}
+    keys = _matched(rows, people, links, key, table.file) if len(people) else {}
+    # Nothing records who was erased, so only the first import can count from 1 without giving an id twice.
+    first = _RANDOM_KEYS + secrets.randbelow(_RANDOM_KEYS) if taken or stored.was_imported(label) else 1
+    made = (it for number in count(first) if (it := f"kg{number:05d}") not in taken)
+    found = [str(keys[row]) if row in keys else next(made) for row in rows.index]
+    table.columns[header] = given.fillna(pd.Series(found, rows.index))
 
 
-def _spelled(frame: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({name: as_text(cells).str.casefold().fillna("") for name, cells in frame.items()}, frame.index)
+def _matched(rows: pd.DataFrame, people: pd.DataFrame, links: set[str], key: str, file: str) -> dict[int, Any]:
+    """By row, the key of the one stored person who can be meant. The rows that are left out are newcomers."""
+    ours, theirs = _spelled(rows, rows.columns), _spelled(people, rows.columns)
+    keys = _by_name(ours, theirs)
+    keys |= _unchanged(ours.drop(keys), theirs.drop(keys.values()), links).to_dict()
+    names, others = ours[_NAME].drop(keys), theirs[_NAME].drop(keys.values())
+    unsure = names[names.isin(others) | (names == "") | (others == "").any()]
+    if len(unsure) and len(others):
+        name = unsure.iloc[0]
+        namesakes = sorted(map(str, others.index[others == name]))[:_KEYS_NAMED] if name else []
+        cause = "a namesake" if namesakes else "those who are stored, since a name is missing"
+        raise DataError(
+            f"{file} has no ids, and row {unsure.index[0]} cannot be told from {cause}. Such rows: {len(unsure):,}. "
+            f"Add a column '{key}', and give those rows the key that they have in Neo4j, or a new one for a newcomer. "
+            "Its other cells may stay empty.",
+            private=f"The name is {name!r}, and the keys are {', '.join(namesakes)}." if namesakes else "",
+        )
+    return keys
 
 
-def _alike(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
-    """By row, the keys of those who are the same in every column. Two rows that are alike are two people."""
-    if theirs.empty:
-        return pd.Series([], dtype=object)
-    hashes = (pd.util.hash_pandas_object(each, index=False) for each in (ours, theirs))
-    rows, keys = (pd.MultiIndex.from_arrays([each, each.groupby(each).cumcount()]) for each in hashes)
-    places = keys.get_indexer(rows)
+def _by_name(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[int, Any]:
+    """Match the rows whose name, alone or with something that lasts, is that of one row and of one stored person."""
+    lasting = [name for name in ours if _LASTING.fullmatch(words_of(name))]
+    keys: dict[int, Any] = {}
+    for columns in ([_NAME], *([_NAME, name] for name in lasting)):
+        sides = (each[columns][each[columns].ne("").all(axis=1)].drop_duplicates(keep=False) for each in (ours, theirs))
+        pairs = _pairs(*sides)
+        one, other = ours.loc[pairs.index, lasting].to_numpy(), theirs.loc[pairs, lasting].to_numpy()
+        # Where all that should last is different, someone may have left and a namesake joined.
+        known = (one != "") & (other != "")
+        fits = (known & (one == other)).any(axis=1) | ~known.any(axis=1)
+        keys |= pairs[fits & ~pairs.index.isin(keys) & ~pairs.isin(keys.values())].to_dict()
+    return keys
+
+
+def _unchanged(ours: pd.DataFrame, theirs: pd.DataFrame, links: set[str]) -> pd.Series:
+    """Match the rows that repeat a stored person in all but their `links`. They write no value that could go astray.
+
+    Rows that are alike are several people. Their order does not matter if each of those people has a row and all the
+    rows have the same links, and only then are they matched.
+    """
+    rows, people = (
+        hash_pandas_object(it.drop(columns=[*links], errors="ignore"), index=False) for it in (ours, theirs)
+    )
+    have_same_links = hash_pandas_object(ours, index=False).groupby(rows).transform("nunique") == 1
+    rows = rows[have_same_links & (rows.map(rows.value_counts()) >= rows.map(people.value_counts()))]
+    return _pairs(*(pd.DataFrame({"values": it, "twin": it.groupby(it).cumcount()}) for it in (rows, people)))
+
+
+def _pairs(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
+    """By row, the key of the person with the same values. No two of `theirs` are alike."""
+    places = pd.MultiIndex.from_frame(theirs).get_indexer(pd.MultiIndex.from_frame(ours))
     return pd.Series(theirs.index[places[places >= 0]], ours.index[places >= 0], object)
 
 
-def _by_name(
-    ours: pd.DataFrame, theirs: pd.DataFrame, our_names: pd.Series, their_names: pd.Series, file: str
-) -> Iterator[tuple[int, Any]]:
-    """Of several with one name, a row goes to the one who is clearly most like it."""
-    if our_names.isna().any() and their_names.isna().any():
-        raise DataError(
-            f"{file} has no ids, and row {our_names.isna().idxmax()} has no name and is like no one who is stored, "
-            f"so it may be a newcomer or a change. {_ADVICE}"
-        )
-    namesakes = their_names.groupby(their_names).groups
-    for name, found in our_names.groupby(our_names).groups.items():
-        rows, keys = [*found], [*namesakes.get(name, ())]
-        while rows and keys:
-            if not (rows[1:] or keys[1:]):
-                yield rows[0], keys[0]
-                break
-            agree = (ours.loc[rows].to_numpy()[:, None] == theirs.loc[keys].to_numpy()).sum(axis=2)
-            row, key = np.unravel_index(agree.argmax(), agree.shape)
-            if (agree[row] == agree.max()).sum() > 1 or (agree[:, key] == agree.max()).sum() > 1:
-                raise DataError(
-                    f"{file} has no ids, and row {rows[row]} cannot be told from a namesake. {_ADVICE}",
-                    private=f"The name is {name!r}, and the keys are {', '.join(map(str, keys))}.",
-                )
-            yield rows.pop(row), keys.pop(key)
+def _spelled(people: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+    """`columns` as text in lower case, and each person's name from whichever columns hold it. A gap is empty."""
+    texts = {name: as_text(cells).str.casefold() for name, cells in people.reindex(columns=columns).items()}
+    return pd.DataFrame({**texts, _NAME: plain(names_of(people))}).fillna("")

@@ -36,6 +36,15 @@ def predicted(db, target, people, **selection):
         save_run(lock, run)
 
 
+def also_predicted(db, target, written, **selection):
+    """Put a finished run's `written` properties, by key, on people who are stored."""
+    run = RunRecord(selection=Selection(labels=("Person",), key="id", target=target, **selection), status="complete")
+    rows = [row | {"id": key, f"{target}_predicted_run": run.id} for key, row in written.items()]
+    db.write("UNWIND $rows AS row MATCH (n:Person {id: row.id}) SET n += row", rows=rows)
+    with Lock(db, target) as lock:
+        save_run(lock, run)
+
+
 @pytest.fixture
 def pay(db):
     guess = {"pay_predicted": 5, "pay_predicted_low": -1, "pay_predicted_high": 9}
@@ -49,7 +58,12 @@ def pay(db):
 
 def csv_rows(name):
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
+        return unmarked(list(csv.reader(file)))
+
+
+def unmarked(rows):
+    assert rows[0][-1] == "kithgraph_mark"
+    return [row[:-1] for row in rows]
 
 
 def test_csv(pay):
@@ -70,7 +84,7 @@ def test_excel(db, pay):
     export(db, Path("pay.xlsx"), columns=COLUMNS)
     with CalamineWorkbook.from_path("pay.xlsx") as book, zipfile.ZipFile("pay.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
-        assert book.get_sheet_by_index(0, load_merged_cells=False).to_python() == [
+        assert unmarked(book.get_sheet_by_index(0, load_merged_cells=False).to_python()) == [
             HEADER,
             ["007", "Zoë;@A1", str(LONG), "", 7, 5, -1, 9, "known", 2, 0.4, False],
             ["010", "=1+1", "", date(2020, 1, 31), "", 5, -1, 9, "estimated", "", "", ""],
@@ -94,7 +108,7 @@ def test_one_sort_finds_who_is_paid_unlike_their_circle(db):
 
 def test_parquet(db, pay):
     export(db, Path("pay.parquet"), columns=COLUMNS)
-    table = pq.read_table("pay.parquet")
+    table = pq.read_table("pay.parquet").drop_columns("kithgraph_mark")
     assert table.column_names == HEADER
     assert repr([*table.to_pylist()[0].values()]) == repr(
         ["007", "Zoë;@A1", LONG, None, 7, 5, -1, 9, "known", 2, 0.4, False]
@@ -112,6 +126,17 @@ def test_classes_of_two_labels(db):
         ["Employee", "7", "b", "a", "0.5", "a;b", "known", "false"],
     ]
     assert export(db, Path("team.csv"), labels=("Employee",)).people == 1
+
+
+def test_those_whom_one_target_is_not_about_keep_their_other_columns(db):
+    people = [{"id": 1, "name": "Al", "site": "A", "pay_predicted": 5}, {"id": 2, "name": "Bo", "site": "B", "pay": 7}]
+    predicted(db, "pay", {"Person": [*people, {"id": 3, "site": "C"}]}, where=[{"name": "site", "values": ["a"]}])
+    also_predicted(db, "team", {2: {"team_predicted": "x"}}, where=[{"name": "site", "values": ["b"]}])
+    export(db, Path("both.csv"), ["pay", "team"], columns=["name"])
+    assert csv_rows("both.csv")[1:] == [
+        ["1", "Al", "", "5", "estimated", "", "", "missing"],
+        ["2", "Bo", "7", "", "known", "", "x", "estimated"],
+    ]
 
 
 def test_a_query_chooses_the_people_and_their_known_values(db):
@@ -175,10 +200,7 @@ def test_an_export_that_someone_has_edited_is_not_replaced(db, pay):
 
 
 def test_several_targets_are_all_written(db, pay):
-    run = RunRecord(selection=Selection(labels=("Person",), key="id", target="team"), status="complete")
-    db.write("MATCH (n:Person) SET n.team_predicted = 'a', n.team_predicted_run = $run", run=run.id)
-    with Lock(db, "team") as lock:
-        save_run(lock, run)
+    also_predicted(db, "team", {key: {"team_predicted": "a"} for key in ("007", "010", "011")})
     CliRunner().invoke(app, ["export", "both.csv", "--target=pay", "--target=team", "--column=badge"])
     assert csv_rows("both.csv")[:2] == [
         ["id", "badge", *HEADER[4:-3], "team", "team_predicted", "team_status", *HEADER[-3:]],

@@ -42,7 +42,7 @@ def test_a_sheet_filtered_to_one_site_leaves_the_others_and_the_ties_to_them(fir
 
 def test_what_the_file_says_is_gone_goes(firm):
     before = ties(firm)
-    update(staff(range(1, 6), row1="1,,N/A,\n"), friends(range(1, 6), row5="5,6,5\n"))
+    update(staff(range(1, 6), row1="1,,N/A,\n"), friends(range(1, 6), row5="5,6,5\n"), options="--empty remove")
     assert people(firm)[1] == {"id": 1}
     assert [tie for tie in before if tie not in ties(firm)] == [(1, "BOSS", 12), (5, "KNOWS", 7)]
 
@@ -108,8 +108,8 @@ def test_removing_more_than_a_fifth_needs_yes(firm, emptied, counts):
     many = staff(**{f"row{key}": emptied.format(key) for key in range(1, 6)})
     version = firm.version()
     with pytest.raises(DataError, match=f"{counts}.*--yes"):
-        update(many)
-    said = update(many, options="--dry-run")
+        update(many, options="--empty remove")
+    said = update(many, options="--empty remove --dry-run")
     assert "5 removed" in said
     assert counts in said
     assert firm.version() == version
@@ -117,9 +117,79 @@ def test_removing_more_than_a_fifth_needs_yes(firm, emptied, counts):
 
 
 def test_a_fifth_needs_no_yes_but_a_property_of_ties_counts_too(firm):
-    assert "4 removed" in update(staff(**{f"row{key}": f"{key},Cook,,12\n" for key in range(1, 5)}))
+    few = staff(**{f"row{key}": f"{key},Cook,,12\n" for key in range(1, 5)})
+    assert "4 removed" in update(few, options="--empty remove")
     with pytest.raises(DataError, match="36 of the 36 values of 'hours' on KNOWS ties"):
         run_import("id\n1\n", friends().replace(",5\n", ",\n"), options="--update")
+
+
+GAPPY = staff(row1="1,Cook,,12\n", row2="2,Chef,,12\n", row3="3,Cook,50003,\n"), friends(row1="1,2,\n1,3,6\n")
+
+
+def held(db):
+    """What is stored under each of the empty cells of `GAPPY`."""
+    hours = db.read("MATCH ({id: 1})-[r:KNOWS]->({id: 2}) RETURN r.hours")[0][0]
+    return [people(db)[1].get("pay"), people(db)[2].get("pay"), (3, "BOSS", 12) in ties(db), hours]
+
+
+def test_an_empty_cell_over_a_stored_value_or_tie_stops_the_import(firm):
+    version = firm.version()
+    counts = "2 of 'pay' emptied, 1 of 'boss' emptied, 1 of 'KNOWS.hours' emptied"
+    with pytest.raises(DataError, match=f"{counts}.*--empty keep.*--empty remove") as refusal:
+        update(*GAPPY)
+    assert ("50001" in refusal.value.message, "50001" in refusal.value.private) == (False, True)
+    assert firm.version() == version
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--empty keep", [50001, 50002, True, 5]),
+        ("--empty keep --yes", [50001, 50002, True, 5]),
+        ("--empty remove", [None, None, False, None]),
+        ("--yes", [None, None, False, None]),
+    ],
+)
+def test_the_answer_decides_only_the_empty_cells(firm, options, expected):
+    update(*GAPPY, options=options)
+    assert held(firm) == expected
+    assert people(firm)[2]["title"] == "Chef"
+    assert firm.read("MATCH ({id: 1})-[r:KNOWS]->({id: 3}) RETURN r.hours") == [(6,)]
+
+
+def test_the_answer_is_remembered_but_a_yes_or_a_dry_run_is_not(firm):
+    update(staff(row9="9,,50009,12\n"), options="--yes")
+    update(*GAPPY, options="--empty keep --dry-run")
+    with pytest.raises(DataError, match="--empty keep"):
+        update(*GAPPY)
+    update(*GAPPY, options="--empty keep")
+    run_import("id,city\n1,Oslo\n")
+    version = firm.version()
+    assert "as before: --empty keep" in update(*GAPPY, options="--yes")
+    assert firm.version() == version
+    update(*GAPPY, options="--empty remove")
+    update(staff(row9="9,,50009,12\n"))
+    assert "title" not in people(firm)[9]
+
+
+def test_what_an_earlier_version_remembered_still_holds(firm, home):
+    (remembered,) = (home / "imports").iterdir()
+    remembered.write_text('{"Person": {"key": "id", "links": {"boss": "BOSS"}, "tie_files": {}}}')
+    with pytest.raises(DataError, match="1 of 'boss' emptied"):
+        run_import(GAPPY[0], options="--update")
+
+
+def test_a_new_manager_or_a_chief_who_names_themself_is_no_empty_cell(firm):
+    update(staff(row1="1,Cook,50001,1\n", row2="2,Cook,50002,3\n"))
+    assert [tie for tie in ties(firm) if tie[0] < 3 and tie[1] == "BOSS"] == [(2, "BOSS", 3)]
+
+
+def test_a_dry_run_shows_the_changes_by_column_with_a_few_examples(firm):
+    raises = {f"row{key}": f"{key},Cook,{60_000 + key},12\n" for key in range(4, 9)}
+    said = " ".join(update(staff(row1="1,,50001,3\n", **raises), options="--dry-run").split())
+    assert "pay changed 5 4: 50004 → 60004; 5: 50005 → 60005;" in said
+    assert "60008" not in said
+    assert "title emptied 1 1: Cook → nothing BOSS changed 1 1: 12 → 3" in said
 
 
 def test_a_dry_run_of_a_first_import_writes_nothing(db):

@@ -1,5 +1,6 @@
 """The predictions that stand in Neo4j, beside the values that they are for."""
 
+import hashlib
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,13 +10,18 @@ from kithgraph_core.matching import concerned
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.pages import Ids
+from kithgraph_cypher.query import query
 from kithgraph_cypher.read.people import other_ends, read_people
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_cypher.read.schema import has_property, property_names
 
 
-def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """By label, those whom the target is about, by key: `columns`, the target, then each of its written properties."""
+def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -> dict[str, tuple[pd.DataFrame, Ids]]:
+    """By label, a frame of everyone by node id, and the ids of those whom the target is about.
+
+    The frame has the key, `columns`, the target, and then each of its written properties, which the others lack.
+    """
     target, labels = selection.target, selection.labels
     for name in columns:
         if not any(has_property(db, label, name) for label in labels):
@@ -26,24 +32,21 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
     chosen += [by] if selection.forecast and (by := selection.forecast.by) and by not in (*chosen, target) else []
     where = () if selection.people_query else selection.where
     stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written), where=where)
-    people = read_people(db, stored)
-    if (link := selection.link) and (link.context or link.single):
-        for frame, ids in people.values():
+    queried = _queried(db, selection) if selection.people_query else {}
+    people = {}
+    for label, (frame, ids) in read_people(db, stored).items():
+        about = ids[concerned(frame, stored)]
+        frame = frame[[*chosen, target, *written]].reset_index().set_axis(ids).astype(object)
+        if (link := selection.link) and (link.context or link.single):
             frame[target] = other_ends(db, selection, ids)
-    frames = {
-        label: frame[[*chosen, target, *written]][concerned(frame, stored)] for label, (frame, _) in people.items()
-    }
-    if selection.people_query:  # it chooses the people, and may compute the target
-        for label, (frame, ids) in read_people(db, selection.model_copy(update={"features": ()})).items():
-            rows = pd.Index(people[label][1]).get_indexer(ids)
-            kept = (rows >= 0) & concerned(frame, selection)
-            frames[label] = frames[label].iloc[rows[kept]].copy()
-            if not (link or selection.forecast):
-                frames[label][target] = frame[target].array[kept]
-    _require_one_run(frames, target)
-    if selection.forecast:  # It is about those who were at risk.
-        return {label: frame[frame[output_name(target, "_run")].notna()] for label, frame in frames.items()}
-    return frames
+        if queried:  # The query chooses the people, and may compute the target.
+            about = queried[label].index[concerned(queried[label], selection)].intersection(ids).to_numpy()
+            _take_computed(frame, queried[label], selection)
+        frame.loc[~frame.index.isin(about), written] = None
+        # A forecast is about those who were at risk.
+        people[label] = frame, ids[frame[output_name(target, "_run")].notna()] if selection.forecast else about
+    _require_one_run([frame for frame, _ in people.values()], target)
+    return people
 
 
 def read_as_exported(db: Database, label: str, key: str, names: Sequence[str]) -> pd.DataFrame:
@@ -52,15 +55,33 @@ def read_as_exported(db: Database, label: str, key: str, names: Sequence[str]) -
         return pd.DataFrame()
     first, *rest = names
     frame, ids = read_people(db, Selection(labels=(label,), key=key, target=first, features=tuple(rest)))[label]
+    keys, frame = frame.index, frame.set_axis(ids)
     for selection in (run.selection for run in list_runs(db, labels=(label,), current=True)):
-        if selection.people_query and selection.target in names and not (selection.link or selection.forecast):
-            computed, found = read_people(db, selection.model_copy(update={"features": ()}))[label]
-            frame[selection.target] = computed[selection.target].astype(object).set_axis(found).reindex(ids).to_numpy()
-    return frame
+        if selection.people_query and selection.target in names:
+            _take_computed(frame, _queried(db, selection)[label], selection)
+    return frame.set_axis(keys)
 
 
-def _require_one_run(frames: dict[str, pd.DataFrame], target: str) -> None:
-    runs = {run for frame in frames.values() for run in frame[output_name(target, "_run")].dropna().unique()}
+def export_secret(db: Database) -> bytes:
+    """The key of the marks in exports. It comes from the database's random id, so every client has it unasked."""
+    return hashlib.sha256(db.read(query("identity"))[0]["id"].encode()).digest()
+
+
+def _queried(db: Database, selection: Selection) -> dict[str, pd.DataFrame]:
+    """By label, the rows of the user's own query, by node id."""
+    people = read_people(db, selection.model_copy(update={"features": ()}))
+    return {label: frame.set_axis(ids)[~pd.Index(ids).duplicated()] for label, (frame, ids) in people.items()}
+
+
+def _take_computed(frame: pd.DataFrame, queried: pd.DataFrame, selection: Selection) -> None:
+    """Put the target's values from the query in `frame`. Those whom the query leaves out keep their stored value."""
+    if not (selection.link or selection.forecast):
+        computed = queried[selection.target].astype(object).reindex(frame.index)
+        frame[selection.target] = computed.where(frame.index.isin(queried.index), frame[selection.target])
+
+
+def _require_one_run(frames: list[pd.DataFrame], target: str) -> None:
+    runs = {run for frame in frames for run in frame[output_name(target, "_run")].dropna().unique()}
     if not runs:
         raise DataError(f"No one has a prediction of '{target}' any longer. Run `kithgraph predict` first.")
     if len(runs) > 1:

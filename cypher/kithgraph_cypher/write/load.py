@@ -14,11 +14,13 @@ import pandas as pd
 
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.imports import Empty
 from kithgraph_core.naming import OWN_LABELS
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.write.load_doubts import Doubt, TieDoubt
+from kithgraph_cypher.write.load_changes import Change, Effect
+from kithgraph_cypher.write.load_doubts import Cells, TieDoubt
 from kithgraph_cypher.write.load_nodes import NodePlan
 from kithgraph_cypher.write.load_ties import TiePlan
 
@@ -36,15 +38,15 @@ class Extras:
 
     tie_properties: Mapping[Relation, pd.DataFrame] = field(default_factory=dict)
     """A row for each of the relation's edges."""
-    exclusive: Collection[Relation] = ()
-    """Relations that are given in full for each source, as by a manager column."""
+    exclusive: Mapping[Relation, Mapping[int, str]] = field(default_factory=dict)
+    """Relations that are given in full for each source, as by a manager column. By row, each has any such column
+    whose cell is empty."""
     unlisted: Mapping[str, Collection[Hashable]] = field(default_factory=dict)
     """By label, the keys of stored nodes that have a row only because a tie names them."""
-    doubts: Mapping[str, Mapping[int, Doubt]] = field(default_factory=dict)
-    """By property, the people's rows whose cell cannot be trusted."""
-    untouched: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """By property, the people's rows whose cell is to be passed over."""
+    cells: Cells = field(default_factory=Cells)
     tie_doubts: Mapping[Relation, Sequence[TieDoubt]] = field(default_factory=dict)
+    empty: Empty | None = None
+    """What an empty cell does to a stored value, if the user has said so."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,14 @@ class LoadCounts:
 class LoadPlan:
     """How `graph` differs from the database. Making one writes nothing.
 
-    With `update`, values are changed, a gap removes the stored value, and the graph's relations replace the stored
-    ones of its people. No node is ever deleted, and predictions are never touched. A weight is stored as `weight`.
+    With `update`, values are changed, a gap removes the stored value unless `extras` say to keep it, and the graph's
+    relations replace the stored ones of its people. No node is ever deleted, and predictions are never touched. A
+    weight is stored as `weight`.
     """
 
     def __init__(self, db: Database, graph: GraphData, extras: Extras, progress: Progress, *, update: bool) -> None:
         _check(graph)
-        self._extras, self._update = extras, update
+        self._extras, self._update, keep = extras, update, extras.empty is Empty.keep
         nodes = {
             label: NodePlan(db, label, _key(graph, label), frame, extras.unlisted.get(label, ()))
             for label, frame in graph.nodes.items()
@@ -89,13 +92,22 @@ class LoadPlan:
                 edges,
                 _details(edges, extras, tie),
                 exclusive=tie in extras.exclusive,
+                keep=keep,
             )
             for tie, edges in graph.edges.items()
         }
         for plan in self._nodes:
-            plan.compare(progress, *((extras.doubts, extras.untouched) if plan in self._people else ({}, {})))
-        for tie_plan in self._ties.values():
+            plan.compare(progress, extras.cells if plan in self._people else Cells(), keep=keep)
+        for tie, tie_plan in self._ties.items():
             tie_plan.compare(progress)
+            if update:
+                tie_plan.settle_stale(extras.exclusive.get(tie, {}))
+
+    @property
+    def changes(self) -> list[Change]:
+        """What would happen to the values and ties of those who are stored, by column."""
+        found = [*(plan.changes for plan in self._nodes), *(plan.changes for plan in self._ties.values())]
+        return [change for changes in found for change in changes]
 
     @property
     def counts(self) -> LoadCounts:
@@ -111,9 +123,19 @@ class LoadPlan:
                 f"Nothing was written: {len(doubts):,} of the stored values and ties would be removed or changed on "
                 f"doubtful grounds. First, {min(doubts, key=lambda doubt: doubt.row)}"
             )
+        if not confirmed and any(plan.has_unmarked_edits for plan in self._people):
+            raise _unconfirmed(
+                "This export has rows that do not show what was edited: it is from an earlier version or another "
+                "database, or its marks were moved or removed. So these differences may set back later changes",
+                [each for each in self.changes if each.effect is not Effect.KEPT],
+                "Export again and edit that file, or add --update --yes to apply them all.",
+            )
         if not self._update:
             _refuse_changes(self._nodes, self._ties)
         elif not confirmed:
+            if not self._extras.empty and (emptied := [it for it in self.changes if it.effect is Effect.EMPTIED]):
+                advice = "Add --empty keep to leave them, or --empty remove. The answer is remembered."
+                raise _unconfirmed("The file has empty cells where values are stored", emptied, advice)
             _refuse_large_removals([*self._nodes, *self._ties.values()])
 
     def write(self, progress: Progress) -> None:
@@ -152,10 +174,16 @@ def _details(edges: Edges, extras: Extras, tie: Relation) -> pd.DataFrame:
     return details if edges.weight is None else details.assign(weight=edges.weight)
 
 
+def _unconfirmed(cause: str, changes: list[Change], advice: str) -> UnconfirmedError:
+    counts = ", ".join(f"{each.number:,} of '{each.column}' {each.effect}" for each in changes)
+    examples = " ".join(f"In '{each.column}': {'; '.join(each.examples)}." for each in changes)
+    return UnconfirmedError(f"{cause}: {counts}. Nothing was written. {advice}", private=examples)
+
+
 def _refuse_changes(nodes: Collection[NodePlan], ties: dict[Relation, TiePlan]) -> None:
     found = []
-    for verb, counts in (("change", [plan.changed for plan in nodes]), ("remove", [plan.emptied for plan in nodes])):
-        if total := sum(counts, Counter()):
+    for verb, effects in (("change", [Effect.CHANGED]), ("remove", [Effect.REMOVED, Effect.EMPTIED])):
+        if total := _by_column(nodes, *effects):
             names = ", ".join(f"{count:,} of '{name}'" for name, count in total.most_common(5))
             found.append(f"{verb} {total.total():,} of the stored values ({names}{', …' if len(total) > 5 else ''})")
     for tie, plan in ties.items():
@@ -179,14 +207,18 @@ def _refuse_large_removals(plans: Sequence[NodePlan | TiePlan]) -> None:
         )
 
 
+def _by_column(nodes: Collection[NodePlan], *effects: Effect) -> Counter[str]:
+    return sum((plan.changes.by_column(*effects) for plan in nodes), Counter())
+
+
 def _count(people: list[NodePlan], nodes: Collection[NodePlan], ties: Collection[TiePlan], update: bool) -> LoadCounts:
     return LoadCounts(
         people_created=sum(len(plan.new) for plan in people),
         people_kept=sum(int((plan.is_listed & plan.is_stored).sum()) for plan in people),
         context_created=sum(len(plan.new) for plan in nodes if plan not in people),
-        values_filled=sum(plan.filled for plan in nodes),
-        values_changed=sum(plan.changed.total() for plan in nodes),
-        values_removed=sum(plan.emptied.total() for plan in nodes),
+        values_filled=_by_column(nodes, Effect.FILLED).total(),
+        values_changed=_by_column(nodes, Effect.CHANGED).total(),
+        values_removed=_by_column(nodes, Effect.REMOVED, Effect.EMPTIED).total(),
         ties_created=sum(plan.created for plan in ties),
         ties_kept=sum(plan.kept for plan in ties),
         ties_changed=sum(plan.changed for plan in ties),

@@ -1,5 +1,7 @@
 """What a file leaves open, and what an update takes away. A doubt may add nothing wrong, and may destroy nothing."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -25,6 +27,19 @@ class Doubt(NamedTuple):
 
     def __str__(self) -> str:
         return f"row {self.row} of {self.file} {self.cause}"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """What is known of the people's cells, beside their values. Rows are positions, and are given by property."""
+
+    doubts: Mapping[str, Mapping[int, Doubt]] = field(default_factory=dict)
+    untouched: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """The cells of an export that are to be passed over."""
+    edited: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """The cells of an export that its marks show to be edits."""
+    unmarked: Collection[int] = ()
+    """The rows of an export in which an edit cannot be told from a value that is out of date."""
 
 
 class TieDoubt(NamedTuple):

@@ -1,7 +1,6 @@
 """Loading one label's nodes: compare first, write later."""
 
-from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from kithgraph_core.naming import is_output
 from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
-from kithgraph_cypher.write.load_doubts import Doubt, Removal
+from kithgraph_cypher.write.load_changes import Changes, Effect
+from kithgraph_cypher.write.load_doubts import Cells, Doubt, Removal
 from kithgraph_cypher.write.load_stored import stored_elements
 from kithgraph_cypher.write.load_values import as_maps, batches, check_lists, expect
 
@@ -38,42 +38,42 @@ class NodePlan:
         self.is_stored = pd.notna(self.elements)
         self.is_listed = np.concatenate([~given.isin(unlisted), np.zeros((~given_too).sum(), bool)])
         self.new = np.flatnonzero(self.is_listed & ~self.is_stored)
-        self.filled = 0
-        self.changed: Counter[str] = Counter()
-        self.emptied: Counter[str] = Counter()
+        self.changes = Changes()
         self.doubts: list[Doubt] = []
         """Those that bear on a stored value."""
+        self.has_unmarked_edits = False
         self._edits: dict[int, list[str]] = {}
 
     @property
     def absent(self) -> list[Any]:
         return list(self.keys[~self.is_listed & self.is_stored])
 
-    def compare(
-        self, progress: Progress, doubts: Mapping[str, Mapping[int, Doubt]], untouched: Mapping[str, Collection[int]]
-    ) -> None:
-        """`doubts` and `untouched` hold rows of the frame, by property."""
+    def compare(self, progress: Progress, given: Cells, *, keep: bool) -> None:
+        """With `keep`, an empty cell leaves the stored value, unless it is known to have been emptied."""
         names, rows = self._frame.columns.tolist(), np.flatnonzero(self.is_listed & self.is_stored)
         for part, values in batches(self._frame, rows, progress, f"Comparing stored {self.label} nodes"):
             elements = self.elements[part].tolist()
             cells = self._db.read(query("load/compare_nodes"), names=names, elements=elements, rows=values)[0]["cells"]
             for position, column, stored in cells:
-                row, name = part[position], names[column]
-                if row in untouched.get(name, ()):
+                row, name, value = part[position], names[column], values[position][column]
+                if row in given.untouched.get(name, ()):
                     continue
-                self._edits.setdefault(row, []).append(name)
-                if stored is None:
-                    self.filled += 1
-                elif (doubt := doubts.get(name, {}).get(row)) and doubt.covers(stored):
+                effect = Effect.of(stored, value, keep=keep, is_meant=row in given.edited.get(name, ()))
+                if effect is not Effect.KEPT:
+                    self._edits.setdefault(row, []).append(name)
+                    self.has_unmarked_edits |= row in given.unmarked
+                doubt = given.doubts.get(name, {}).get(row)
+                if effect not in (Effect.FILLED, Effect.KEPT) and doubt and doubt.covers(stored):
                     self.doubts.append(doubt)
                 else:
-                    (self.emptied if values[position][column] is None else self.changed)[name] += 1
+                    self.changes.add(name, effect, self.keys[row], stored, value)
 
     def removals(self) -> list[Removal]:
         def stored(name: str) -> int:
             return int(self._db.read(query("load/count_values", label=self.label, name=name))[0]["values"])
 
-        return [Removal(f"values of '{name}'", count, stored(name)) for name, count in self.emptied.items()]
+        lost = self.changes.by_column(Effect.REMOVED, Effect.EMPTIED)
+        return [Removal(f"values of '{name}'", count, stored(name)) for name, count in lost.items()]
 
     def write(self, progress: Progress) -> None:
         creating = query("load/create_nodes", label=self.label)

@@ -1,7 +1,7 @@
 """Loading one relation's ties: compare first, write later."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import in_pages
 from kithgraph_cypher.query import query
+from kithgraph_cypher.write.load_changes import Changes, Effect
 from kithgraph_cypher.write.load_doubts import Doubt, Removal, TieDoubt
 from kithgraph_cypher.write.load_nodes import NodePlan
 from kithgraph_cypher.write.load_values import Rows, as_maps, batches, check_lists, expect, values_of
@@ -33,7 +34,7 @@ class TiePlan:
     """How `edges`, with a row of `details` each, differ from the stored ties. Making one writes nothing.
 
     Rows that are alike in both ends and every detail are one tie. With `exclusive`, each source's ties are given in
-    full, as by a manager column.
+    full, as by a manager column. With `keep`, an empty cell removes nothing.
     """
 
     def __init__(
@@ -46,9 +47,10 @@ class TiePlan:
         details: pd.DataFrame,
         *,
         exclusive: bool,
+        keep: bool,
     ) -> None:
         check_lists(details)
-        self.kind = kind
+        self.kind, self.changes = kind, Changes()
         self._db, self._sources, self._targets = db, sources, targets
         rows = _distinct(edges, details)
         self.repeats = len(edges.source) - len(rows)
@@ -58,7 +60,7 @@ class TiePlan:
         self._stale: list[_StoredTie] = []
         self._changed: list[_StoredTie] = []
         self._emptied: Counter[str] = Counter()
-        self._exclusive = exclusive
+        self._exclusive, self._keep = exclusive, keep
         self._one_each = not (np.diff(self._source) == 0).any()
 
     @property
@@ -102,6 +104,20 @@ class TiePlan:
         filtered = self._sources is self._targets and not self._like_a_manager and listed[self._target].all()
         self._stale = [tie for tie in unmatched if not filtered or listed[tie.target]]
 
+    def settle_stale(self, blank: Mapping[int, str]) -> None:
+        """Record what an update does to the stale ties. `blank` has, by source, a column of links that is empty."""
+        new_ends = defaultdict(list)
+        for row in np.flatnonzero(self._is_new) if self._stale and self._like_a_manager else ():
+            new_ends[self._source[row]].append(self._targets.keys[self._target[row]])
+        counts, stale = Counter(tie.source for tie in self._stale), []
+        for tie in self._stale:
+            old, new = self._targets.keys[tie.target], new_ends[tie.source]
+            end = new[0] if len(new) >= counts[tie.source] else None
+            effect = Effect.of(old, end, keep=self._keep, is_meant=tie.source not in blank)
+            self.changes.add(blank.get(tie.source, self.kind), effect, self._sources.keys[tie.source], old, end)
+            stale += [] if effect is Effect.KEPT else [tie]
+        self._stale = stale
+
     def doubts(self, given: Sequence[TieDoubt], *, removing: bool) -> list[Doubt]:
         """Those of `given` that bear on a stored tie which would be changed or, if `removing`, removed."""
         by_ends = defaultdict(list)
@@ -135,7 +151,7 @@ class TiePlan:
             (result,) = self._db.write(
                 query("load/update_ties", type=self.kind),
                 elements=[self._edited[row] for row in part],
-                rows=as_maps(self._details, values),
+                rows=as_maps(self._details, values, gaps=not self._keep),
                 **self._ends(self._source[part], self._target[part]),
             )
             expect(result["done"], len(part))
@@ -189,13 +205,21 @@ class TiePlan:
                 unequal.append((row, pair, values))
         for row, pair, values in unequal:
             if by_ends[pair]:
-                tie = by_ends[pair].pop()
-                self._is_new[row], self._edited[row] = False, tie.element
-                cells = zip(self._details.columns, tie.values, values, strict=True)
-                if lost := {name: new for name, old, new in cells if old is not None and old != new}:
-                    self._changed.append(tie)
-                    self._emptied.update(name for name, new in lost.items() if new is None)
+                self._edit(by_ends[pair].pop(), row, values)
         return [tie for ties in by_ends.values() for tie in ties]
+
+    def _edit(self, tie: _StoredTie, row: int, values: list[Any]) -> None:
+        self._is_new[row], effects = False, set()
+        ends = f"{self._sources.keys[tie.source]} to {self._targets.keys[tie.target]}"
+        for name, old, new in zip(self._details.columns, tie.values, values, strict=True):
+            if old != new:
+                effects.add(effect := Effect.of(old, new, keep=self._keep))
+                self.changes.add(f"{self.kind}.{name}", effect, ends, old, new)
+                self._emptied.update([name] if effect is Effect.EMPTIED else [])
+        if effects - {Effect.KEPT}:
+            self._edited[row] = tie.element
+        if effects - {Effect.KEPT, Effect.FILLED}:
+            self._changed.append(tie)
 
 
 def _distinct(edges: Edges, details: pd.DataFrame) -> Rows:

@@ -32,9 +32,9 @@ def batches(
         yield rows[start : start + size], values_of(frame, rows[start : start + size])
 
 
-def as_maps(frame: pd.DataFrame, values: list[list[Any]]) -> list[dict[str, Any]]:
+def as_maps(frame: pd.DataFrame, values: list[list[Any]], *, gaps: bool = True) -> list[dict[str, Any]]:
     names = frame.columns.tolist()
-    return [dict(zip(names, row, strict=True)) for row in values]
+    return [{name: it for name, it in zip(names, row, strict=True) if gaps or it is not None} for row in values]
 
 
 def check_lists(frame: pd.DataFrame) -> None:
