@@ -75,7 +75,8 @@ def _exact(name: str, value: Any) -> str:
 def _rough(name: str, value: Any) -> str:
     text = " ".join(unicodedata.normalize("NFC", unprotected(_spelled(value))).lower().split())
     if _FRACTION.fullmatch(text):
-        text = _spelled(float(f"{round(float(text), _DIGITS - 1):.{_DIGITS}g}"))
+        number = float(f"{float(text):.14g}")  # so that the noise which a workbook drops does not decide a rounding
+        text = _spelled(float(f"{round(number, _DIGITS - 1):.{_DIGITS}g}"))
     return f"{_column(name)} is like {'' if _NO_VALUE.fullmatch(text) else _UNSHOWN_TIME.sub('', text)}"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from kithgraph.exporter import export
@@ -42,6 +42,10 @@ TARGETS = {
 
 
 @settings(max_examples=12, phases=[Phase.generate])  # Shrinking would take minutes of the database's time.
+@example(months=[({}, {})] * 3, wheres={"KNOWS": set()}, columns=[], ending="csv")
+@example(
+    months=[({}, {"tags": []}), ({"tags": []}, {}), ({}, {})], wheres={"tags": set()}, columns=[], ending="parquet"
+)
 @given(
     months=st.lists(st.tuples(*[st.fixed_dictionaries({}, optional=VALUES)] * 2), min_size=3, max_size=5),
     wheres=st.dictionaries(st.sampled_from([*TARGETS]), st.sets(st.sampled_from(SITES)), min_size=1, max_size=3),

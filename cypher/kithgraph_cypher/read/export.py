@@ -20,7 +20,7 @@ from kithgraph_cypher.read.schema import has_property, property_names
 def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -> dict[str, tuple[pd.DataFrame, Ids]]:
     """By label, a frame of everyone by node id, and the ids of those whom the target is about.
 
-    The frame has the key, `columns`, the target, and then each of its written properties, which the others lack.
+    The frame has the key, `columns`, the target, and then its written properties, which are empty for anyone else.
     """
     target, labels = selection.target, selection.labels
     for name in columns:

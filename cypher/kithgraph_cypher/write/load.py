@@ -128,7 +128,7 @@ class LoadPlan:
                 "This export has rows that do not show what was edited: it is from an earlier version or another "
                 "database, or its marks were moved or removed. So these differences may set back later changes",
                 [each for each in self.changes if each.effect is not Effect.KEPT],
-                "Export again and edit that file, or add --update --yes to apply them all.",
+                "Export again and edit that file, or apply them with --update --yes. --empty keep removes nothing.",
             )
         if not self._update:
             _refuse_changes(self._nodes, self._ties)
