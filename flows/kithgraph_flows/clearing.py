@@ -36,6 +36,11 @@ class Clearing:
         identity, runs = self._db.identity(), list_runs(self._db)
         return [name for name in self.files.names() if name.startswith(identity) or self._files_of(runs, name)]
 
+    def shared(self, targets: Sequence[str], labels: tuple[str, ...]) -> list[str]:
+        """Finds the folders of other addresses that hold files of these targets' runs, as a copy's original does."""
+        runs = [run for run in list_runs(self._db, labels=labels) if run.selection.target in targets]
+        return [name for name in self.files.names() if name != self._own and self._files_of(runs, name)]
+
     def artifacts(self, targets: Sequence[str] | None, labels: tuple[str, ...]) -> int:
         """This removes and counts Prefect's artifacts of `targets` and `labels`; or with None, all this database's."""
         from kithgraph_flows.runtime.artifacts import remove_artifacts  # Prefect is slow to load.

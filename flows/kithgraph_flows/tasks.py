@@ -90,7 +90,7 @@ def check(run: Run, model: Model, *, unattended: bool) -> str | None:
     return cause and f"Since the run before, {cause}. `kithgraph rollback` goes back to its model."
 
 
-@step("comparing with the current model")
+@step("comparing with the current model", retries=1)
 def compare(run: Run, new: NewModel, graph: GraphData) -> tuple[Model | None, str | None]:
     """The current model and a reason, if it does better on today's graph."""
     better, reason = promotion.better_current(run, new, graph)

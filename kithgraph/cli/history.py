@@ -82,6 +82,7 @@ def clear(
     from kithgraph_cypher.read.names import StoredNames
     from kithgraph_cypher.read.runs import as_target
     from kithgraph_cypher.write.clear import written_targets
+    from kithgraph_flows.clearing import Clearing
     from kithgraph_flows.runtime.claim import Scope, claiming
 
     if everything and (targets or labels):
@@ -95,6 +96,7 @@ def clear(
         scope = Scope(role="clear", targets=wanted, labels=who)
         with claiming(client.db, scope, config.serve.lock_seconds):
             pass  # A refusal comes before the question, and no run is kept out while that waits for an answer.
+        shared = [] if yes else Clearing(client.db, config).shared(wanted or known, who)
     if unknown := [name for name in named if name not in known]:
         raise ConfigError(f"Nothing has been written for '{unknown[0]}'. {near_miss(unknown[0], known)}")
     chosen = [name for name in known if name in (wanted or known)]
@@ -106,6 +108,12 @@ def clear(
             raise ConfigError("Clearing cannot be undone, and there is no terminal to ask on. Add --yes.")
         whose = f", for {' and '.join(who)}" if who else ""
         say(f"This removes the predictions, runs and models of: {', '.join(chosen) or 'earlier targets'}{whose}.")
+        if shared:
+            say(
+                f"Some of those models were saved from another address, in {', '.join(shared)}. If this database is a "
+                "copy, its original loses them: answer no, and give the copy its own [store] first.",
+                "yellow",
+            )
         typer.confirm("Go on?", abort=True)
     with connected(labels) as client, claiming(client.db, scope, config.serve.lock_seconds):
         _clear(client, None if everything else chosen, who)

@@ -14,7 +14,8 @@ from kithgraph.exporter.formats import as_csv, as_parquet
 from kithgraph.exporter.marks import MARK, Mark
 from kithgraph.exporter.workbook import as_workbook
 from kithgraph_core.errors import ConfigError
-from kithgraph_core.groups import POOLED, group_names
+from kithgraph_core.forecast import Expected
+from kithgraph_core.groups import POOLED, group_names, pooled
 from kithgraph_core.home import home, write_private
 from kithgraph_core.matching import among, spelled
 from kithgraph_core.naming import GROUP_SUFFIXES, OUTPUT_SUFFIXES, is_output, output_name
@@ -134,16 +135,26 @@ def _add_groups(table: pd.DataFrame, run: RunRecord) -> None:
     question, target = run.selection.forecast, run.selection.target
     if not (question and question.by and question.by in table and run.outlook):
         return
-    groups = {
-        spelled(name): (name, it.people, round(it.number, 1), it.low, it.high)
-        for name, it in run.outlook.groups.items()
-    }
+    stored = _named_again(table, run, question.by) if question.by in run.personal else run.outlook.groups
+    groups = {spelled(name): (name, it.people, round(it.number, 1), it.low, it.high) for name, it in stored.items()}
     none = (None,) * len(GROUP_SUFFIXES)
     rows = [
         groups.get(spelled(name), groups.get(POOLED, none)) if at_risk else none
         for name, at_risk in zip(group_names(table[question.by]), table[output_name(target)].notna(), strict=True)
     ]
     table[[output_name(target, suffix) for suffix in GROUP_SUFFIXES]] = pd.DataFrame(rows, dtype=object)
+
+
+def _named_again(table: pd.DataFrame, run: RunRecord, by: str) -> dict[str, Expected]:
+    """A record numbers the groups that are named after people, the most expected first. That order gives their names.
+
+    If people have changed groups since the run, it cannot be trusted, and there are no groups.
+    """
+    assert run.outlook
+    chances = table[output_name(run.selection.target, "_probability")].dropna().astype(float)
+    groups = chances.groupby(pooled(group_names(table[by][chances.index])).to_numpy()).agg(["sum", "size"])
+    sizes, stored = groups.sort_values("sum", ascending=False, kind="stable")["size"], run.outlook.groups.values()
+    return dict(zip(sizes.index, stored, strict=True)) if [*sizes] == [each.people for each in stored] else {}
 
 
 def _order(keys: pd.Series) -> list[int]:

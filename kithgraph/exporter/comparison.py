@@ -7,6 +7,7 @@ from kithgraph_core.matching import spelled
 from kithgraph_core.naming import output_name
 from kithgraph_core.spelling.numbers import numbers_among, usual_decimal_mark, whole_if_possible
 
+_PLACES = 8  # of a difference: subtracting cents leaves noise from about the eleventh
 _SHARE_PLACES = 4  # a hundredth of a percent
 
 
@@ -19,7 +20,7 @@ def compared(table: pd.DataFrame, target: str, known: pd.Series) -> pd.DataFrame
             some[output_name(target, it)][amounts.index].astype(float) for it in ("", "_low", "_high")
         )
         columns = {
-            "_difference": whole_if_possible(amounts - predicted),
+            "_difference": whole_if_possible((amounts - predicted).round(_PLACES)),
             "_difference_share": ((amounts - predicted) / predicted.abs().replace(0, np.nan)).round(_SHARE_PLACES),
             "_outside": (amounts < low) | (amounts > high),
         }

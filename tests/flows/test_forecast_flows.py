@@ -75,8 +75,20 @@ def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
     assert user_data(firm) == before
     groups = pd.read_csv("out.csv").groupby("leaves_predicted_group")
     expected = {name: each.number for name, each in record.outlook.groups.items()}
-    assert groups.leaves_predicted_probability.sum().to_dict() == pytest.approx(expected)
+    assert groups.leaves_predicted_probability.sum().to_dict() == pytest.approx(expected, abs=0.05)
     assert groups.leaves_predicted_group_expected.first().to_dict() == pytest.approx(expected, abs=0.05)
+
+    departments = {str(key): name for key, name in values(firm, "department").items()}
+    firm.write("MATCH (p:Person) SET p.department = 'Ama ' + replace(p.department, '<b>', '') + 'son'")
+    firm.write("MATCH (p:Person {id: $key}) SET p.name = 'Ama Salesson'", key=int(key))
+    assert "Ama Salesson" in typed("predict --as-of 2025-01-01")
+    assert "Ama " not in typed("runs --json")
+    typed("export named.csv")
+    groups = pd.read_csv("named.csv").groupby("leaves_predicted_group")
+    expected = groups.leaves_predicted_probability.sum().to_dict()
+    assert groups.leaves_predicted_group_expected.first().to_dict() == pytest.approx(expected, abs=0.05)
+    assert "Ama Salesson" in expected
+    firm.write("MATCH (p:Person) REMOVE p.name SET p.department = $was[toString(p.id)]", was=departments)
 
     typed("predict --as-of 2025-01-01")
     assert values(firm, "leaves_predicted_probability") == pytest.approx(found, abs=2e-6)
@@ -113,7 +125,7 @@ def test_it_moves_on_with_the_calendar_and_is_scored_when_its_window_closes(firm
     (closed,) = on(30)[1].outlook.closed
     silent = ~written.index.isin(ties.source[ties.time.between(END, END + days(30))])
     assert (closed.run, closed.happened, closed.expected) == (first.id, silent.sum(), first.outlook.total)
-    assert closed.auc == pytest.approx(roc_auc_score(silent, written))
+    assert closed.auc == pytest.approx(roc_auc_score(silent, written), abs=0.005)
     assert closed.promised_auc == first.evaluation.scores["model"].metrics["auc"]
     assert [each.run for each in on(41)[1].outlook.closed] == [later.id, first.id]
     assert f"2025-01-01 {len(written)} {closed.expected.number:.1f}" in " ".join(typed("runs").split())

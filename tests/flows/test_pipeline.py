@@ -8,6 +8,7 @@ import pytest
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.filters import EventFilter
 
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import DataError
 from kithgraph_cypher.read.runs import current_run, list_runs
 from kithgraph_flows import publish
@@ -41,9 +42,9 @@ def test_a_run_writes_predictions_a_run_node_and_a_private_model(firm, home, cli
     assert user_data(firm) == before
     assert record.selection.features == ("city", "level", "team")
     assert record.counts.items() >= {"people": SIZE, "known": 100, "written": SIZE, "missed": 0}.items()
-    assert current_run(firm, None, ()) == record
+    assert current_run(firm, None, ()) == disclosed(record)
     ((node,),) = firm.read("MATCH (r:KithRun) RETURN r {.id, .target, .status, .current, .mae}")
-    mae = record.evaluation.scores["model"].metrics["mae"]
+    mae = disclosed(record).evaluation.scores["model"].metrics["mae"]
     assert node == {"id": record.id, "target": "pay", "status": "complete", "current": True, "mae": mae}
     (model,) = home.rglob("*.safetensors")
     assert stat.S_IMODE(model.stat().st_mode) == 0o600
@@ -84,7 +85,7 @@ def test_labels_keep_their_own_predictions_until_a_run_covers_both(firm):
     staff, agents = (run(firm, settings=config(graph={"label": label})) for label in ("Person", "Agent"))
     assert {*values(firm, "pay_predicted_run").values()} == {staff.id, agents.id}
     both = run(firm, settings=config(graph={"label": ["Person", "Agent"]}))
-    assert list_runs(firm, current=True) == [both]
+    assert list_runs(firm, current=True) == [disclosed(both)]
     assert run(firm, settings=config(graph={"label": "Agent"})).counts["cleared"] == 60
 
 

@@ -218,3 +218,5 @@ def test_a_copy_of_the_database_at_another_address_prunes_only_its_own(firm, hom
     monkeypatch.setattr(firm, "connection", firm.connection.model_copy(update={"uri": "bolt://staging:7687"}))
     last = [run(firm, settings=settings) for _ in range(2)][-1]
     assert {path.stem for path in home.rglob("*.safetensors")} == {original.id, last.id}
+    (theirs,) = Clearing(firm, settings).shared(["pay"], ())
+    assert [path.stem for path in (home / "models" / theirs).rglob("*.safetensors")] == [original.id]

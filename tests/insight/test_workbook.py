@@ -2,6 +2,7 @@
 
 import openpyxl
 
+from kithgraph_core.disclosure import disclosed
 from tests.insight.support import SIZE, command, predicted, ring
 
 
@@ -18,5 +19,5 @@ def test_it_is_ready_to_hand_on(db):
     rows = {title: text for title, text in about.iter_rows(values_only=True) if title}
     assert [name for name in formats if not rows.get(name)] == []
     said = " ".join(text for _, text in about.iter_rows(values_only=True) if text)
-    assert f"off by {run.evaluation.scores['model'].metrics['mae']:,.0f} on average" in said
+    assert f"off by {disclosed(run).evaluation.scores['model'].metrics['mae']:,.0f} on average" in said
     assert "no grounds for a decision" in said

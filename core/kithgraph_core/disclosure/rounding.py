@@ -157,8 +157,8 @@ def _window(window: W) -> W:
 
 
 def _expected(expected: Expected) -> Expected:
-    """To half a person, which is more than most people's probability."""
-    return changed(expected, number=round(2 * expected.number) / 2)
+    """Rounds to a tenth of a person. It is a sum of estimates, which all move from one run to the next."""
+    return changed(expected, number=round(expected.number, 1))
 
 
 def _recounted(groups: Sequence[Counted], chance: random.Random) -> tuple[Counted, ...]:
