@@ -31,6 +31,10 @@ def cells(series):
         (["$52,000", "($1,200)", "-$5", "$-6"], [52000, -1200, -5, -6]),
         (["EUR 1'200.50", "3 EUR", "4-"], [1200.5, 3.0, -4.0]),
         (["7%", "12.5 %"], [0.07, 0.125]),
+        (["85k", "$64.1K", "81000", "1.2M", "401k"], [85000, 64100, 81000, 1200000, 401000]),
+        (["52,5 k€", "-3 k€"], [52500, -3000]),
+        (["950", "1.2k", "30"], [950, 1200, 30]),
+        (["85 kr", "9 kr"], [85, 9]),
     ],
 )
 def test_numbers(texts, expected):
@@ -44,6 +48,11 @@ def test_numbers(texts, expected):
     [["007", "12"], ["+4915112345678"], ["1" * 20], ["1" * 18, "0.5"], ["NA"], ["Sales", "4"], ["1.2.3"], ["12E4"], []],
 )
 def test_not_numbers(texts):
+    assert read_numbers(column(*texts), "code") is None
+
+
+@pytest.mark.parametrize("texts", [["401k", "none"], ["3M", "6M"], ["1.8m"], ["70kg"], ["4K", "HD", "SD"]])
+def test_a_letter_after_digits_is_not_always_a_multiple(texts):
     assert read_numbers(column(*texts), "code") is None
 
 
@@ -62,6 +71,7 @@ def test_any_amount_comes_back(cents, marks):
         (read_numbers, ["$55", "€66"], MixedError, "more than one unit"),
         (read_numbers, ["55%", "0.5"], MixedError, "more than one unit"),
         (read_numbers, ["ask Ann", "1", "2", "3", "4"], MixedError, "1 of its 5"),
+        (read_numbers, ["86k", "72", "90k"], MixedError, "may mean the same"),
         (read_dates, ["03/04/2020"], AmbiguousError, "day or the month"),
         (read_dates, ["13/04/2020", "04/13/2020"], MixedError, "one order"),
         (read_dates, ["2020-02-30", *["2020-02-03"] * 4], MixedError, "1 of its 5"),

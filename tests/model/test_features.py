@@ -8,7 +8,11 @@ import pytest
 
 import kithgraph
 from kithgraph import KithError
+from kithgraph_core.config import TargetConfig
 from kithgraph_core.graph import Point
+from kithgraph_gcn.features.columns import read_column
+from kithgraph_gcn.features.kinds import SPELLING, Spelling
+from kithgraph_gcn.tasks.scalars import read_target
 from tests.model.graphs import headline, prepared, quick, reasons, teams
 
 START = dt.datetime(2015, 1, 1, tzinfo=dt.timezone(dt.timedelta(hours=5)))
@@ -91,6 +95,35 @@ def test_a_vector_may_be_absent_but_not_of_another_length():
     with pytest.raises(KithError, match=r"'style'.*length 4.*key 41.*length 3") as caught:
         prepared((people, ties), "salary")
     assert "41" not in caught.value.message
+
+
+def test_an_amount_in_thousands_is_a_number_as_a_target_and_as_an_input():
+    people, _, truth = teams(120)
+    thousands = (truth.salary // 1000).astype(int)
+    people["salary"] = [f"{it}k" if row % 3 else it * 1000 for row, it in enumerate(thousands)]
+    assert prepared((people, None), "salary").examples.task.name == "regression"
+    assert prepared((people, None), "skill").inputs.columns["salary"].numbers.tolist() == (1000 * thousands).tolist()
+
+
+@pytest.mark.parametrize("hours", [9, -5])
+def test_a_zoned_moment_falls_on_the_day_of_its_own_clock(hours):
+    zone = dt.timezone(dt.timedelta(hours=hours))
+    moments = [dt.datetime(2024, 3, 1, tzinfo=zone), dt.datetime(9999, 12, 31, 23, 59, 59, tzinfo=zone)]
+    for cells in (moments, [it.isoformat() for it in moments]):
+        days = read_column(pd.Series(cells, dtype=object), "end").numbers
+        assert [dt.date.fromordinal(int(day)) for day in days] == [it.date() for it in moments]
+
+
+def test_a_model_that_was_stored_earlier_reads_as_it_was_trained():
+    earlier = SPELLING.load({"decimal": None, "day_first": None, "last_year": 2036})
+    for spelling in (earlier, SPELLING.load(SPELLING.dump(earlier))):
+        assert read_column(pd.Series(["85k", "7"]), "pay", "number", spelling).present.tolist() == [False, True]
+        assert read_column(pd.Series([START]), "hired", "date", spelling).numbers[0] == START.toordinal() - 5 / 24
+        assert (
+            read_target(pd.Series(["50k", "60k"]), "band", TargetConfig(), "classification", spelling).values[0]
+            == "50k"
+        )
+    assert SPELLING.load(SPELLING.dump(Spelling())) == Spelling()
 
 
 def test_an_unclear_property_is_named_with_its_cause():

@@ -1,4 +1,4 @@
-"""Numbers as text: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `7%`."""
+"""Numbers as text: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `7%`, `85k`."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,12 @@ import pandas as pd
 from kithgraph_core.spelling.columns import AmbiguousError, MixedError, Spellings, spellings, without_placeholders
 
 _UNIT = r"(?:%|(?:US|CA|AU|R)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr|zł)"
-_EXPONENT = "(?:[eE][-+]?[0-9]{1,3})?"
+_EXPONENT = r"(?:[eE][-+]?[0-9]{1,3}| ?[kKM]\b)?"
+_THOUSANDS, _MILLIONS = r"[0-9] ?[kK]\b", r"[0-9] ?M\b"
+SCALED = f"{_THOUSANDS}|{_MILLIONS}"
+"""This finds the end of an amount such as `85k` or `1.2M`."""
+_LABEL = "(?:401[kK]|[0-9]+M)"
+"""A column that holds nothing else names a pension plan, or counts months."""
 _BEFORE, _AFTER = rf"[-+−(]? ?{_UNIT}? ?[-−(]?", rf"\)? ?{_UNIT}?[-)]?"
 _SHAPE = rf"{_BEFORE}[0-9.,][0-9.,'’ ]*{_EXPONENT}{_AFTER}"
 _NEGATIVE = r"^[^0-9]*[-−(]|-$"
@@ -33,15 +38,19 @@ def read_numbers(texts: pd.Series, name: str, decimal: str | None = None) -> pd.
     `decimal` is the decimal mark to assume where the column itself does not show one, as with `1,234`.
     """
     found = spellings(texts, _SHAPE)
-    if found is None or found.texts.str.fullmatch(f"(?:{_CODE})").any():
+    if found is None or found.texts.str.fullmatch(f"(?:{_CODE})").any() or found.texts.str.fullmatch(_LABEL).all():
         return None
     fits = {mark: found.texts.str.fullmatch(pattern) for mark, pattern in _BY_MARK.items()}
     if not found.all_are("numbers", fits["."] | fits[","], name):
         return None
     percent = _is_percent(found, name)
+    if _may_all_be_thousands(found.texts):
+        raise MixedError(f"'{name}' holds numbers like 85k and like 85, which may mean the same. Write them in full.")
     mark = _decimal_mark(found.texts, [mark for mark in fits if fits[mark].all()], decimal, name)
     digits = found.texts.str.replace(f"{_UNIT}|^[^0-9.,]+|[^0-9]+$", "", regex=True)
     digits = digits.str.replace(f"^[^0-9.,]+|[^0-9eE+{mark}-]", "", regex=True).str.replace(",", ".")
+    for suffix, exponent in ((_THOUSANDS, "e3"), (_MILLIONS, "e6")):
+        digits = digits.mask(found.texts.str.contains(suffix), digits + exponent)
     values = _values(digits.mask(found.texts.str.contains(_NEGATIVE), "-" + digits), percent)
     return None if values is None else found.spread(values)
 
@@ -68,6 +77,8 @@ def numbers_among(texts: pd.Series, decimal: str | None) -> pd.Series:
     fits = tidy.str.fullmatch(_BY_MARK[decimal or "."]) & ~tidy.str.fullmatch(f"(?:{_CODE})")
     if decimal is None:
         fits &= ~tidy.str.fullmatch(_BY_MARK[","]) | ~tidy.str.contains("[.,]") | tidy.str.contains(_POINT_CURRENCY)
+    if _may_all_be_thousands(tidy[fits].drop_duplicates()):
+        fits &= ~tidy.str.contains(_THOUSANDS)
     units = _units(tidy[fits])
     currency = units[~units.isin(["", "%"])].mode()[:1]
     kept = units.isin(["%"] if (units == "%").mean() > 0.5 else ["", *currency])
@@ -75,8 +86,16 @@ def numbers_among(texts: pd.Series, decimal: str | None) -> pd.Series:
     return pd.Series([], texts.index[:0], "float64") if values is None else values
 
 
+def _may_all_be_thousands(texts: pd.Series) -> bool:
+    """Whether the plain numbers are within a factor of two of those before a `k`, as 72 is beside `85k`."""
+    if not (scaled := texts.str.contains(_THOUSANDS)).any():
+        return False
+    sizes = texts.str.replace(r"[.,'’ ]([0-9]{3})", r"\1", regex=True).str.extract("([0-9]+)")[0].astype("float64")
+    return bool(sizes[scaled].median() / 2 <= sizes[~scaled].median() <= 2 * sizes[scaled].median())
+
+
 def _units(texts: pd.Series) -> pd.Series:
-    return texts.str.replace(r"[0-9][eE][-+]?[0-9]|[-+−()0-9.,'’ ]", "", regex=True)
+    return texts.str.replace(rf"{SCALED}|[0-9][eE][-+]?[0-9]|[-+−()0-9.,'’ ]", "", regex=True)
 
 
 def _is_percent(found: Spellings, name: str) -> bool:

@@ -130,6 +130,8 @@ def read_column(values: pd.Series, name: str, kind: Kind | None = None, spelling
     if kind in ("vector", "point"):
         found = found.map(_coordinates) if kind == "point" else found[[len(cell) > 0 for cell in found]]
         block = _stacked(found, name, keys)
+    elif kind == "date":
+        block = found.astype(object).map(_day_number, in_utc=spelling.first_rules).to_numpy(np.float64)
     else:
         block = _TO_NUMBER[kind](found).to_numpy(np.float64, na_value=np.nan)
     numbers = np.full((size, *block.shape[1:]), np.nan, block.dtype)
@@ -196,14 +198,17 @@ def _coordinates(point: Point) -> tuple[float, ...]:
     return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
 
 
-def _day_number(moment: Any) -> float:
+def _day_number(moment: Any, in_utc: bool) -> float:
+    """A moment falls on the day that its own clock shows, so midnight in Tokyo is not the day before."""
     if not isinstance(moment, dt.date):
         moment = pd.Timestamp(moment)
+    if isinstance(moment, dt.datetime) and not in_utc:
+        moment = moment.replace(tzinfo=None)
     return float(moment.toordinal() + (_day_part(moment) if isinstance(moment, dt.datetime) else 0))
 
 
 def _day_part(clock: dt.time | dt.datetime) -> float:
-    """The time of day in UTC, in days."""
+    """The time of day, in days: in UTC, if the clock has a zone."""
     offset = clock.utcoffset() or dt.timedelta()
     return (clock.hour * 3600 + clock.minute * 60 + clock.second - offset.total_seconds()) / _DAY
 
@@ -211,7 +216,6 @@ def _day_part(clock: dt.time | dt.datetime) -> float:
 _TO_NUMBER: dict[Kind, Callable[[pd.Series], pd.Series]] = {
     "number": lambda values: values.astype(np.float64),
     "boolean": lambda values: values.astype(np.float64),
-    "date": lambda values: values.astype(object).map(_day_number),
     "time": lambda values: values.map(_day_part) % 1,
     "duration": lambda values: values.astype(object).map(lambda span: span / dt.timedelta(days=1)),
 }

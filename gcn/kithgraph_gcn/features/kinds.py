@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Literal, NamedTuple
 
@@ -15,7 +16,7 @@ from kithgraph_core.spelling import read_booleans, read_dates, read_numbers
 from kithgraph_core.spelling.booleans import booleans_among
 from kithgraph_core.spelling.columns import MOSTLY, without_placeholders
 from kithgraph_core.spelling.dates import dates_among, last_year, usual_day_order
-from kithgraph_core.spelling.numbers import numbers_among, usual_decimal_mark
+from kithgraph_core.spelling.numbers import SCALED, numbers_among, usual_decimal_mark
 from kithgraph_gcn.records import record
 
 Kind = Literal["number", "boolean", "date", "time", "duration", "point", "vector", "category", "tags", "text"]
@@ -43,13 +44,24 @@ class Spelling:
     day_first: bool | None = None
     last_year: int = field(default_factory=last_year)
     """The latest year that two digits stand for."""
+    first_rules: bool = False
+    """A model that was stored without this field takes `85k` for no number, and counts a moment in UTC."""
+
+    def numerals(self, texts: pd.Series) -> pd.Series:
+        return texts.str.replace(SCALED, "0?", regex=True) if self.first_rules else texts
 
     def completed(self, texts: pd.Series) -> "Spelling":
         day_first = usual_day_order(texts) if self.day_first is None else self.day_first
-        return replace(self, decimal=self.decimal or usual_decimal_mark(texts), day_first=day_first)
+        return replace(self, decimal=self.decimal or usual_decimal_mark(self.numerals(texts)), day_first=day_first)
 
 
-SPELLING = record(Spelling, decimal="decimal", day_first="day_first", last_year="last_year")
+SPELLING = record(
+    partial(Spelling, first_rules=True),
+    decimal="decimal",
+    day_first="day_first",
+    last_year="last_year",
+    first_rules="first_rules",
+)
 
 
 class Sorted(NamedTuple):
@@ -98,7 +110,7 @@ def as_kind(present: pd.Series, name: str, kind: Kind, spelling: Spelling) -> So
         if kind == "boolean":
             read = booleans_among(texts, digits=True)
         elif kind == "number":
-            read = numbers_among(texts, spelling.decimal)
+            read = numbers_among(spelling.numerals(texts), spelling.decimal)
         else:
             read = dates_among(texts, spelling.day_first, spelling.last_year)
         values, texts = _joined(values, read), texts.drop(read.index)
@@ -124,7 +136,7 @@ def _kind_of(cls: type, name: str) -> Kind:
 def _read_whole(texts: pd.Series, name: str, spelling: Spelling, boolean: bool) -> tuple[Kind, pd.Series] | None:
     if (values := read_booleans(texts, expected=boolean)) is not None:
         return "boolean", values
-    if (values := read_numbers(texts, name, spelling.decimal)) is not None:
+    if (values := read_numbers(spelling.numerals(texts), name, spelling.decimal)) is not None:
         return "number", values
     if (values := read_dates(texts, name, spelling.day_first)) is not None:
         return "date", values
