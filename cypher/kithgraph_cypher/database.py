@@ -13,7 +13,7 @@ import neo4j
 
 from kithgraph_core.connection import Connection
 from kithgraph_core.errors import ConfigError, UnreachableError
-from kithgraph_cypher.faults import LoginError, explained, is_too_big, may_fit_later
+from kithgraph_cypher.faults import OLDEST_SERVER, LoginError, explained, is_too_big, may_fit_later, too_old, unguarded
 from kithgraph_cypher.query import query
 
 T = TypeVar("T")
@@ -39,6 +39,8 @@ class Database:
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         self._has_written = False
         self._refused: LoginError | None = None
+        self.takes_uuids = False
+        """Whether a UUID may be a query's parameter, as it may from Bolt 6.1 on."""
 
     def __enter__(self) -> Self:
         try:
@@ -56,7 +58,7 @@ class Database:
             self._driver.close()
 
     def read(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
-        return self.reading(lambda tx: list(tx.run(text, parameters)))
+        return self.reading(lambda tx: list(map(unguarded, tx.run(text, parameters))))
 
     def write(self, text: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.transaction(lambda tx: list(tx.run(text, parameters)))
@@ -79,7 +81,11 @@ class Database:
             # Whoever only watches starts from the server's present, which after a restore is an earlier one.
             self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         with self._explained(), self._session() as session:
-            session.run(query("ping")).consume()
+            server = session.run(query("ping")).consume().server
+            release = re.match(r"Neo4j/(\d+)\.(\d+)", server.agent)
+            if release and (int(release[1]), int(release[2])) < OLDEST_SERVER:
+                raise too_old(self.connection.uri, f"{release[1]}.{release[2]}")
+            self.takes_uuids = server.protocol_version >= (6, 1)
             return session.last_bookmarks().raw_values
 
     def identity(self) -> str:

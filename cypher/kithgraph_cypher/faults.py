@@ -4,12 +4,13 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from neo4j import exceptions
+from neo4j import Record, exceptions
 
 from kithgraph_core.connection import Connection
 from kithgraph_core.errors import KithError, ServerError, UnreachableError
 
 _MEMORY = ("MemoryPoolOutOfMemoryError", "TransactionMemoryLimit", "TransactionOutOfMemoryError")
+OLDEST_SERVER = 5, 26  # the long-term release on which the queries are tested
 
 
 class TooBigError(ServerError):
@@ -47,6 +48,16 @@ def explained(connection: Connection) -> Iterator[None]:
         raise _refusal(error, connection) from None
     except exceptions.DriverError as error:
         raise _no_answer(error, connection) from None
+
+
+def too_old(uri: str, release: str = "an older release") -> ServerError:
+    return ServerError(f"Kithgraph needs Neo4j 5.26 or later, but the server at {uri} is {release}. Upgrade it.")
+
+
+def unguarded(record: Record) -> Record:
+    """Hands on what the driver could not decode, for `plain_values` to read. A record would raise an error there."""
+    values = [getattr(value, "raw_data", value) for value in tuple.__iter__(record)]
+    return Record(zip(record.keys(), values, strict=True))  # type: ignore[no-untyped-call]
 
 
 def _refusal(error: exceptions.Neo4jError, connection: Connection) -> KithError:
@@ -92,6 +103,9 @@ def _no_answer(error: exceptions.DriverError, connection: Connection) -> KithErr
             )
     if any(isinstance(cause, ssl.SSLError) for cause in causes):
         return UnreachableError(f"Neo4j at {uri} did not agree on TLS. If it has none, drop +s and NEO4J_CA_FILE.")
+    # The driver finds that an old server's protocol lacks a setting of ours, or that they have no protocol in common.
+    if type(error) in (exceptions.ConfigurationError, exceptions.UnsupportedServerProduct):
+        return too_old(uri)
     if isinstance(error, exceptions.BrokenRecordError):
         return ServerError("Neo4j sent a value that Python cannot hold, such as a year past 9999. Mend or exclude it.")
     return UnreachableError(

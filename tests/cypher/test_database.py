@@ -83,6 +83,22 @@ def test_a_server_that_is_not_there(scheme, dead_port):
     assert "does not answer" in error.message
 
 
+@pytest.mark.parametrize(
+    ("conf", "option", "cause"),
+    [
+        ({"internal.dbms.bolt.max_protocol_version": "4.4"}, "", "an older release"),
+        ({}, "-Dinternal.neo4j.custom.version=5.9.0", "5.9"),
+    ],
+)
+def test_a_server_that_is_too_old(own_neo4j, monkeypatch, conf, option, cause):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", option, prepend=" ")
+    connection = own_neo4j(conf).connection()
+    for scheme in ("bolt", "neo4j"):
+        error = refusal(connection, uri=connection.uri.replace("bolt", scheme))
+        assert "needs Neo4j 5.26 or later" in error.message
+        assert f"is {cause}. Upgrade" in error.message
+
+
 def test_tls_to_a_server_that_has_none(neo4j_server):
     assert "TLS" in refusal(neo4j_server, uri=neo4j_server.uri.replace("://", "+s://")).message
 

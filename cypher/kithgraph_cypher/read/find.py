@@ -1,8 +1,10 @@
 """Finding the one person, or the one context node, that the user has typed."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import pandas as pd
 
@@ -19,6 +21,7 @@ from kithgraph_cypher.read.surroundings import USUAL_NAMES
 from kithgraph_cypher.read.values import plain_values
 
 _NAMESAKES_SHOWN = 10
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Node(NamedTuple):
@@ -67,12 +70,14 @@ def _with_keys(
 ) -> list[Node]:
     outputs = [output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES]
     names, found = [*outputs, *naming], []
+    keys = [*keys, *(UUID(key) for key in keys if db.takes_uuids and _UUID.fullmatch(str(key)))]
     for label in labels:
         text, unless = query("reach/person", label=label, key=selection.key), rivals(db, label, selection.labels)
         for node, key, values in db.read(text, keys=keys, unless=unless, names=names):
             held = {name: plain_values(name, [it])[0] for name, it in zip(names, values, strict=True) if it is not None}
             name = next(iter(names_of(pd.DataFrame([held])).dropna()), None)
-            found.append(Node(label, key, node, name, {each: held[each] for each in outputs if each in held}))
+            written = {each: held[each] for each in outputs if each in held}
+            found.append(Node(label, plain_values(selection.key, [key])[0], node, name, written))
     return found
 
 

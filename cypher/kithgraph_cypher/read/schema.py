@@ -12,6 +12,7 @@ from kithgraph_core.selection import Relation, within_reach
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import node_count
 from kithgraph_cypher.query import query
+from kithgraph_cypher.read.values import plain_values
 
 DISTINCT_SAMPLE = 10_000  # people: enough to tell a category from a name
 
@@ -53,7 +54,7 @@ def describe(db: Database, labels: tuple[str, ...]) -> Schema:
         found.name
         for found in properties.values()
         if found.count == people
-        and {*found.types} <= {"INTEGER", "STRING"}
+        and {*found.types} <= {"INTEGER", "STRING", "UUID"}
         and all(_distinct(db, (label,), found.name) == min(node_count(db, label), DISTINCT_SAMPLE) for label in labels)
     ]
     keys.sort(key=lambda name: (name != "id", name not in constrained))
@@ -85,7 +86,7 @@ def has_property(db: Database, label: str, name: str) -> bool:
 
 def stored_values(db: Database, labels: tuple[str, ...], name: str) -> list[Any]:
     """The different values of a property, or items of its lists: up to `DISTINCT_SAMPLE`."""
-    return list(db.read(query("schema/values", labels=labels, name=name), limit=DISTINCT_SAMPLE)[0]["values"])
+    return plain_values(name, db.read(query("schema/values", labels=labels, name=name), limit=DISTINCT_SAMPLE)[0][0])
 
 
 def sample_texts(db: Database, labels: tuple[str, ...], names: list[str]) -> list[list[str]]:

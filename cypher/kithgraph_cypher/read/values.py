@@ -1,20 +1,24 @@
 """From the driver's values to columns of plain Python values."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from types import NoneType
 from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from neo4j import spatial, time, vector
+from neo4j import graph, spatial, time, vector
+from neo4j.types import UnsupportedType
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
 
 DAYS_A_MONTH = 365.2425 / 12
+_CALENDAR_CYCLE = timedelta(days=146_097)  # 400 years, after which every date falls on the same weekday again
 
 _PLAIN = {NoneType, bool, int, float, str}
 _CONVERT: dict[type, Callable[[Any], Any]] = {
@@ -27,6 +31,7 @@ _CONVERT: dict[type, Callable[[Any], Any]] = {
     spatial.CartesianPoint: lambda point: Point(tuple(point)),
     spatial.WGS84Point: lambda point: Point(tuple(point), geographic=True),
     vector.Vector: vector.Vector.to_native,
+    UUID: str,
     bytes: bytes.hex,
     bytearray: bytearray.hex,
 }
@@ -37,9 +42,9 @@ def plain_values(name: str, column: list[Any] | dict[str, list[str | None]]) -> 
     if isinstance(column, dict):
         ((kind, texts),) = column.items()
         if any(text and (text[0] in "+-" or text < "0001") for text in texts):
-            raise DataError(
-                f"A date must lie in the years 1 to 9999, but one in '{name}' does not. Mend or exclude it."
-            )
+            raise _out_of_range(name)
+        if kind == "zoned":
+            return [text and datetime.fromisoformat(text.partition("[")[0]) for text in texts]
         dates: list[Any] = np.array(texts, "datetime64[D]" if kind == "dates" else "datetime64[us]").tolist()
         return dates
     if set(map(type, column)) <= _PLAIN:
@@ -48,14 +53,35 @@ def plain_values(name: str, column: list[Any] | dict[str, list[str | None]]) -> 
 
 
 def _plain(name: str, value: Any) -> Any:
+    value = getattr(value, "raw_data", value)  # The driver wraps what it could not decode.
     kind = type(value)
     if kind in _PLAIN:
         return value
     if kind is list:
         return value if _PLAIN.issuperset(map(type, value)) else [_plain(name, item) for item in value]
-    if kind not in _CONVERT:
+    if kind is UnsupportedType:
+        raise DataError(f"'{name}' holds a {value.name}, which this neo4j package cannot read. Upgrade the package.")
+    if isinstance(value, dict | graph.Entity | graph.Path):
         raise DataError(f"The column '{name}' must hold property values, not a {kind.__name__}. Return its properties.")
-    return _CONVERT[kind](value)
+    try:
+        return _CONVERT.get(kind, _zoned)(value)
+    except (AttributeError, LookupError, OverflowError, ValueError):
+        raise _out_of_range(name) from None
+
+
+def _zoned(structure: Any) -> datetime:
+    """Decodes Bolt's zoned date-time. The driver fails on 9999-12-31T23:59:59-05:00, whose year in UTC is 10000."""
+    seconds, nanoseconds, zone = structure.fields
+    shift = _CALENDAR_CYCLE if seconds > 0 else -_CALENDAR_CYCLE
+    nearer = datetime.fromtimestamp(0, UTC) + (timedelta(0, seconds, nanoseconds // 1000) - shift)
+    return nearer.astimezone(ZoneInfo(zone) if isinstance(zone, str) else timezone(timedelta(0, zone))) + shift
+
+
+def _out_of_range(name: str) -> DataError:
+    return DataError(
+        f"'{name}' holds a time that Python cannot, such as one outside the years 1 to 9999 or in an unknown zone. "
+        "Mend or exclude it."
+    )
 
 
 def as_array(values: list[Any], *, exact: bool = False) -> Any:

@@ -1,5 +1,5 @@
 // The relationships of one type and direction between a page of nodes and context nodes, with a list for each of
-// some properties, as in extract/people. Times come as text too, in UTC.
+// some properties, as in extract/people. Times come as text too.
 // Parameters: page (node ids), outgoing, unless (labels), names. Columns: near, far, columns
 MATCH (p) WHERE id(p) IN $page
 MATCH (p)-[r:`<type>`]-(c)
@@ -13,7 +13,7 @@ RETURN near, far,
       WHEN all(value IN column WHERE value IS :: LOCAL DATETIME)
       THEN {moments: [value IN column | toString(value)]}
       WHEN all(value IN column WHERE value IS :: ZONED DATETIME)
-      THEN {moments: [value IN column | toString(localdatetime({datetime: datetime({datetime: value, timezone: 'Z'})}))]}
+      THEN {zoned: [value IN column | toString(value)]}
       ELSE column
     END
   ] AS columns

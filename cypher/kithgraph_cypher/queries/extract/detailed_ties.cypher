@@ -1,5 +1,5 @@
 // The relationships that leave a page of nodes, a row a type, with a list for each of some properties, as in
-// extract/people. Times come as text too, in UTC.
+// extract/people. Times come as text too.
 // Parameters: page (node ids), names. Columns: type, sources, targets, columns
 MATCH (a) WHERE id(a) IN $page
 MATCH (a)-[r:`<types>`]->(b)
@@ -11,7 +11,7 @@ RETURN type, sources, targets,
       WHEN all(value IN column WHERE value IS :: LOCAL DATETIME)
       THEN {moments: [value IN column | toString(value)]}
       WHEN all(value IN column WHERE value IS :: ZONED DATETIME)
-      THEN {moments: [value IN column | toString(localdatetime({datetime: datetime({datetime: value, timezone: 'Z'})}))]}
+      THEN {zoned: [value IN column | toString(value)]}
       ELSE column
     END
   ] AS columns

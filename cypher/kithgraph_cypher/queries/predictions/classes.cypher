@@ -4,7 +4,7 @@
 UNWIND range(0, size($ids) - 1) AS i
 MATCH (p) WHERE id(p) = $ids[i]
 WITH p, i
-WHERE p:`<label>` AND p.`<key>` = $keys[i]
+WHERE p:`<label>` AND (p.`<key>` = $keys[i] OR toStringOrNull(p.`<key>`) = $keys[i])
   AND (p.`<run>` IS NOT NULL
     OR coalesce(p.`<value>`, p.`<confidence>`, p.`<set>`, p.`<probability>`, p.`<unfamiliar>`) IS NULL)
 SET p.`<value>` = $value[i], p.`<confidence>` = $confidence[i], p.`<set>` = $set[i],
