@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.database import Database
-from kithgraph_cypher.faults import QueryError
+from kithgraph_cypher.faults import QueryError, unguarded
 
 DEFAULT_TYPE = "RELATED"
 TIES = "relationships_query"
@@ -45,7 +45,7 @@ def rows(db: Database, text: str, setting: str, names: Sequence[str]) -> dict[st
 
     def fetch(tx: neo4j.ManagedTransaction) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {name: [] for name in names}
-        for record in tx.run(text):
+        for record in map(unguarded, tx.run(text)):
             for name, column in found.items():
                 column.append(record[name])
         return found

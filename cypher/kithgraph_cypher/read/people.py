@@ -43,7 +43,9 @@ def other_ends(db: Database, selection: Selection, ids: Ids) -> NDArray[np.objec
 
     def page(rows: slice) -> list[Any]:
         ((found, names),) = db.read(text, page=ids[rows].tolist(), directions=directions, unless=unless)
-        by_id = {node: one_or_list(theirs) for node, theirs in zip(found, names, strict=True)}
+        by_id = {
+            node: one_or_list(plain_values(selection.target, theirs)) for node, theirs in zip(found, names, strict=True)
+        }
         return [by_id.get(node) for node in ids[rows].tolist()]
 
     return np.fromiter(chain.from_iterable(in_pages(page, len(ids))), object, len(ids))

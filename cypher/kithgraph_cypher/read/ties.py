@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import Any, NamedTuple, Self
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -169,7 +170,7 @@ def _rows_by_key(keys: pd.Index) -> dict[Any, int]:
 
 
 def _hashable(key: Any) -> Any:
-    return key if isinstance(key, str | int | float) else None
+    return key if isinstance(key, str | int | float) else str(key) if isinstance(key, UUID) else None
 
 
 def _stacked(parts: Sequence[_Part], selection: Selection, tie: Relation) -> Edges:

@@ -1,5 +1,7 @@
 """What a label holds already, which an import has to agree with."""
 
+from uuid import UUID
+
 import pandas as pd
 
 from kithgraph_cypher.database import Database
@@ -17,5 +19,6 @@ def stored_elements(db: Database, label: str, key: str) -> pd.Series:
     """Element ids by key. A key may be repeated."""
     ids, text = node_ids(db, label), query("load/keys", label=label)
     pages = in_pages(lambda page: db.read(text, page=ids[page].tolist(), key=key)[0]["nodes"], len(ids))
-    rows = [row for page in pages for row in page if isinstance(row[1], str | int | float)]
+    rows = [(element, str(it) if isinstance(it, UUID) else it) for page in pages for element, it in page]
+    rows = [row for row in rows if isinstance(row[1], str | int | float)]
     return pd.Series([row[0] for row in rows], pd.Index([row[1] for row in rows], object), object)

@@ -1,7 +1,7 @@
 """Frames as batches of values that the driver can send."""
 
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import UTC, datetime, timezone
 from typing import Any
 
 import numpy as np
@@ -64,5 +64,7 @@ def _sendable(cell: Any) -> Any:
     if isinstance(cell, datetime):
         moment = cell.to_pydatetime(warn=False) if isinstance(cell, pd.Timestamp) else cell
         offset = moment.utcoffset()
+        if offset and not datetime.min.replace(tzinfo=UTC) <= moment <= datetime.max.replace(tzinfo=UTC):
+            return moment.replace(tzinfo=UTC)  # The driver cannot send this open end, so it keeps only its clock.
         return moment if offset is None else moment.replace(tzinfo=timezone(offset))
     return cell

@@ -3,9 +3,9 @@
 // Columns: done.
 UNWIND range(0, size($sources) - 1) AS i
 MATCH (a)
-WHERE elementId(a) = $sources[i] AND a[$source_key] = $source_keys[i]
+WHERE elementId(a) = $sources[i] AND $source_keys[i] IN [a[$source_key], toStringOrNull(a[$source_key])]
 MATCH (b)
-WHERE elementId(b) = $targets[i] AND b[$target_key] = $target_keys[i]
+WHERE elementId(b) = $targets[i] AND $target_keys[i] IN [b[$target_key], toStringOrNull(b[$target_key])]
 CREATE (a)-[r:`<type>`]->(b)
 SET r = $rows[i]
 RETURN count(*) AS done

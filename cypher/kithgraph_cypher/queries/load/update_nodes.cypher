@@ -3,6 +3,6 @@
 // Columns: done.
 UNWIND range(0, size($elements) - 1) AS i
 MATCH (n)
-WHERE elementId(n) = $elements[i] AND n[$key] = $keys[i] AND $label IN labels(n)
+WHERE elementId(n) = $elements[i] AND $keys[i] IN [n[$key], toStringOrNull(n[$key])] AND $label IN labels(n)
 SET n += $rows[i]
 RETURN count(*) AS done
