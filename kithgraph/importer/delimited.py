@@ -5,13 +5,16 @@ import io
 import re
 from collections import Counter
 from itertools import islice
+from pathlib import Path
 
 import pandas as pd
 
 from kithgraph.importer.grid import HEADER_WITHIN, Ending, Grid, IsHeader, header_row
+from kithgraph.importer.limits import CELL_BYTES, check_size
 from kithgraph_core.errors import DataError
 
 _MARKS = ",;\t|"
+_CHUNK_CELLS = 10**6  # that are parsed at once, so that empty rows never pile up
 _COMMENTS = re.compile(r"(?:[#%](?![,;|\t]).*\n)+(?=\s*\d+[\s,;|]+\d+\b)")
 """Above rows of numbers."""
 _SPACED_NUMBERS = re.compile(r"(?=.*\S +\S) *[0-9]+[ \t]+[0-9]+([ \t]+[-+]?[0-9.]+([eE][-+]?[0-9]+)?)* *")
@@ -20,24 +23,30 @@ _SPACED_NUMBERS = re.compile(r"(?=.*\S +\S) *[0-9]+[ \t]+[0-9]+([ \t]+[-+]?[0-9.
 Rows = list[list[str]]
 
 
-def delimited(file: str, text: str, is_header: IsHeader) -> Grid:
+def delimited(path: Path, text: str, is_header: IsHeader) -> Grid:
+    file = path.name
     if "\0" in text:
         raise DataError(f"{file} holds NUL characters, so it is damaged or is UTF-16. Try --encoding utf-16-le.")
-    has_line_break = text.endswith("\n")
-    comments, text = _without_comments(text.rstrip("\n"), is_header)
+    end = text.find("\n", len(text.rstrip(f"{_MARKS} \n")))  # Spreadsheets save empty rows below the last one.
+    has_line_break = end >= 0
+    comments, text = _without_comments(text[:end] if has_line_break else text, is_header)
     delimiter, text = _with_one_delimiter(text, is_header, may_be_spaced=not file.lower().endswith(".csv"))
     head = _head(text, delimiter)
     at = header_row(file, head, is_header)
+    width = max(map(len, head))
+    check_size(path, CELL_BYTES * width * text.count("\n"))
     try:
-        cells = pd.read_csv(
+        chunks = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=delimiter,
-            names=range(max(map(len, head))),
+            names=range(width),
             dtype="str",
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            chunksize=_CHUNK_CELLS // width,
         )
+        cells = pd.concat(part[part.fillna("").ne("").any(axis=1) | (part.index <= at)] for part in chunks)
     except pd.errors.ParserError as error:
         cause = str(error).rpartition("error: ")[2].strip()
         raise DataError(f"{file} has a broken row: {cause}. Check its quotes and separators.") from None
@@ -68,7 +77,7 @@ def _with_one_delimiter(text: str, is_header: IsHeader, *, may_be_spaced: bool) 
     first, _, rest = text.partition("\n")
     lines = [line for line in rest[: csv.field_size_limit()].split("\n")[:HEADER_WITHIN] if line.strip()] or [first]
     names = max((rows[0] for rows in heads.values() if rows), key=len, default=[])
-    if len(names) == 1 and not is_header(names):
+    if len(names) == 1 and not (is_header(names) or first.startswith("#")):
         names = first.split()
     are_numbers = all(map(_SPACED_NUMBERS.fullmatch, lines))
     if are_numbers:
@@ -76,9 +85,9 @@ def _with_one_delimiter(text: str, is_header: IsHeader, *, may_be_spaced: bool) 
     are_words = may_be_spaced and not any(mark in line for mark in _MARKS for line in lines)
     if (are_numbers or are_words) and {len(line.split()) for line in lines} == {len(names)} != {1}:
         return "\t", "\t".join(names) + "\n" + re.sub("[ \t]+", "\t", re.sub("(?m)^[ \t]+|[ \t]+$", "", rest))
-    for mark, rows in heads.items():
-        if names[1:] and len(rows[0]) == 1 and {len(row) for row in rows[1:] if row} == {len(names)}:
-            return mark, f"{mark.join(names)}\n{rest}"
+    fitting = [mark for mark, rows in heads.items() if {len(row) for row in rows[1:] if row} == {len(names)}]
+    if names[1:] and fitting and all(len(heads[mark][0]) == 1 for mark in fitting):
+        return fitting[0], f"{fitting[0].join(names)}\n{rest}"
     return max(heads, key=lambda mark: _plausibility(heads[mark], is_header)), text
 
 

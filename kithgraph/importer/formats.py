@@ -2,9 +2,11 @@
 
 import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,15 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from kithgraph.exporter.workbook import ABOUT_SHEET
 from kithgraph.importer.delimited import delimited
 from kithgraph.importer.grid import HEADER_WITHIN, Grid, IsHeader, check_width, header_row
+from kithgraph.importer.limits import CELL_BYTES, allowance, check_size, check_workbook
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 
-MAX_BYTES = 2 * 10**9  # a file is read whole, into several times its size
 GRAPHS = (".graphml", ".xml", ".gexf", ".gml", ".net", ".paj", ".pajek")
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".edges", ".edgelist", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_ITEM_BYTES = 50  # that a tag, a block or a line of a graph file takes at least, once it is parsed
+_BATCH_ROWS = 1_000  # of Parquet: so few are unpacked before their size is known
 
 
 def ending_of(path: Path) -> str:
@@ -30,7 +34,7 @@ def ending_of(path: Path) -> str:
     is_packed = path.suffix.lower() == ".gz"
     ending = (path.with_suffix("") if is_packed else path).suffix.lower()
     with _reading(path):
-        _check_size(path, path.stat().st_size)
+        check_size(path, path.stat().st_size)
     if ending in (*_TEXT, *GRAPHS) or (ending in (*_WORKBOOKS, *_PARQUET) and not is_packed):
         return ending
     if path.name.startswith("out."):  # as KONECT calls its edge lists
@@ -48,13 +52,14 @@ def read_grid(path: Path, is_header: IsHeader, sheet: str | None, encoding: str)
             return _workbook(path, is_header, sheet)
         if ending in _PARQUET:
             return _parquet(path)
-    return delimited(path.name, read_text(path, encoding), is_header)
+    return delimited(path, read_text(path, encoding), is_header)
 
 
 def read_bytes(path: Path) -> bytes:
     with _reading(path), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    _check_size(path, len(content))
+        content = file.read(allowance(path) + 1)
+    items = sum(map(content.count, (b"<", b"[", b"\n"))) if ending_of(path) in GRAPHS else 0
+    check_size(path, len(content) + _ITEM_BYTES * items)
     return content
 
 
@@ -76,16 +81,12 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}. Check the path and the file.") from None
-    except (CalamineError, pa.ArrowException, EOFError, zlib.error) as error:
+    except (CalamineError, pa.ArrowException, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise DataError(f"{path.name} is not a readable {path.suffix} file. Save it again.", f"({error})") from None
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise DataError(f"A file may hold 2 GB, but {path.name} has more. Import it in parts.")
-
-
 def _workbook(path: Path, is_header: IsHeader, sheet: str | None) -> Grid:
+    check_workbook(path)
     with CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise ConfigError(f"{path.name} has no sheet '{sheet}'. {near_miss(sheet, book.sheet_names)}")
@@ -97,31 +98,43 @@ def _workbook(path: Path, is_header: IsHeader, sheet: str | None) -> Grid:
             and about.name != ABOUT_SHEET
         ]
         names = shown if sheet is None else [sheet]
-        sheets = {name: _rows(book, name) for name in names}
+        sheets = {name: _rows(book, name, path) for name in names}
     fitting = [name for name, rows in sheets.items() if any(map(is_header, rows[:HEADER_WITHIN]))]
     fitting = fitting or [name for name, rows in sheets.items() if rows]
     if len(fitting) > 1:
         raise ConfigError(f"{path.name} has several sheets that could be meant: {', '.join(fitting)}. Add --sheet.")
     rows = sheets[fitting[0]] if fitting else []
     at = header_row(path.name, rows[:HEADER_WITHIN], is_header)
-    body = pd.DataFrame(rows[at + 1 :], range(at + 2, len(rows) + 1), range(len(rows[at])), object)
+    filled = {number: row for number, row in enumerate(rows[at + 1 :], at + 2) if row.count("") < len(row)}
+    body = pd.DataFrame([*filled.values()], [*filled], range(len(rows[at])), object)
     return Grid(path.name, list(rows[at]), body)
 
 
-def _rows(book: CalamineWorkbook, sheet: str) -> list[list[Any]]:
+def _rows(book: CalamineWorkbook, sheet: str, path: Path) -> list[list[Any]]:
     """A cell with an error, of whatever kind, comes as the text that a CSV file would have for one."""
-    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False, preserve_errors=True)
+    cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    check_size(path, CELL_BYTES * (cells.total_height + 1) * (cells.total_width + 1))
+    rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
     return [["#VALUE!" if isinstance(cell, CellError) else cell for cell in row] for row in rows]
 
 
 def _parquet(path: Path) -> Grid:
-    check_width(path.name, len(pq.read_schema(path)))
+    with pq.ParquetFile(path) as file:
+        check_width(path.name, len(file.schema_arrow))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        check_size(path, sum(CELL_BYTES * chunk.num_values + chunk.total_uncompressed_size for chunk in chunks))
+        # A long text is stored once however often it is repeated, so only unpacking shows the true size.
+        parts = (cells for batch in file.iter_batches(_BATCH_ROWS) for cells in batch.columns)
+        unpacked = (cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells for cells in parts)
+        for size in accumulate(cells.nbytes for cells in unpacked):
+            check_size(path, size)
     frame = pd.read_parquet(path, dtype_backend="pyarrow")
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = [_from_arrow(pa.array(cells), str(name), path) for name, cells in frame.items()]
     body = pd.DataFrame(dict(enumerate(columns)))
-    return Grid(path.name, frame.columns.tolist(), body.set_axis(range(1, len(body) + 1)))
+    return Grid(path.name, frame.columns.tolist(), body.set_axis(range(1, len(body) + 1)).dropna(how="all"))
 
 
 def _from_arrow(cells: pa.Array, name: str, path: Path) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Whole graphs in one file: GraphML, GEXF, GML and Pajek, which NetworkX parses, and APOC's export."""
+"""Whole graphs in one file: GraphML, GEXF, GML, Pajek and APOC's export."""
 
 import io
 import json
@@ -7,14 +7,18 @@ import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import networkx as nx
 import pandas as pd
 
 from kithgraph.importer.formats import ending_of, read_bytes, read_text
-from kithgraph.importer.grid import Grid
+from kithgraph.importer.graphml import graphml_graphs
+from kithgraph.importer.grid import Grid, check_width
+from kithgraph.importer.limits import CELL_BYTES, check_size
 from kithgraph.importer.options import ImportOptions, Notes
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.naming import USUAL_LABEL, folded
@@ -23,6 +27,8 @@ NODE, LABELS, START, END, TYPE = "<node>", "<labels>", "<start>", "<end>", "<typ
 """Columns that are no properties, under names that none has."""
 _APOC = {"_id": NODE, "_labels": LABELS, "_start": START, "_end": END, "_type": TYPE}
 _DRAWING = ("viz", "graphics", "LabelGraphics")
+_PAJEK_VALUES = ("partition", "vector", "permutation")
+"""These sections of a Pajek project have a list of vertices too, but are no networks."""
 _NAMES = {".gexf": "GEXF", ".gml": "GML", ".graphml": "GraphML", ".xml": "GraphML"}
 
 
@@ -54,10 +60,11 @@ def apoc_export(grid: Grid) -> Network | None:
 
 def graph_file(path: Path, options: ImportOptions, notes: Notes) -> Network:
     graph = _parsed(path, options.encoding)
-    nodes = _frame([graph.graph.get("node_default", {}) | data for _, data in graph.nodes(data=True)], path, notes)
+    listed = {node: data for node, data in graph.nodes(data=True) if node not in graph.graph.get("boxes", ())}
+    nodes = _frame([*listed.values()], graph.graph.get("node_default", {}), path, notes)
     ends = pd.DataFrame([(str(a), str(b)) for a, b in graph.edges()], columns=[START, END], dtype="str")
-    ties = _frame([graph.graph.get("edge_default", {}) | data for *_, data in graph.edges(data=True)], path, notes)
-    ids, ties = pd.Series(list(map(str, graph)), dtype="str"), ties.drop(columns="id", errors="ignore")
+    ties = _frame([data for *_, data in graph.edges(data=True)], graph.graph.get("edge_default", {}), path, notes)
+    ids, ties = pd.Series(list(map(str, listed)), dtype="str"), ties.drop(columns="id", errors="ignore")
     if kinds := next((name for name in ("labels", "labelV") if name in nodes), None):  # from Neo4j, or TinkerPop
         nodes = nodes.rename(columns={kinds: LABELS})
         ties = ties.rename(columns={"label" if kinds == "labels" else "labelE": TYPE})
@@ -68,17 +75,18 @@ def graph_file(path: Path, options: ImportOptions, notes: Notes) -> Network:
 
 
 def _parsed(path: Path, encoding: str) -> Any:
+    """Every graph is read as directed, since NetworkX may otherwise swap the ends of a tie."""
     ending = ending_of(path)
     try:
         with warnings.catch_warnings(action="ignore"):
             if ending == ".gexf":
-                return nx.read_gexf(io.BytesIO(read_bytes(path)))
+                return _gexf(read_bytes(path))
             if ending in (".graphml", ".xml"):
-                return nx.read_graphml(io.BytesIO(read_bytes(path)), force_multigraph=True)
+                return _only(graphml_graphs(read_bytes(path)), path)
             if ending == ".gml":  # Many files repeat an edge without saying that they may.
-                text = re.sub(r"(?m)^\s*multigraph\s+\d", "", read_text(path, encoding))
-                return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
-            return _pajek(read_text(path, encoding))
+                text = re.sub(r'("[^"]*")|\b(?:multigraph|directed)\s+\d', r"\1", read_text(path, encoding))
+                return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 directed 1 ", text, count=1), None)
+            return _pajek(read_text(path, encoding), path)
     except (nx.NetworkXException, SyntaxError, ValueError, LookupError, TypeError, StopIteration) as error:
         raise DataError(
             f"{path.name} is not a readable {_NAMES.get(ending, 'Pajek')} file. Save it again.",
@@ -86,11 +94,37 @@ def _parsed(path: Path, encoding: str) -> Any:
         ) from None
 
 
-def _pajek(text: str) -> Any:
+def _only(networks: list[tuple[str, Any]], path: Path) -> Any:
+    if networks[1:]:
+        names = ", ".join(f"'{name or at}'" for at, (name, _) in enumerate(networks, 1))
+        raise DataError(
+            f"An import reads one network, but {path.name} has several: {names}. Save each in its own file."
+        )
+    if not networks:
+        raise ValueError("it has no network")
+    return networks[0][1]
+
+
+def _gexf(content: bytes) -> Any:
+    """Times are left as text, since NetworkX cannot convert one that is open at an end."""
+    root = ElementTree.fromstring(content)
+    for graph in root.iterfind("{*}graph"):
+        graph.attrib.update(defaultedgetype="directed", timeformat="string")
+    for edge in root.iterfind(".//{*}edge[@type='undirected']"):
+        del edge.attrib["type"]
+    return nx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
+
+
+def _pajek(text: str, path: Path) -> Any:
     """NetworkX goes by labels, which two people may share, and reads only a full list of vertices and plain edges."""
     lines = [line.strip() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("%")]
     sections = [part.splitlines() for part in re.split(r"(?m)^\*", "\n".join(lines))[1:]]
-    (title, *rows), *_ = (each for each in sections if each[0].lower().startswith("vertices"))
+    networks = [
+        (above.partition(" ")[2] if above.lower().startswith("network") else "", each)
+        for (above, *_), each in pairwise([[""], *sections])
+        if each[0].lower().startswith("vertices") and not above.lower().startswith(_PAJEK_VALUES)
+    ]
+    title, *rows = _only(networks, path)
     count, *first_kind = map(int, title.split()[1:])
     listed = {words[0]: words[1:] for words in map(_words, rows)}
     if count > len(listed) + len(text):
@@ -98,7 +132,8 @@ def _pajek(text: str) -> Any:
     vertices = {key: listed.get(key, []) for key in dict.fromkeys([*listed, *map(str, range(1, count + 1))])}
     vertices = listed if len(listed) == count else vertices
     plain = [f"*vertices {len(vertices)}", *(shlex.join([key, key, *words[1:]]) for key, words in vertices.items())]
-    graph = nx.parse_pajek([*plain, "*arcs", *(shlex.join(arc) for each in sections for arc in _arcs(*each))])
+    arcs = (shlex.join(arc) for each in sections for arc in _arcs(sum(first_kind), *each))
+    graph = nx.parse_pajek([*plain, "*arcs", *arcs])
     for at, (key, words) in enumerate(vertices.items()):
         data = graph.nodes[key]
         for name in ("id", "x", "y", "shape"):
@@ -107,7 +142,8 @@ def _pajek(text: str) -> Any:
     return graph
 
 
-def _arcs(title: str, *rows: str) -> Iterator[list[str]]:
+def _arcs(first_kind: int, title: str, *rows: str) -> Iterator[list[str]]:
+    """In a network of two kinds, a matrix's columns are the vertices that follow the `first_kind`."""
     kind = title.split()[0].lower()
     relation = ["type", named[1]] if (named := re.search(r':\d+\s+"(.+)"', title)) else []
     for at, words in enumerate(map(_words, rows), 1):
@@ -116,7 +152,8 @@ def _arcs(title: str, *rows: str) -> Iterator[list[str]]:
         elif kind in ("arcslist", "edgeslist"):
             yield from ([words[0], other, "", *relation] for other in words[1:])
         elif kind == "matrix":
-            yield from ([str(at), str(other), cell] for other, cell in enumerate(words, 1) if float(cell))
+            cells = enumerate(words, 1 + first_kind)
+            yield from ([str(at), str(other), cell, *relation] for other, cell in cells if float(cell))
 
 
 def _words(line: str) -> list[str]:
@@ -124,8 +161,11 @@ def _words(line: str) -> list[str]:
     return [quoted or word for quoted, word in re.findall(r'"([^"]*)"|(\S+)', line)]
 
 
-def _frame(rows: list[dict[str, Any]], path: Path, notes: Notes) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, dtype=object).drop(columns=[*_DRAWING], errors="ignore").dropna(axis=1, how="all")
+def _frame(rows: list[dict[str, Any]], defaults: dict[str, Any], path: Path, notes: Notes) -> pd.DataFrame:
+    check_width(path.name, width := len(set(defaults).union(*rows)))
+    check_size(path, len(rows) * (CELL_BYTES * width + len(str(defaults))))
+    frame = pd.DataFrame([defaults | row for row in rows], dtype=object).drop(columns=[*_DRAWING], errors="ignore")
+    frame = frame.mask(frame.eq("")).dropna(axis=1, how="all").apply(_with_lists)
     if nested := [name for name in frame if frame[name].map(_is_nested).any()]:
         notes.lines.append(f"Skipped in {path.name}, as nested or changing over time: {', '.join(nested)}.")
     for name in (name for name in frame if frame[name].map(type).eq(list).any()):  # GML has no list of one item.
@@ -168,7 +208,7 @@ def two_kinds(file: str) -> ConfigError:
 
 def _with_lists(cells: pd.Series) -> pd.Series:
     texts = cells.replace("", None).dropna()
-    if cells.dtype == "str" and len(texts) and texts.str.startswith("[").all():
+    if pd.api.types.infer_dtype(texts) == "string" and len(texts) and texts.str.startswith("[").all():
         with suppress(ValueError):
             lists = texts.astype(object).map(json.loads)
             return cells if lists.map(_is_nested).any() else lists.reindex(cells.index)

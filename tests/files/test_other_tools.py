@@ -89,6 +89,90 @@ def test_a_default_value_and_the_labels_of_a_property_graph():
     )
 
 
+def graphml(keys, graph):
+    spaces = 'xmlns="http://graphml.graphdrawing.org/xmlns" xmlns:y="http://www.yworks.com/xml/graphml"'
+    return saved(f'<graphml {spaces}>{keys}<graph edgedefault="directed">{graph}</graph></graphml>', "g.graphml")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "g.graphml",
+            '<graphml><graph edgedefault="undirected"><node id="1"/><node id="2"/><node id="3"/>'
+            '<edge source="2" target="1"/><edge source="3" target="1" directed="true"/></graph></graphml>',
+        ),
+        (
+            "g.gexf",
+            '<gexf xmlns="http://gexf.net/1.3"><graph><nodes><node id="1"/><node id="2"/><node id="3"/></nodes><edges>'
+            '<edge source="2" target="1" type="undirected"/><edge source="3" target="1"/></edges></graph></gexf>',
+        ),
+        (
+            "g.gml",
+            "graph [ directed 0 node [ id 1 ] node [ id 2 ] node [ id 3 ] "
+            "edge [ source 2 target 1 ] edge [ source 3 target 1 ] ]",
+        ),
+    ],
+    ids=["graphml", "gexf", "gml"],
+)
+def test_an_undirected_tie_keeps_its_ends_as_written(name, content):
+    assert ties_of(read(saved(content, name))) == [(2, "KNOWS", 1), (3, "KNOWS", 1)]
+
+
+def test_of_a_drawing_by_yed_only_the_people_are_people():
+    def drawn(label):
+        shape = f'<y:ShapeNode><y:Geometry x="1" y="2"/><y:NodeLabel>{label}</y:NodeLabel></y:ShapeNode>'
+        return f'<data key="g">{shape}</data>'
+
+    keys = '<key id="g" for="node" yfiles.type="nodegraphics"/><key id="s" for="node" attr.name="site"><default/></key>'
+    inside = f'<graph><node id="b">{drawn("Bo")}</node></graph>'
+    result = read(
+        graphml(
+            keys,
+            f'<node id="a">{drawn("Al")}<data key="s">Oslo</data></node>'
+            f'<node id="box" yfiles.foldertype="folder">{drawn("Ops")}{inside}</node>'
+            '<edge source="b" target="a"/><edge source="a" target="box"/>',
+        )
+    )
+    assert table(result) == [["id", "site", "name", "group"], ["a", "Oslo", "Al", None], ["b", None, "Bo", "Ops"]]
+    assert (ties_of(result), result.graph.stray_ties) == ([("b", "KNOWS", "a")], 1)
+
+
+def test_apoc_s_graphml_has_lists_undeclared_keys_and_labels_as_attributes():
+    def node(key, label, **values):
+        values = {"TYPE": label, "label": "caption", **values}
+        data = "".join(f'<data key="{name}">{value}</data>' for name, value in values.items())
+        return f'<node id="{key}" labels="{label}">{data}</node>'
+
+    nodes = (
+        node("a", ":Person", pay=7, tags='["x","y"]') + node("b", ":Person", pay=8.5) + node("c", ":Club", name="Go")
+    )
+    keys = '<key id="tags" for="node" attr.name="tags" attr.type="string" attr.list="string"/>'
+    result = read(graphml(keys, f'{nodes}<edge source="a" target="c" label="IN"><data key="TYPE">IN</data></edge>'))
+    assert table(result) == [["id", "pay", "tags"], ["a", 7, ["x", "y"]], ["b", 8.5, None]]
+    assert (ties_of(result), details(result)) == ([("a", "IN", "Go")], {})
+
+
+@pytest.mark.parametrize(("times", "start"), [("double", "2019.5"), ("dateTime", "2019-03-01T08:00:00")])
+def test_a_gexf_whose_times_have_no_end(times, start):
+    result = read(
+        saved(
+            f'<gexf xmlns="http://gexf.net/1.3"><graph mode="dynamic" timeformat="{times}">'
+            '<attributes class="node" mode="dynamic"><attribute id="0" title="level" type="integer"/></attributes>'
+            f'<nodes><node id="1" label="Al"><attvalues><attvalue for="0" value="3" start="{start}"/></attvalues>'
+            f'</node><node id="2" label="Bo"><spells><spell start="{start}"/></spells></node></nodes></graph></gexf>',
+            "g.gexf",
+        )
+    )
+    assert table(result) == [["id", "name"], [1, "Al"], [2, "Bo"]]
+    assert "changing over time: level" in result.notes[0]
+
+
+def test_the_columns_of_a_two_mode_matrix_are_the_second_kind():
+    content = '*Vertices 3 2\n1 "Al"\n2 "Bo"\n3 "Choir"\n*Matrix\n0\n1\n*Partition age\n*Vertices 3\n1\n2\n2\n'
+    assert ties_of(read(saved(content, "a.paj"), via="Club")) == [("Bo", "MEMBER_OF", "Choir")]
+
+
 @pytest.mark.parametrize("export", [APOC, APOC.replace("_id", "_ID")])
 def test_an_apoc_export(export):
     result = read(export)
@@ -232,6 +316,8 @@ def test_the_option_that_an_error_asks_for_does(name, content, expected):
         ("a.gml", "graph [ edge [ source 1 target 2 ] ]", "not a readable GML.*undefined source"),
         ("a.net", "*Edges\n1 2\n", "not a readable Pajek"),
         ("a.net", "*Vertices 9000000000\n", "cannot hold"),
+        ("a.paj", "*Network May\n*Vertices 2\n*Network June\n*Vertices 2\n*Arcs\n1 2\n", "several: 'May', 'June'"),
+        ("a.graphml", '<graphml><graph id="May"/><graph id="June"/></graphml>', "several: 'May', 'June'"),
         ("a.txt.gz", gzip.compress(SNAP.encode())[:-9], "not a readable .gz"),
         ("a.tar.bz2", "x", "Unpack it"),
         ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix.*first row and its first column"),
