@@ -11,6 +11,17 @@ _ARRIVAL = re.compile(
 _BEGINNING = re.compile(r"\b(time(stamp)?|ts|date(time)?|from|begin|began|when|sent|year|season|founded|opened)\b")
 _END = re.compile(r"\b(until|till|to|end(ed|s)?|left|exit|closed|expir\w+|terminat\w+|finish\w*|bis)\b")
 _LATEST = re.compile(r"\b(last|latest|recent|updated|modified|next)\b")
+_EVENT = (
+    "date|day|promoted|promotion|hired?|rehired?|start(ed)?|joined|end(ed)?|left|exit|terminated|termination|retired"
+    "|born|birth(day)?|review(ed)?|appraisal|transfer(red)?|updated|modified|created|seen|login|since|until|valid|expiry"
+)
+_QUALIFIER = "last|first|next|latest|original|contract|probation|employment|job|role|of|on|at|from|to"
+_ONLY_AN_EVENT = re.compile(rf"(({_QUALIFIER}) )*({_EVENT})( ({_EVENT}|{_QUALIFIER}))*")
+
+
+def names_only_an_event(name: str) -> bool:
+    """Whether every word is about when something happened, as in `last_promoted` but not `salary_at_hire`."""
+    return bool(_ONLY_AN_EVENT.fullmatch(words_of(name)))
 
 
 def is_latest(name: str) -> bool:

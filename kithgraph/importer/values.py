@@ -13,6 +13,7 @@ from kithgraph.importer.headers import Header, property_name
 from kithgraph.importer.options import ImportOptions, Notes
 from kithgraph.importer.table import Table
 from kithgraph_core import spelling
+from kithgraph_core.date_names import names_only_an_event
 from kithgraph_core.errors import DataError
 from kithgraph_core.naming import is_output
 from kithgraph_core.spelling.dates import dates_if_possible
@@ -107,7 +108,7 @@ class _Reader:
                 raise DataError(f"{self._table.file}: {error.message}", error.private) from None
             self._notes.lines.append(f"Kept as text: {error}")
             return as_text(cells)
-        if values.dtype == "Int64" and (kind in ("date", "datetime") or (not kind and _DATE_NAME.search(header.name))):
+        if values.dtype == "Int64" and (kind in ("date", "datetime") or (not kind and self._holds_days(header))):
             values = self._numbered_days(values, header.name)
         if kind:
             return self._as_kind(values, header, kind)
@@ -166,6 +167,16 @@ class _Reader:
             if len(shown := self._shown(spelling.shows_day_first)) != 1:
                 raise self._ask(error, "--dates day-first or --dates month-first") from None
             return spelling.read_dates(texts, name, shown.pop())
+
+    def _holds_days(self, header: Header) -> bool:
+        """A name such as `last_promoted` is enough only where another column of dates has lost its format too."""
+        if not names_only_an_event(header.name) or _DATE_NAME.search(header.name):
+            return bool(_DATE_NAME.search(header.name))
+        return any(
+            pd.to_numeric(as_text(cells), errors="coerce").dropna().between(*_SPREADSHEET_DAYS).mean() == 1
+            for other, cells in self._table.columns.items()
+            if other != header and (_DATE_NAME.search(other.name) or names_only_an_event(other.name))
+        )
 
     def _numbered_days(self, numbers: pd.Series, name: str) -> pd.Series:
         """Dates that lost their format: a spreadsheet's count of days, or 20240131."""

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from kithgraph.importer import ImportOptions, formats, read_graph
+from kithgraph.importer import ImportOptions, read_graph
 from kithgraph_core.errors import KithError
 
 CLEAN = """id,name,country,salary,rating,hired,remote,badge
@@ -172,6 +172,18 @@ def test_dates_that_lost_their_format():
     assert row == [1, date(2015, 3, 23), date(1984, 2, 29), 42086]
 
 
+def test_one_column_of_day_serials_shows_that_another_is_but_not_that_amounts_are():
+    row = table(read("id,hire_date,last_promoted,salary,salary_at_hire,last_bonus\n1,42086,43831,44000,42000,43000\n"))[
+        1
+    ]
+    assert row == [1, date(2015, 3, 23), date(2020, 1, 1), 44000, 42000, 43000]
+    assert table(read("id,hire_date,last_promoted\n1,2015-03-23,43831\n"))[1][2] == 43831
+
+
+def test_amounts_in_thousands():
+    assert [row[1] for row in table(read("id,pay\n1,85k\n2,61000\n3,\n4,72.5K\n"))[1:]] == [85000, 61000, None, 72500]
+
+
 def test_a_stray_word_loses_nothing_and_is_pointed_out():
     result = read("id,pay,pay_predicted\n1,10,1\n2,20,1\n3,30,1\n4,40,1\n5,tbd,1\n")
     assert [row[1:] for row in table(result)] == [["pay"], ["10"], ["20"], ["30"], ["40"], ["tbd"]]
@@ -236,7 +248,7 @@ def test_damaged_rounded_and_oversized_files(monkeypatch):
             read(saved(THREE, name))
     with pytest.raises(KithError, match="15 digits"):
         read(workbook(Staff=[["id"], [123456789012345678]]))
-    monkeypatch.setattr(formats, "MAX_BYTES", 5)
+    monkeypatch.setattr("kithgraph.importer.limits.MAX_BYTES", 5)
     with pytest.raises(KithError, match="in parts"):
         read(THREE)
 
