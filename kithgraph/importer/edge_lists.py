@@ -8,44 +8,39 @@ import pandas as pd
 
 from kithgraph.importer.grid import Grid
 from kithgraph.importer.headers import SOURCES, TARGETS, Header
+from kithgraph.importer.options import ImportOptions, Stored
+from kithgraph.importer.pairs import as_pairs, names_the_row, texts_of
 from kithgraph.importer.table import tidy
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import names_a_key
-from kithgraph_core.person_names import naming_properties
 from kithgraph_core.spelling import read_booleans, read_numbers
 
 _LDBC_END = re.compile(r"(\w+?)[12]?\.id(?:\.1)?|([A-Z][A-Za-z]*?)[12]Id")
 _PUBLISHED = re.compile(r"(?i)^% *(sym|asym|bip)\b|edges|FromNodeId")
 _TWO_KINDS = re.compile(r"% *bip\b")
 _EARLIEST_TIME = 10**8  # seconds, in 1973: no weight is so large
-_NARROW = 3  # columns: a wider file whose ends have no usual names is more likely a roster
 _LEAST_SHARED = 3  # keys that head a row and a column: the first row of an edge list may share two with the others
 _LEAST_MATRIX = 5  # rows and columns: an edge list may have four of each
 
 
-def only_ties(grid: Grid, key: str | None) -> Grid | None:
-    """The ties of a file that was given alone, or None if it may list people. `key` is the one that was named."""
+def only_ties(grid: Grid, options: ImportOptions, stored: Stored) -> Grid | None:
+    """The ties of a file that was given alone, or None if it lists people."""
     if shaped := _matrix(grid) or _ldbc(grid):
         return shaped
-    headers = [Header.parse(cell) for cell in grid.header]
+    headers, key = [Header.parse(cell) for cell in grid.header], options.key
     if len(headers) < 2 or any(each.role == "ID" or (key and each.is_called(key)) for each in headers):
         return None
     if {"START_ID", "END_ID"} <= {each.role for each in headers}:
         return grid
-    ends = _named_ends(headers)
-    first, second = (_texts(grid, at) for at in ends or (0, 1))
-    overlap = second.isin(first).any()
-    others = [each.name for at, each in enumerate(headers) if at not in (ends or (0, 1))]
-    names_people = any(names_a_key(name) or naming_properties([name]) for name in others)
-    names_people |= any(each.is_called("id") for each in headers)
-    if ends:
-        return grid if overlap or not names_people else None
+    if ends := _named_ends(headers):
+        first, second = (texts_of(grid, at) for at in ends)
+        names_people = any(names_the_row(each) for at, each in enumerate(headers) if at not in ends)
+        is_mail = first.str.contains("@").any() and second.str.contains("@").any()
+        return grid if second.isin(first).any() or is_mail or not names_people else None
     if not _starts_with_a_tie(grid, ()):
-        is_unnamed = len(headers) <= _NARROW and not names_people and overlap and not first.is_unique
-        return grid._replace(header=["source", "target", *grid.header[2:]]) if is_unnamed else None
+        return as_pairs(grid, options, stored)
     ties = _headed(grid)
-    first, second = (_texts(ties, at) for at in (0, 1))
+    first, second = (texts_of(ties, at) for at in (0, 1))
     # People are listed once each, and their second column repeats or is of another kind.
     is_chain = second.is_unique and second.isin(first).mean() >= 0.5
     are_ids = second.isin(first).any() or pd.concat([first, second]).str.isdigit().all()
@@ -70,18 +65,15 @@ def _named_ends(headers: list[Header]) -> tuple[int, int] | None:
     return (sources[0], targets[0]) if sources and targets else None
 
 
-def _texts(grid: Grid, column: int) -> pd.Series:
-    return as_text(tidy(grid.body[column])).dropna()
-
-
 def _starts_with_a_tie(grid: Grid, keys: Collection[str]) -> bool:
     ends = [Header.parse(cell) for cell in grid.header[:2]]
     if any(each.role or each.is_called(*SOURCES, *TARGETS, "id") for each in ends):
         return False
     if all(each.name.isdigit() for each in ends) or ends[0].name in keys:
         return True
-    is_repeated = (_texts(grid, 0) == ends[0].name) & (_texts(grid, 1).reindex(_texts(grid, 0).index) == ends[1].name)
-    return not is_repeated.any() and any(_texts(grid, at).isin([it.name for it in ends]).any() for at in (0, 1))
+    first, second = (texts_of(grid, at) for at in (0, 1))
+    is_repeated = (first == ends[0].name) & (second.reindex(first.index) == ends[1].name)
+    return not is_repeated.any() and any(texts.isin([it.name for it in ends]).any() for texts in (first, second))
 
 
 def _headed(grid: Grid) -> Grid:
@@ -91,7 +83,7 @@ def _headed(grid: Grid) -> Grid:
         return grid.headed(named)
     names = ["source", "target"]
     for at, cell in enumerate(grid.header[2:], 3):
-        if not str(cell).strip() and _texts(grid, at - 1).empty:  # a separator ends each row
+        if not str(cell).strip() and texts_of(grid, at - 1).empty:  # a separator ends each row
             names.append("")
             continue
         number = pd.to_numeric(cell, errors="coerce")

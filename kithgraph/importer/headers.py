@@ -17,9 +17,10 @@ _KINDS = {
     "date": "date",
 }
 _TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\((?P<space>.*)\))?(?P<list>\[\])?(?:\{.*\})?")
-SOURCES = ("source", "source id", "from", "from id", "start id", "src", "from node id")
-TARGETS = ("target", "target id", "to", "to id", "end id", "dst", "to node id")
-"""What the two ends of a tie are called."""
+_SOURCES = ("source", "source id", "from", "from id", "start id", "src", "from node id", "sender")
+_TARGETS = ("target", "target id", "to", "to id", "end id", "dst", "to node id", "recipient", "recipients", "receiver")
+SOURCES, TARGETS = ((*names, *(f"# {name}" for name in names)) for names in (_SOURCES, _TARGETS))
+"""What the two ends of a tie are called. SNAP and others write their header as a comment."""
 
 
 class Header(NamedTuple):

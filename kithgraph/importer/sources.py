@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from kithgraph.importer.directory import Directory
 from kithgraph.importer.edge_lists import as_ties, has_two_kinds, only_ties
 from kithgraph.importer.formats import GRAPHS, ending_of, read_grid
 from kithgraph.importer.grid import Grid
 from kithgraph.importer.headers import SOURCES, TARGETS, Header
-from kithgraph.importer.keys import key_texts, loose
+from kithgraph.importer.keys import Keyring, key_texts, loose
 from kithgraph.importer.networks import Network, apoc_export, graph_file, two_kinds
 from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.people import key_column, knows_people
 from kithgraph.importer.table import Table, table_of
-from kithgraph.importer.ties import knows_ties
+from kithgraph.importer.ties import each_named, knows_ties
 from kithgraph.importer.values import as_text
 from kithgraph.importer.whole import WholeGraph
 from kithgraph_core.errors import ConfigError, DataError
@@ -36,7 +37,7 @@ def read_sources(options: ImportOptions, stored: Stored, notes: Notes) -> Source
     if options.relationships:
         people = table_of(grid, notes)
         return Sources(people, _second_file(options.relationships, sheets[1], people, options, notes))
-    if alone := only_ties(grid, options.key):
+    if alone := only_ties(grid, options, stored):
         ties = _ties(alone, options, notes)
         notes.lines.append(f"{ties.file} lists ties, so the people are those whom it names.")
         return Sources(_people_named(ties, alone, options, notes), ties)
@@ -72,8 +73,10 @@ def _people_named(ties: Table, grid: Grid, options: ImportOptions, notes: Notes)
     assert target
     ties.drop_footer(source, notes)
     ends = [source, target] if not options.via else [target if source.space == options.via else source]
-    named = [pd.Series(grid.listed, dtype="str"), *(key_texts(ties.columns[it], it.name, ties.file) for it in ends)]
-    keys = pd.concat(named).dropna().drop_duplicates()
+    first, *others = (key_texts(ties.columns[it], it.name, ties.file) for it in ends)
+    senders = Directory(Keyring(first.dropna().drop_duplicates(), ()), pd.DataFrame(), pd.DataFrame)
+    keys = pd.concat([pd.Series(grid.listed, dtype="str"), first, *(each_named(it, senders) for it in others)])
+    keys = keys.dropna().drop_duplicates().str.replace(r"^.*<(\S+@\S+)>$", r"\1", regex=True)  # as in `Al <al@x.org>`
     if keys.empty:
         raise DataError(f"{ties.file} has a header but no ties. Check the export.")
     keys = keys[~loose(keys).duplicated()].reset_index(drop=True)

@@ -42,8 +42,7 @@ class Table:
 
     def placed(self, doubts: dict[int, Doubt]) -> dict[int, Doubt]:
         """`doubts` by position among the rows that are left, in place of row number."""
-        places = self.rows.get_indexer(list(doubts)).tolist()
-        return {at: doubt for at, doubt in zip(places, doubts.values(), strict=True) if at >= 0}
+        return {at: doubts[self.rows[at]] for at in self.rows.isin(list(doubts)).nonzero()[0].tolist()}
 
     def keep(self, rows: pd.Index) -> None:
         self.rows = rows

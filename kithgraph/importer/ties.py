@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,25 @@ from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table, knowing
 from kithgraph.importer.values import as_text, read_properties
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import words_of
+from kithgraph_core.name_screens import names_a_key, words_of
 from kithgraph_cypher.write.load_doubts import Doubt
 
 MAX_TYPES = 100  # a column with more holds free text, not types
 _NOT_PEOPLE = re.compile(
     r"(team|project|department|dept|division|unit|group|company|employer|organi[sz]ation|org|office|site|location"
-    r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper)"
+    r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper"
+    r"|tag|forum|comment|university|place)"
     r"( (id|no|number|code|key))?"
 )
+_ROLE = (
+    "person|people|user|staff|employee|emp|worker|member|node|manager|mgr|boss|supervisor|mentor|mentee|friend|colleague"
+    "|peer|buddy|coach|lead|contact|parent|spouse|child|other|knows|reports to|follower|followee|sender|recipient|id"
+)
+_PEOPLE = re.compile(
+    r"((from|to|source|target|line|direct|best|other) )?"
+    rf"(({_ROLE})s?|\w{{3,}}(er|or|ee|ant|ent)(?= id))( (id|name|e ?mail|no|number|from|to|\w))*"
+)
+"""These headers may name a person. Before `id`, so may a word that ends as `reviewer` and `assistant` do."""
 _DIRECTIONS = ("directed", "undirected")  # what Gephi calls a tie's type
 DOUBTS = {
     NO_ONE: "names someone who is neither in the file nor stored. Correct it, or add that person.",
@@ -65,13 +76,39 @@ def between_people(
     first, second = [end for end in ends if end] if all(ends) else _unnamed_ends(table, people, notes)
     for header in (first, second):
         if kind := other_kind(header, space or (label if label == second.space else first.space)):
-            raise DataError(
-                f"Ties join people, but a column of {table.file} holds ids of {kind} nodes. Add --via {kind}. "
-                "If they are people, head the two columns 'source' and 'target'."
-            )
+            raise needs_via(table.file, kind)
     table.drop_footer(first, notes)
-    source, target = (_take_people(table, header, people, notes) for header in (first, second))
+    senders, named = _take_keys(table, first), each_named(_take_keys(table, second), people)
+    source, target = (_found(texts, people, table.file, notes) for texts in (senders.loc[named.index], named))
+    table.keep(named.index)
     return by_type(table, (first, second), source, target, "KNOWS", options, notes)
+
+
+def each_named(texts: pd.Series, people: Directory) -> pd.Series:
+    """Repeats a row for each person whom its cell lists, as the recipients of a message are listed.
+
+    A comma separates only after an address, or between known people, since `IVEL, Ama` is one name.
+    """
+    lists = texts[texts.str.contains("[;,]")]
+    lists = lists[people.ring.positions(lists) < 0].str.replace(r"(@[^\s,;]+)\s*,", r"\1;", regex=True)
+    if lists.empty:
+        return texts
+    parts = _items(lists, "[;,]")
+    are_known = pd.Series(people.positions(parts) >= 0, parts.index).groupby(level=0).transform("all")
+    rest = _items(lists.drop(parts.index[are_known]), ";")
+    listed = pd.concat([parts[are_known], rest])
+    return pd.concat([texts.drop(listed.index), listed]).sort_index(kind="stable")
+
+
+def _items(lists: pd.Series, marks: str) -> pd.Series:
+    return lists.str.split(marks, regex=True).explode().astype("str").str.strip().loc[lambda items: items != ""]
+
+
+def needs_via(file: str, kind: str, otherwise: str = "") -> DataError:
+    return DataError(
+        f"Ties join people, but a column of {file} holds ids of {kind} nodes. Add --via {kind}. "
+        f"If they are people, head the two columns 'source' and 'target'. {otherwise}".strip()
+    )
 
 
 def memberships(
@@ -79,7 +116,7 @@ def memberships(
 ) -> tuple[Context, Iterator[Ties]]:
     """Ties from people to the context nodes that the file names, in whatever letter case."""
     label = str(options.via)
-    group = table.find("END_ID", *_context_names(options), *TARGETS)
+    group = table.find("END_ID", *_context_names(options)) or table.find(None, *TARGETS)
     member = table.find("START_ID", *SOURCES)
     if member is None:
         fitting = [header for header in _holding_keys(table, people) if header != group]
@@ -96,7 +133,11 @@ def memberships(
         member, group = group, member
     _refuse_headless(table, [member], people)
     table.drop_footer(member, notes)
-    source, names = _take_people(table, member, people, notes), _take_keys(table, group)
+    if (group.kind or "").endswith("[]"):
+        names = _items(as_text(table.columns[group]).dropna(), ";")
+        table.keep(names.index)
+        table.columns[group] = names
+    source, names = _found(_take_keys(table, member), people, table.file, notes), _take_keys(table, group)
     context = _context(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
     target = context.ring.positions(names)
     return context, by_type(table, (member, group), source, target, "MEMBER_OF", options, notes)
@@ -108,6 +149,19 @@ def other_kind(header: Header, people: str | None) -> str | None:
         return header.space if people not in (None, header.space) else None
     named = _NOT_PEOPLE.fullmatch(words_of(header.name))
     return named[1].title().replace(" ", "") if named else None
+
+
+def may_name_people(header: Header) -> bool:
+    return bool(_PEOPLE.fullmatch(words_of(header.name)) and not other_kind(header, None)) or names_a_key(header.name)
+
+
+def kind_beside_a_key(*ends: Header) -> str | None:
+    """Returns `Hobby` for `PersonId` and `HobbyId`: beside a person's key, ids that name no one are of another kind."""
+    for key, other in (ends, ends[::-1]):
+        kind, _, last = words_of(other.name).rpartition(" ")
+        if names_a_key(key.name) and kind and last == "id" and not may_name_people(Header(f"{kind.split()[-1]} id")):
+            return kind.title().replace(" ", "")
+    return None
 
 
 def _context_names(options: ImportOptions) -> list[str]:
@@ -138,6 +192,9 @@ def _holding_keys(table: Table, people: Directory) -> list[Header]:
 def _unnamed_ends(table: Table, people: Directory, notes: Notes) -> list[Header]:
     ends = _plain(table) if len(_plain(table)) == 2 else _holding_keys(table, people)
     _refuse_headless(table, ends, people)
+    for pair in combinations(ends if len(ends) == 2 else _plain(table), 2):
+        if kind := kind_beside_a_key(*pair):
+            raise needs_via(table.file, kind)
     if len(ends) != 2:
         raise DataError(f"Cannot tell which two columns of {table.file} name people. Head them 'source' and 'target'.")
     notes.lines.append(f"Read {table.file} as ties from '{ends[0].name}' to '{ends[1].name}'.")
@@ -153,9 +210,9 @@ def _take_keys(table: Table, header: Header) -> pd.Series:
     return key_texts(table.columns.pop(header), header.name or f":{header.role}", table.file)
 
 
-def _take_people(table: Table, header: Header, people: Directory, notes: Notes) -> Positions:
-    found = people.positions(texts := _take_keys(table, header))
-    name_ambiguous(texts[found == SEVERAL], table.file, notes)
+def _found(texts: pd.Series, people: Directory, file: str, notes: Notes) -> Positions:
+    found = people.positions(texts)
+    name_ambiguous(texts[found == SEVERAL], file, notes)
     return found
 
 
@@ -178,6 +235,7 @@ def by_type(
     options: ImportOptions,
     notes: Notes,
 ) -> Iterator[Ties]:
+    """A row of `table` may be repeated, once for each tie that it gives."""
     rows = table.rows
     header = table.find("TYPE", *([] if options.type else ["type"]))
     if header and not header.role and as_text(table.columns[header]).str.lower().isin(_DIRECTIONS).all():
@@ -195,8 +253,8 @@ def by_type(
                 else "Give one --type to keep that column as a property."
             )
         )
-    table.columns = {other: cells for other, cells in table.columns.items() if other != header}
-    properties = read_properties(table, rows, {}, options, notes)
+    table.columns = {other: cells[~rows.duplicated()] for other, cells in table.columns.items() if other != header}
+    properties = read_properties(table, rows.unique(), {}, options, notes).loc[rows]
     stray = (source < 0) | (target < 0)
     count_strays((source == NO_ONE) | (target == NO_ONE), table.file, rows, notes, 1)
     doubts = list(_doubts(table, ends, source, target))
