@@ -154,4 +154,7 @@ def _from_arrow(cells: pa.Array, name: str, path: Path) -> pd.Series:
         raise DataError(
             f"A property is a value or a flat list, but '{name}' in {path.name} is {kind}. Drop or flatten it."
         )
-    return pd.Series(cells.to_pylist(), dtype=object)
+    try:
+        return pd.Series(cells.to_pylist(), dtype=object)
+    except OverflowError:  # PyArrow goes by way of UTC, where an open end date may lie in the year 10000.
+        return cells.cast(pa.string()).to_pandas()

@@ -30,6 +30,7 @@ def as_pairs(grid: Grid, options: ImportOptions, stored: Stored) -> Grid | None:
         ends = sorted([*plain][:2], key=lambda at: (not names_the_row(plain[at]), bool(other_kind(plain[at], None))))
         if not _are_ends(grid, ends, [it for at, it in plain.items() if at not in ends], options):
             return None
+        ends = ends if options.via else sorted(ends)  # Between people, a tie runs from the left column to the right.
     names = dict(zip(ends, ("source", "target"), strict=True))
     return grid._replace(header=[names.get(at, cell) for at, cell in enumerate(grid.header)])
 
@@ -72,8 +73,8 @@ def _are_ends(grid: Grid, ends: list[int], rest: list[Header], options: ImportOp
     if options.type or options.via or (are_people and signs_of_ties > len(rest)):
         return True
     raise DataError(
-        f"{grid.file} may list people, or ties from '{one.name}' to '{other.name}'. If its rows are ties, name their "
-        f"type, as in --type REPORTS_TO. {_AS_PEOPLE}"
+        f"{grid.file} may list people, or ties between '{one.name}' and '{other.name}'. If its rows are ties, name "
+        f"their type, as in --type REPORTS_TO. {_AS_PEOPLE}"
     )
 
 

@@ -17,7 +17,7 @@ from kithgraph_core.date_names import names_only_an_event
 from kithgraph_core.errors import DataError
 from kithgraph_core.naming import is_output
 from kithgraph_core.spelling.dates import dates_if_possible
-from kithgraph_core.spelling.numbers import whole_if_possible
+from kithgraph_core.spelling.numbers import numbers_among, whole_if_possible
 
 T = TypeVar("T")
 _STORED_KINDS = {
@@ -173,7 +173,8 @@ class _Reader:
         if not names_only_an_event(header.name) or _DATE_NAME.search(header.name):
             return bool(_DATE_NAME.search(header.name))
         return any(
-            pd.to_numeric(as_text(cells), errors="coerce").dropna().between(*_SPREADSHEET_DAYS).mean() == 1
+            {*numbers_among(as_text(cells).dropna(), self._options.decimal or ".").between(*_SPREADSHEET_DAYS)}
+            == {True}
             for other, cells in self._table.columns.items()
             if other != header and (_DATE_NAME.search(other.name) or names_only_an_event(other.name))
         )

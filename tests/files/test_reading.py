@@ -119,6 +119,12 @@ def test_parquet():
         read(Path("people.parquet"))
 
 
+def test_an_open_end_date_west_of_utc_in_parquet():
+    end = datetime.fromisoformat("9999-12-31T23:59:59-05:00")
+    pq.write_table(pa.table({"id": [1], "until": [end]}), "people.parquet")
+    assert table(read(Path("people.parquet")))[1][1].isoformat() == end.isoformat()
+
+
 def test_neo4j_admin_headers():
     result = read(
         "personId:ID(People),zip:string,skills:string[],v:float[],seen:localdatetime,x:IGNORE,:LABEL\n"
@@ -177,6 +183,7 @@ def test_one_column_of_day_serials_shows_that_another_is_but_not_that_amounts_ar
         1
     ]
     assert row == [1, date(2015, 3, 23), date(2020, 1, 1), 44000, 42000, 43000]
+    assert table(read('id,hire_date,last_promoted\n1,"42,086","43,831"\n'))[1][2] == date(2020, 1, 1)
     assert table(read("id,hire_date,last_promoted\n1,2015-03-23,43831\n"))[1][2] == 43831
 
 

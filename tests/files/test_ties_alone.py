@@ -72,6 +72,10 @@ def test_what_could_be_people_or_ties_is_refused_until_an_option_says(content):
     assert read(content, type="ASKS").graph.tie_count == content.count("\n") - 1
 
 
+def test_a_tie_runs_from_the_left_column_to_the_right():
+    assert ties_of(read("manager_id,employee_id\n1,2\n2,3\n", type="LEADS")) == [(1, "LEADS", 2), (2, "LEADS", 3)]
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -64,7 +64,7 @@ def _plain(name: str, value: Any) -> Any:
     if isinstance(value, dict | graph.Entity | graph.Path):
         raise DataError(f"The column '{name}' must hold property values, not a {kind.__name__}. Return its properties.")
     try:
-        return _CONVERT.get(kind, _zoned)(value)
+        return _CONVERT[kind](value) if kind in _CONVERT else _zoned(value)
     except (AttributeError, LookupError, OverflowError, ValueError):
         raise _out_of_range(name) from None
 
