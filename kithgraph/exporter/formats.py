@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from datetime import date, time
+from datetime import date, datetime, time
 from typing import Any
 
 import pandas as pd
@@ -44,11 +44,13 @@ def as_csv(table: pd.DataFrame) -> bytes:
 def as_parquet(table: pd.DataFrame) -> bytes:
     def column(values: list[Any]) -> pa.Array:
         kinds = {type(value) for value in values if value is not None}
-        if len(kinds) <= 1 or kinds == {int, float}:
+        # A Parquet column has one time zone, and in another zone a moment may fall on another day.
+        zones = {value.utcoffset() for value in values if isinstance(value, datetime)}
+        if (len(kinds) <= 1 or kinds == {int, float}) and len(zones) <= 1:
             try:
                 return pa.array(values)
             except pa.ArrowException:
-                pass  # points, and lists of several types, are written as text
+                pass  # Points, and lists of several types, are written as text
         return pa.array([None if value is None else as_exported(value) for value in values], pa.string())
 
     content = io.BytesIO()

@@ -1,9 +1,11 @@
 import csv
+import io
 import stat
 import zipfile
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
@@ -11,6 +13,7 @@ from typer.testing import CliRunner
 
 from kithgraph.cli import app
 from kithgraph.exporter import export, workbook
+from kithgraph.exporter.formats import as_parquet
 from kithgraph.importer import ImportOptions, import_files
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.run import RunRecord
@@ -245,3 +248,9 @@ def test_an_export_of_other_labels_or_of_a_computed_target_makes_no_one_and_stor
     export(db, Path("pay.csv"), ["pay"])
     assert imported(db, "pay.csv").labels == ["Temp"]
     assert db.version() == version
+
+
+def test_in_parquet_each_moment_keeps_its_own_clock():
+    moments = [datetime.fromisoformat(f"2026-03-01T00:00:00{zone}") for zone in ("-05:00", "+09:00")]
+    written = pd.read_parquet(io.BytesIO(as_parquet(pd.DataFrame({"hired": pd.Series(moments, dtype=object)}))))
+    assert written.hired.tolist() == [each.isoformat() for each in moments]
