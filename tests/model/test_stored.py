@@ -11,15 +11,18 @@ from kithgraph_core.model import MODEL_FORMAT
 from kithgraph_core.run import RUN_FORMAT, RunRecord
 
 STORED = Path(__file__).parents[1] / "stored"
+MODELS = [(version, target) for version in range(1, MODEL_FORMAT + 1) for target in ("salary", "team")]
+MODELS += [(version, target) for version in range(2, MODEL_FORMAT + 1) for target in ("KNOWS", "leaves")]
 
 
-@pytest.mark.parametrize("target", ["salary", "team"])
-@pytest.mark.parametrize("version", range(1, MODEL_FORMAT + 1))
+@pytest.mark.parametrize(("version", "target"), MODELS)
 def test_a_stored_model_predicts_as_it_did(version, target):
-    folder = STORED / f"format-{version}"
-    people, ties, expected = (pd.read_parquet(folder / f"{name}.parquet") for name in ("people", "ties", target))
-    predicted = kithgraph.load(folder / f"{target}.safetensors").predict(people, ties)
-    pd.testing.assert_frame_equal(predicted[expected.columns], expected, rtol=1e-3)
+    folder, graph = STORED / f"format-{version}", "roster-" if target == "leaves" else ""
+    names = f"{graph}people", f"{graph}ties", target
+    people, ties, expected = (pd.read_parquet(folder / f"{name}.parquet") for name in names)
+    ties = ties.assign(type=target) if target == "KNOWS" else ties
+    kithgraph.load(folder / f"{target}.safetensors").predict(people, ties).to_parquet("predicted")
+    pd.testing.assert_frame_equal(pd.read_parquet("predicted")[expected.columns], expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize("version", range(1, RUN_FORMAT + 1))
