@@ -13,9 +13,8 @@ import torch
 
 from benchmarks import pyg
 from benchmarks.speed import prepared
-from kithgraph_gcn import pipeline
 from kithgraph_gcn.data.labels import VisibleLabels
-from kithgraph_gcn.estimators.gcn import GCNEstimator
+from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
 from kithgraph_gcn.training.batches import Loader
 from kithgraph_gcn.training.presets import recipes_for
 
@@ -24,7 +23,7 @@ EPOCHS = 30
 
 def main(size, device="cpu"):
     dataset = prepared(size, device=device, epochs=EPOCHS)[0]
-    tensors = pipeline.build_tensors(dataset, pipeline.encode(dataset))
+    tensors = dataset.build_tensors(dataset.encode())
     inputs, (recipe,) = (tensors, VisibleLabels.of(dataset.examples, tensors)), recipes_for(dataset.config.model)
     gcn = GCNEstimator(recipe=recipe, device=device)
     replace(gcn, recipe=replace(recipe, epochs=1)).fit_member(*inputs, 0, 0)  # makes Â, as the script does before

@@ -14,6 +14,7 @@ import typer
 from benchmarks.harness import machine, show
 from benchmarks.speed import prepared
 from kithgraph_gcn import pipeline
+from kithgraph_gcn.training.runners import Compute
 
 MODEL = {"layers": 3, "hidden": 256, "residual": True, "epochs": 80}
 
@@ -25,7 +26,7 @@ def main(people: int = 100_000, cap_gb: float = 1.5, only: str = typer.Option(""
         if capped:
             resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
         dataset, hidden = prepared(people, memory_gb=budget, **MODEL)
-        trained = pipeline.train(dataset, pipeline.build_tensors(dataset, pipeline.encode(dataset)))
+        trained = dataset.train(dataset.build_tensors(dataset.encode()), Compute())
         predictions = pipeline.package(trained, pipeline.evaluate(trained)).predictions
         right = predictions.frames["Person"].department_predicted[hidden.index] == hidden
         print(f"accuracy {right.mean():.3f}{', in mini-batches from files' * dataset.budget.space.mapped}")

@@ -22,6 +22,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.write.load import load
 from kithgraph_gcn import pipeline
+from kithgraph_gcn.problems.base import Problem
 
 EPOCHS = 100
 BLANK_SCRIPT_OUTPUT = """
@@ -66,7 +67,7 @@ def company(size: int) -> tuple[GraphData, pd.Series]:
     return replace(graph, nodes={"Person": people}), truth.department[draw >= 0.5]
 
 
-def prepared(size: int, **settings: object) -> tuple[pipeline.Dataset, pd.Series]:
+def prepared(size: int, **settings: object) -> tuple[Problem, pd.Series]:
     """The script's model as a dataset in this process, with other `settings`, and the hidden departments."""
     (graph, hidden), tables = company(size), tomllib.loads(SAME_MODEL)
     tables["targets"]["department"]["model"] |= settings

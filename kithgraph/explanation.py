@@ -17,7 +17,7 @@ from kithgraph_cypher.read.reach import read_reach
 from kithgraph_flows.store.models import ModelStore
 
 if TYPE_CHECKING:
-    from kithgraph_gcn.analysis.explain import Case
+    from kithgraph_gcn.evaluation.explain import Case
 
 _ROUNDING = 1e-3
 """Sums in another order differ by far less than this share of an interval, or of a probability."""
@@ -85,7 +85,7 @@ def values_of(graph: GraphData, person: Node) -> dict[str, Any]:
 
 
 def explained(run: RunRecord, graph: GraphData, person: Node, case: "Case", progress: Progress) -> Explanation:
-    from kithgraph_gcn.analysis import explain as explaining
+    from kithgraph_gcn.evaluation import explain as explaining
 
     progress("Trying the prediction without each property and neighbour")
     found, target = explaining.explain(case), run.selection.target

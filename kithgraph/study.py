@@ -11,18 +11,18 @@ from kithgraph_flows.report import as_svg
 from kithgraph_flows.report.plot import Axis, Line, Plot
 from kithgraph_flows.spec import Job
 from kithgraph_gcn import pipeline
-from kithgraph_gcn.analysis.depth import DepthStudy, study_depth
-from kithgraph_gcn.data.dataset import Dataset
+from kithgraph_gcn.problems.values.depth import DepthStudy, study_depth
+from kithgraph_gcn.problems.values.problem import ValueProblem
 
 
 def depth(db: Database, job: Job, deepest: int, progress: Progress) -> DepthStudy:
     progress("Reading the graph")
-    dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
-    if not isinstance(dataset, Dataset):
+    problem = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
+    if not isinstance(problem, ValueProblem):
         raise ConfigError(
             "The depth study is of people's values, not of missing ties or a forecast. Name another target."
         )
-    return study_depth(dataset, pipeline.build_tensors(dataset, pipeline.encode(dataset)), deepest, progress)
+    return study_depth(problem, problem.build_tensors(problem.encode()), deepest, progress)
 
 
 def figure(study: DepthStudy, target: str) -> str:

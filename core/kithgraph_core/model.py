@@ -15,12 +15,14 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.selection import Selection
 
-MODEL_FORMAT = 2
-"""`kithgraph_gcn.serialize` spells it out. Format 1 has no checksum."""
+MODEL_FORMAT = 3
+"""Format 1 has no checksum, and formats 1 and 2 do not name their kind. `kithgraph_gcn.serialize` migrates them."""
 
 
 @dataclass(frozen=True)
 class Model:
+    kind: str | None
+    """The family of targets that it predicts, such as `values`. Earlier formats do not say."""
     selection: Selection
     """What the model reads: what was left after the screens."""
     evaluation: Evaluation
@@ -32,6 +34,7 @@ class Model:
     def to_bytes(self) -> bytes:
         header = {
             "format": self.format,
+            "kind": self.kind,
             "selection": self.selection.model_dump(mode="json"),
             "evaluation": self.evaluation.model_dump(mode="json"),
             "state": self.state,
@@ -56,7 +59,7 @@ class Model:
                 f"The model has format {version}, and this release reads up to {MODEL_FORMAT}. Upgrade Kithgraph."
             )
         selection, evaluation = Selection(**header["selection"]), Evaluation(**header["evaluation"])
-        return cls(selection, evaluation, header["state"], arrays, version)
+        return cls(header.get("kind"), selection, evaluation, header["state"], arrays, version)
 
 
 def _checksum(header: str, arrays: dict[str, NDArray[Any]]) -> str:

@@ -20,12 +20,12 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
     """
     with Run(job, "train") as run:
         graph = tasks.extract(run, job.selection)
-        dataset = tasks.screen(run, graph)
-        fingerprint, baseline = tasks.fingerprint(run, graph, job.selection.without_lasting(dataset.selection.left_out))
-        run.note(selection=dataset.selection, counts=dataset.counts, fingerprint=fingerprint, baseline=baseline)
-        tensors = tasks.build_tensors(run, dataset, tasks.encode(run, dataset))
+        problem = tasks.screen(run, graph)
+        fingerprint, baseline = tasks.fingerprint(run, graph, job.selection.without_lasting(problem.selection.left_out))
+        run.note(selection=problem.selection, counts=problem.counts, fingerprint=fingerprint, baseline=baseline)
+        tensors = tasks.build_tensors(run, problem, tasks.encode(run, problem))
         run.begin()
-        new = tasks.evaluate(run, tasks.train(run, dataset, tensors))
+        new = tasks.evaluate(run, tasks.train(run, problem, tensors))
         del tensors  # The current model needs room for its own.
         run.note(evaluation=new.model.evaluation, counts={"stray_values": new.predictions.health.strays})
         warning = tasks.check(run, new.model, unattended=unattended)

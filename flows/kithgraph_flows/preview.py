@@ -26,16 +26,16 @@ def preview(db: Database, job: Job) -> Preview:
     from kithgraph_gcn import pipeline
 
     target, labels = job.target, job.selection.labels
-    dataset = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
-    pipeline.check(dataset)
+    problem = pipeline.prepare(extract(db, job.selection), job.selection, job.target_config)
+    problem.check()
     refuse_foreign(db, target, labels)
-    task, known = dataset.task, claims(db)
+    task, known = problem.task, claims(db)
     return Preview(
-        selection=dataset.selection,
+        selection=problem.selection,
         task=task.name,
-        task_reason=dataset.task_reason,
-        counts=dataset.counts,
-        notes=dataset.notes,
+        task_reason=problem.task_reason,
+        counts=problem.counts,
+        notes=problem.notes,
         writes=tuple(output_name(target, suffix) for suffix in (*task.suffixes, "_unfamiliar", "_run")),
         creates=(
             *([] if known else ["the constraint kithgraph_target, which keeps (:KithTarget).name unique"]),

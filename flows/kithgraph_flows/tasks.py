@@ -20,7 +20,9 @@ from kithgraph_flows.runtime.caller import Summary, public
 from kithgraph_flows.runtime.engine import step
 
 if TYPE_CHECKING:
-    from kithgraph_gcn.pipeline import AnyDataset, AnyTrained, Encoded, GraphTensors, NewModel
+    from kithgraph_gcn.data.tensors import Encoded, GraphTensors
+    from kithgraph_gcn.pipeline import NewModel
+    from kithgraph_gcn.problems.base import Problem, Trained
 
 
 @step("reading the graph", retries=1)
@@ -30,7 +32,7 @@ def extract(run: Run, selection: Selection) -> GraphData:
 
 
 @step("screening properties and ties")
-def screen(run: Run, graph: GraphData) -> AnyDataset:
+def screen(run: Run, graph: GraphData) -> Problem:
     """Infer the task, and leave out what gives the target away."""
     from kithgraph_gcn import pipeline
 
@@ -44,35 +46,31 @@ def fingerprint(run: Run, graph: GraphData, selection: Selection) -> tuple[str, 
 
 
 @step("encoding the features")
-def encode(run: Run, dataset: AnyDataset) -> Encoded:
+def encode(run: Run, problem: Problem) -> Encoded:
     """Turn each property into columns of numbers."""
-    from kithgraph_gcn import pipeline
-
-    return pipeline.encode(dataset)
+    return problem.encode()
 
 
 @step("building the tensors")
-def build_tensors(run: Run, dataset: AnyDataset, encoded: Encoded) -> GraphTensors:
+def build_tensors(run: Run, problem: Problem, encoded: Encoded) -> GraphTensors:
     """Build the sparse adjacency A, the degrees D and the features X."""
-    from kithgraph_gcn import pipeline
-
-    return pipeline.build_tensors(dataset, encoded)
+    return problem.build_tensors(encoded)
 
 
 @step("training")
-def train(run: Run, dataset: AnyDataset, tensors: GraphTensors) -> AnyTrained:
+def train(run: Run, problem: Problem, tensors: GraphTensors) -> Trained:
     """Train the GCN and its peers, here or on a Dask cluster."""
-    from kithgraph_gcn import pipeline
+    from kithgraph_gcn.training.runners import Compute
 
     if scheduler := run.job.config.compute.scheduler:
         from kithgraph_flows.runtime.fanout import on_dask
 
-        return pipeline.train(dataset, tensors, lambda _: on_dask(scheduler), run.tell)
-    return pipeline.train(dataset, tensors, progress=run.tell)
+        return problem.train(tensors, Compute(run.tell, lambda _: on_dask(scheduler)))
+    return problem.train(tensors, Compute(run.tell))
 
 
 @step("scoring held-out people")
-def evaluate(run: Run, trained: AnyTrained) -> NewModel:
+def evaluate(run: Run, trained: Trained) -> NewModel:
     """Score the model on people it was not fitted on."""
     from kithgraph_gcn import pipeline
 

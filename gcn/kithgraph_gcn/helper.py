@@ -78,7 +78,7 @@ def _serve() -> None:
     os.dup2(2, 1)  # What a library prints must not reach the pipe.
     threading.Thread(target=_listen, args=(sys.stdin.buffer, orders), daemon=True).start()
     gc.disable()  # Imports make a million objects that live to the end.
-    for module in ("kithgraph_gcn.estimators.gcn", "kithgraph_gcn.training.loop"):
+    for module in ("kithgraph_gcn.problems.values.estimators.gcn", "kithgraph_gcn.training.loop"):
         __import__(module)
     gc.freeze()
     gc.enable()

@@ -75,14 +75,14 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
             schema.labels, key, name, schema.properties, schema.relations, graph, config, around, config.exclude
         )
         try:
-            dataset = prepare(extract(db, selection), selection, config)
+            problem = prepare(extract(db, selection), selection, config)
         except DataError as error:
             if named:
                 raise
             refusal = error
         else:
-            about = dataset.task.name, dataset.task_reason, dataset.counts["known"]
-            targets.append(Target(dataset.selection, *about, found.note()))
+            about = problem.task.name, problem.task_reason, problem.counts["known"]
+            targets.append(Target(problem.selection, *about, found.note()))
     if not targets:
         raise refusal
     taken = {target.selection.target for target in targets}

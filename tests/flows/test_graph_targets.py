@@ -100,7 +100,7 @@ def test_whoever_gets_their_manager_loses_the_prediction_and_a_worse_model_is_re
 
     settings = config("KNOWS", model={"epochs": 200})
     run(shaped, settings=settings)
-    monkeypatch.setattr("kithgraph_gcn.links.ranker._LEARNING_RATE", 1e-9)
+    monkeypatch.setattr("kithgraph_gcn.problems.links.ranker._LEARNING_RATE", 1e-9)
     assert run(shaped, settings=settings).status == "refused"
 
 

@@ -1,6 +1,7 @@
 """Training, scoring, promotion and rollback, on real servers."""
 
 import stat
+from dataclasses import replace
 from datetime import timedelta
 
 import fsspec
@@ -13,6 +14,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_cypher.read.runs import current_run, list_runs
 from kithgraph_flows import publish
 from kithgraph_gcn import pipeline
+from kithgraph_gcn.problems.base import Problem
 from tests.cypher.support import stamps
 from tests.flows.support import QUICK, SIZE, config, history, run, user_data, values
 
@@ -30,7 +32,9 @@ def next_model_is_bad(monkeypatch):
 
     def spoil():
         package = pipeline.package
-        monkeypatch.setattr(pipeline, "package", lambda *of: package(*of)._replace(outputs=of[0].outputs + 5))
+        monkeypatch.setattr(
+            pipeline, "package", lambda it, scores: package(replace(it, outputs=it.outputs + 5), scores)
+        )
 
     return spoil
 
@@ -134,7 +138,7 @@ def test_workers_with_separate_disks_share_a_store_that_is_pruned(firm, tmp_path
 
 def test_a_run_that_was_overtaken_reads_again(firm, monkeypatch):
     run(firm)
-    encode, rivals = pipeline.encode, []
+    encode, rivals = Problem.encode, []
 
     def overtaken(dataset):
         if not rivals:
@@ -142,6 +146,6 @@ def test_a_run_that_was_overtaken_reads_again(firm, monkeypatch):
             rivals.append(run(firm, "predict"))
         return encode(dataset)
 
-    monkeypatch.setattr(pipeline, "encode", overtaken)
+    monkeypatch.setattr(Problem, "encode", overtaken)
     run(firm)
     assert stamps(firm) == {current_run(firm, "pay", ()).id: SIZE + 1}

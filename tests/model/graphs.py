@@ -1,5 +1,7 @@
 """Small generated graphs, and a short way to fit on them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from kithgraph.frames import graph_of
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
 from kithgraph_gcn import pipeline
+from kithgraph_gcn.training.runners import Compute
 
 QUICK = {"epochs": 25, "hidden": 16, "blend": False}
 
@@ -41,12 +44,12 @@ def prepared(graph, target, model=QUICK, **settings):
 
 
 def tensors_of(dataset):
-    return pipeline.build_tensors(dataset, pipeline.encode(dataset))
+    return dataset.build_tensors(dataset.encode())
 
 
 def fitted(dataset):
-    trained = pipeline.train(dataset, tensors_of(dataset))
-    return pipeline.package(trained, pipeline.evaluate(trained))
+    trained = dataset.train(tensors_of(dataset), Compute())
+    return SimpleNamespace(**pipeline.package(trained, pipeline.evaluate(trained))._asdict(), dataset=dataset)
 
 
 def headline(model, predictor="model"):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kithgraph_gcn.analysis.adjusted import TEAMS, Adjustment
+from kithgraph_gcn.evaluation.adjusted import TEAMS, Adjustment
 from tests.model.graphs import prepared, quick, tensors_of
 
 pytestmark = pytest.mark.slow
@@ -31,7 +31,7 @@ def segregated(gap, size=1000, seed=0):
 
 def gap_of(people, ties, target="salary", **settings):
     dataset = prepared((people, ties), target, audit=["gender"], **settings)
-    return Adjustment.of(dataset, tensors_of(dataset)).gaps(people.gender.to_numpy(), 0.01)
+    return Adjustment.of(dataset.inputs, dataset.examples, tensors_of(dataset)).gaps(people.gender.to_numpy(), 0.01)
 
 
 def test_a_run_reports_the_planted_gap_and_reads_no_title():
@@ -101,6 +101,6 @@ def test_the_gap_is_adjusted_for_causes_and_never_for_what_follows_from_the_pay(
     people["salary"] *= np.exp(0.012 * people.x1) * people.x2 / 40
     people["x7"] = derive(people.salary, people.level, rng.normal(size=1000))
     dataset = prepared((people, ties), "salary", audit=["gender"], include=["x7"])
-    adjustment = Adjustment.of(dataset, tensors_of(dataset))
+    adjustment = Adjustment.of(dataset.inputs, dataset.examples, tensors_of(dataset))
     assert (adjustment.names, adjustment.derived) == (("level", "x1", "x2", "x3", TEAMS), ("x7",))
     assert adjustment.gaps(people.gender.to_numpy(), 0.01)["f"].value == pytest.approx(-0.06, abs=0.015)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from kithgraph_gcn import pipeline
-from kithgraph_gcn.analysis.audit import compare
-from kithgraph_gcn.analysis.explain import explain
+from kithgraph_gcn.evaluation.audit import compare
+from kithgraph_gcn.evaluation.explain import explain
+from kithgraph_gcn.evaluation.held_out import Errors
 from kithgraph_gcn.pipeline import case
-from kithgraph_gcn.tasks.base import Errors
 from tests.model.graphs import fitted, prepared, quick, teams
 
 pytestmark = pytest.mark.slow

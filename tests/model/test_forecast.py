@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 import kithgraph
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.groups import group_names, pooled
-from kithgraph_gcn.forecasts.forecaster import Forecaster
-from kithgraph_gcn.forecasts.ranges import Ranges
-from kithgraph_gcn.forecasts.ranges import Tested as Window
+from kithgraph_gcn.problems.forecasts.forecaster import Forecaster
+from kithgraph_gcn.problems.forecasts.ranges import Ranges
+from kithgraph_gcn.problems.forecasts.ranges import Tested as Window
 from tests.model.graphs import headline
 from tests.model.rosters import END, QUIET, as_exported, chat, dataset, days, forecast, roster
 
@@ -57,8 +57,8 @@ def test_leaving_at_random_cannot_be_forecast_even_from_a_roster_that_leaving_ha
 def test_where_few_examples_are_kept_the_rare_events_are_and_the_level_holds(monkeypatch):
     people, ties = roster()
     whole = written(forecast(people, None), people, None).leaves_predicted_probability
-    monkeypatch.setattr("kithgraph_gcn.forecasts.backtest._EXAMPLES", 800)
-    monkeypatch.setattr("kithgraph_gcn.forecasts.backtest._RARE", 800)
+    monkeypatch.setattr("kithgraph_gcn.problems.forecasts.backtest._EXAMPLES", 800)
+    monkeypatch.setattr("kithgraph_gcn.problems.forecasts.backtest._RARE", 800)
     sampled = written(forecast(people, ties[:0]), people, None).leaves_predicted_probability
     assert not sampled.equals(whole)
     assert sampled.sum() == pytest.approx(whole.sum(), rel=0.15)

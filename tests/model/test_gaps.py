@@ -8,7 +8,9 @@ import kithgraph
 from kithgraph import KithError
 from kithgraph_core.evaluation import Score
 from kithgraph_gcn import pipeline
-from kithgraph_gcn.analysis.verdict import verdict
+from kithgraph_gcn.evaluation.held_out import HeldOut
+from kithgraph_gcn.evaluation.verdict import verdict
+from kithgraph_gcn.problems.values.trained import WORDING
 from tests.model.graphs import fitted, prepared, quick, teams
 
 SIZE = 1200
@@ -191,4 +193,4 @@ def test_a_verdict_says_only_what_its_figures_show(model, trees, clear, says):
     accuracy = {"model": model, "trees": trees, "constant": 0.62}
     errors = {name: np.full(100, 0.3 if name == "model" and clear else 0.5) for name in accuracy}
     scores = {name: Score(metrics={"accuracy": value}) for name, value in accuracy.items()}
-    assert says in str(verdict(scores, errors, "accuracy", tied=True))
+    assert says in verdict(HeldOut(None, None, None, scores, errors, "accuracy"), WORDING).sentence

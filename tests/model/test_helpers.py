@@ -12,11 +12,11 @@ from kithgraph import KithError
 from kithgraph_core.progress import Tally
 from kithgraph_gcn import helper
 from kithgraph_gcn.data.labels import VisibleLabels
-from kithgraph_gcn.estimators.base import Job
-from kithgraph_gcn.estimators.gcn import GCNEstimator
-from kithgraph_gcn.estimators.runners import on_this_machine
-from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.problems.values.estimators.base import MemberJob
+from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
+from kithgraph_gcn.problems.values.estimators.trees import Trees
 from kithgraph_gcn.training.presets import AUTO
+from kithgraph_gcn.training.runners import on_this_machine
 from tests.model.graphs import prepared, teams, tensors_of
 
 pytestmark = pytest.mark.slow
@@ -41,7 +41,7 @@ def members(inputs, jobs, eventually=None):
 
 
 def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
-    jobs = [Job(GCN, fold) for fold in range(3)]
+    jobs = [MemberJob(GCN, fold) for fold in range(3)]
     here = members(inputs, jobs)
     helper.waiting.append(started := helper.Helper())
     for ours, theirs in zip(here, members(inputs, jobs, eventually), strict=True):
@@ -52,7 +52,7 @@ def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
 def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
     helper.waiting.append(started := helper.Helper())
     started._process.kill()
-    network, forest = members(inputs, [Job(GCN, 0), Job(Trees(style="own"), 0)])
+    network, forest = members(inputs, [MemberJob(GCN, 0), MemberJob(Trees(style="own"), 0)])
     assert network.curve
     assert len(forest.roots)
 
@@ -60,7 +60,7 @@ def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
 def test_a_helpers_error_is_raised_here(inputs):
     helper.waiting.append(helper.Helper())
     with pytest.raises(KithError, match="diverged"):
-        members(inputs, [Job(replace(GCN, recipe=replace(GCN.recipe, learning_rate=1e30)), 0)] * 2)
+        members(inputs, [MemberJob(replace(GCN, recipe=replace(GCN.recipe, learning_rate=1e30)), 0)] * 2)
 
 
 def test_a_helper_does_not_outlive_a_process_that_is_killed(eventually):

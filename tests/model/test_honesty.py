@@ -6,7 +6,7 @@ import pytest
 
 import kithgraph
 from kithgraph_gcn import pipeline
-from kithgraph_gcn.analysis.compare import why_worse
+from kithgraph_gcn.evaluation.compare import why_worse
 from tests.model.graphs import QUICK, fitted, headline, prepared, quick, teams
 
 pytestmark = pytest.mark.slow

@@ -1,4 +1,4 @@
-"""A new kind of target needs only its own `Task`, and an entry in `TASKS`."""
+"""A new kind of target needs only its own `Task`, and a `Scorer`, and an entry for each."""
 
 from dataclasses import dataclass
 
@@ -11,16 +11,19 @@ from kithgraph_core.evaluation import Score
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import as_html, as_markdown
 from kithgraph_gcn import tasks
+from kithgraph_gcn.evaluation.held_out import Errors
+from kithgraph_gcn.evaluation.scorers import SCORERS
+from kithgraph_gcn.evaluation.scorers.base import Scorer
 from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.records import many
-from kithgraph_gcn.tasks.base import Errors, Task
+from kithgraph_gcn.tasks.base import Task
 from kithgraph_gcn.tasks.scalars import Known
 from tests.model.graphs import quick, teams
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tags(Task):
-    name, headlines, categorical, suffixes = "tags", ("items right",), True, ("",)
+    name, categorical, suffixes = "tags", True, ("",)
     stored = {"items": ("items", many())}  # noqa: RUF012
     items: tuple
 
@@ -56,6 +59,10 @@ class Tags(Task):
     def columns(self, scored):
         return {"": np.fromiter((np.array(self.items)[row > 0.5].tolist() for row in scored.outputs), object)}
 
+
+class TagScorer(Scorer):
+    headlines = ("items right",)
+
     def score(self, truth, outputs, written=None):
         return Score(metrics={"items right": float(((outputs > 0.5) == truth).mean())})
 
@@ -69,6 +76,7 @@ def test_a_task_of_its_own_trains_stores_and_reports(monkeypatch):
     truth["tags"] = [[team, *["skilled"] * (skill > 0)] for team, skill in zip(truth.team, truth.skill, strict=True)]
     people["tags"] = truth.tags.where(people.id % 5 > 0)
     monkeypatch.setattr(tasks, "TASKS", [Tags, *tasks.TASKS])
+    monkeypatch.setitem(SCORERS, Tags, TagScorer)
     quick(people, ties, "tags", features=["skill"], blend=True, epochs=50).save("model")
     model = kithgraph.load("model")
     assert model.evaluation.task == "tags"

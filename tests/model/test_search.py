@@ -11,15 +11,16 @@ import kithgraph
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.progress import Tally
 from kithgraph_gcn.data.labels import VisibleLabels
-from kithgraph_gcn.estimators.base import in_turn
-from kithgraph_gcn.estimators.ensemble import Ensemble
-from kithgraph_gcn.estimators.gcn import GCNEstimator
-from kithgraph_gcn.estimators.preset import train_preset
-from kithgraph_gcn.estimators.propagation import Propagation
-from kithgraph_gcn.estimators.trees import Trees
+from kithgraph_gcn.problems.values.estimators.base import fit_all
+from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble, as_candidates
+from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
+from kithgraph_gcn.problems.values.estimators.preset import train_preset
+from kithgraph_gcn.problems.values.estimators.propagation import Propagation
+from kithgraph_gcn.problems.values.estimators.trees import Trees
 from kithgraph_gcn.training import steps
 from kithgraph_gcn.training.consistency import Consistency
 from kithgraph_gcn.training.presets import AUTO
+from kithgraph_gcn.training.runners import in_turn
 from kithgraph_gcn.training.space import SearchSpace
 from tests.model.graphs import QUICK, headline, prepared, teams, tensors_of
 
@@ -84,11 +85,12 @@ def test_scoring_the_peers_while_helpers_train_changes_no_candidate(blend):
         np.testing.assert_array_equal([each.outputs for each in ours], [each.outputs for each in theirs])
 
 
-def test_an_ensemble_is_fitted_and_predicts_as_any_estimator_does():
+def test_an_ensemble_predicts_as_any_estimator_does():
     dataset = prepared(teams(200)[:2], "salary")
     tensors, examples = tensors_of(dataset), dataset.examples
     labels, known = VisibleLabels.of(examples, tensors), np.flatnonzero(examples.split.train)
-    fitted = Ensemble(examples.task, (Trees(style="boosted"), Propagation())).fit(tensors, labels)
+    estimators = fit_all([Trees(style="boosted"), Propagation()], examples.split.folds, in_turn(tensors, labels))
+    fitted = Ensemble.of(as_candidates(estimators, tensors, labels), tensors, examples)[0]
     assert np.corrcoef(fitted.predict(tensors, labels, known)[:, 0], examples.values[known, 0])[0, 1] > 0.7
 
 

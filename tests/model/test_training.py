@@ -16,16 +16,16 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_gcn import forest
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.splits import key_hashes
-from kithgraph_gcn.estimators.base import Job
-from kithgraph_gcn.estimators.blend import Blend
-from kithgraph_gcn.estimators.gcn import GCNEstimator
-from kithgraph_gcn.estimators.propagation import Propagation
-from kithgraph_gcn.estimators.trees import Trees
 from kithgraph_gcn.graph import diffusion, kernel
 from kithgraph_gcn.graph.autograd import Masked, SparseTensor, on_device
 from kithgraph_gcn.graph.sampling import sampled
 from kithgraph_gcn.nn.gcn import GCN
 from kithgraph_gcn.nn.network import Batch
+from kithgraph_gcn.problems.values.estimators.base import MemberJob
+from kithgraph_gcn.problems.values.estimators.blend import Blend
+from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
+from kithgraph_gcn.problems.values.estimators.propagation import Propagation
+from kithgraph_gcn.problems.values.estimators.trees import Trees
 from kithgraph_gcn.training import batches, device
 from kithgraph_gcn.training.batches import Loader
 from kithgraph_gcn.training.dropout import Masks
@@ -210,7 +210,7 @@ def test_a_member_never_sees_its_fold(estimator):
     split = labels.examples.split
     held = np.flatnonzero(split.train & (split.fold == 2))
     one, other = (
-        replace(estimator, members=(Job(estimator, 2)(tensors, each),) * 3).predict_member(
+        replace(estimator, members=(MemberJob(estimator, 2)(tensors, each),) * 3).predict_member(
             2, tensors, each, [(2, held)]
         )[0]
         for each in (labels, with_truth(labels, held, 1e6))

@@ -13,7 +13,7 @@ from kithgraph_core.errors import ConfigError, ServerError
 from kithgraph_core.progress import Tally
 from kithgraph_flows.runtime.caller import Sealed, redacted
 from kithgraph_gcn import helper
-from kithgraph_gcn.estimators.base import Job, Runners
+from kithgraph_gcn.training.runners import Runners, Work
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
 WORKER_SECONDS = 120  # a cluster that scales from nothing takes a minute to start a worker
@@ -50,7 +50,7 @@ class _OnWorkers:
     tally: Tally
     _shipped: Any = None
 
-    def __call__(self, jobs: Sequence[Job]) -> list[Any]:
+    def __call__(self, jobs: Sequence[Work]) -> list[Any]:
         members: list[Any] = []
         for _ in range(ATTEMPTS):
             if self._shipped is None:

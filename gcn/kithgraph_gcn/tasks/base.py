@@ -12,12 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.diagnostics import Diagnostics
-from kithgraph_core.evaluation import Score
-from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.features.kinds import Spelling
-from kithgraph_gcn.forest import Forest, bagged
 from kithgraph_gcn.records import Field
 from kithgraph_gcn.tasks.scalars import Known, guess_task, read_target
 
@@ -43,31 +39,11 @@ class Scored(NamedTuple):
     """How much each counts: more, the more real gaps are like them."""
 
 
-class Level(NamedTuple):
-    """One number a person, or NaN for one who is not to be compared; and how a difference in it is told."""
-
-    values: Doubles
-    told: Callable[[float], float]
-
-
-class Errors(NamedTuple):
-    """What happened to each held-out person. The scaled figures are on the model's own scale."""
-
-    error: Doubles
-    bias: Doubles
-    scaled_error: NDArray[np.floating]
-    scaled_bias: NDArray[np.floating]
-    covered: Mask | None
-    """None for a task that writes no interval or set."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
     """Known values become `truth`, which `encode` makes into `values`. Those and `outputs` are [people, width]."""
 
     name: ClassVar[str]
-    headlines: ClassVar[tuple[str, ...]]
-    """The metrics by which predictors are compared: the first that a score has."""
     categorical: ClassVar[bool]
     """Whether outputs are probabilities, and `outcome` gives codes rather than amounts."""
     exclusive: ClassVar[bool] = False
@@ -119,13 +95,6 @@ class Task(ABC):
     @abstractmethod
     def columns(self, scored: Scored) -> Columns: ...
 
-    @abstractmethod
-    def score(self, truth: Truth, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """Baselines have no `written` columns."""
-
-    @abstractmethod
-    def errors(self, truth: Truth, outputs: Floats, written: pd.DataFrame) -> Errors: ...
-
     # What follows has a default.
 
     def outcome(self, truth: Truth) -> Doubles:
@@ -144,10 +113,6 @@ class Task(ABC):
         """The written columns, with any that compare them with the `truth` of those who are `known`."""
         return written
 
-    def level(self, truth: Truth) -> Level | None:
-        """What an audit compares between groups, if the target has a more and a less."""
-        return None
-
     def first_logits(self) -> Floats | None:
         """Where a network's last bias starts, if not at 0."""
         return None
@@ -155,12 +120,6 @@ class Task(ABC):
     def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
         """The loss that is left once calibration has done what it can."""
         return self.loss(logits, values)
-
-    def boosted_trees(self, x: Floats, values: Floats, seed: int, rounds: int, rate: float) -> Forest:
-        return self.bagged_trees(x, values, seed)
-
-    def bagged_trees(self, x: Floats, values: Floats, seed: int) -> Forest:
-        return bagged(x, values, seed)
 
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
         """The inverse temperature for `tempered`."""
@@ -197,35 +156,9 @@ class Task(ABC):
         """How far one person's prediction moves, for `explain`."""
         return float((outputs - without)[outputs.argmax()])
 
-    def log_error(self, truth: Truth, outputs: Floats) -> float | None:
-        """The mean absolute error of the logarithm, for a target whose few large values rule any other mean."""
-        return None
-
-    def goodness(self, values: Floats, outputs: Floats) -> Fit:
-        """By default, the share of the constant guess's squared error that is explained."""
-        # Values that have all left the model's range are held at one end of it, and so have no variance.
-        errors = ((outputs - values) ** 2).sum(axis=1) / max(values.var(axis=0).sum(), 0.01)
-        score = 1 - float(errors.mean())
-        return Fit(metric="R²", score=score, skill=score, margin=margin(errors))
-
-    def diagnose(self, truth: Truth, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
-        return Diagnostics()
-
-    def positive_class(self, truth: Truth) -> str | None:
-        """What `_probability` is the probability of."""
-        return None
-
     def notes(self) -> list[str]:
         return []
-
-    def headline(self, score: Score) -> str:
-        return next(name for name in self.headlines if name in score.metrics)
 
     def squared_errors(self, truth: Truth, outputs: Floats) -> Floats:
         """Each person's, on the model's scale: for classes, the Brier score."""
         return np.asarray(((outputs - self.encode(truth)) ** 2).sum(axis=1))
-
-
-def margin(terms: NDArray[np.floating]) -> float:
-    """Two standard errors of the mean."""
-    return float(2 * terms.std() / np.sqrt(len(terms)))

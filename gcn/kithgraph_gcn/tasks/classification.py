@@ -12,17 +12,12 @@ import scipy
 from scipy.special import log_softmax, softmax
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.diagnostics import SMALLEST_BIN, Confusion, Diagnostics
+from kithgraph_core.diagnostics import SMALLEST_BIN
 from kithgraph_core.errors import DataError
-from kithgraph_core.evaluation import Score
-from kithgraph_core.groups import POOLED
-from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded
-from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, boosted
 from kithgraph_gcn.records import Field, many
-from kithgraph_gcn.tasks.base import RARE_CLASS, Columns, Errors, Level, Scored, Task, margin
-from kithgraph_gcn.tasks.bins import binned
+from kithgraph_gcn.tasks.base import RARE_CLASS, Columns, Scored, Task
 from kithgraph_gcn.tasks.conformal import COVERAGE, conformal_bound
 from kithgraph_gcn.tasks.scalars import Known, one_value
 
@@ -37,7 +32,6 @@ _TILTS = (0, 0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a clas
 _ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
 _UNSURE = 0.7  # confidence, under which people read the set and not the class
 _UNSURE_COVERAGE = 0.88  # at least. All of 90% would take everyone together well past it
-_CLASSES_SHOWN = 60  # that fit a page
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +42,6 @@ class Classification(Task):
     """
 
     name = "classification"
-    headlines = ("auc", "accuracy")
     categorical = exclusive = True
     stored: ClassVar[Mapping[str, Field]] = {
         **{name: (name, many()) for name in ("classes", "keys", "shares")},
@@ -126,12 +119,6 @@ class Classification(Task):
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(softmax(logits, axis=1))
 
-    def boosted_trees(self, x: Floats, values: Floats, seed: int, rounds: int, rate: float) -> Forest:
-        codes = values.argmax(axis=1)
-        if len(np.unique(codes)) < len(self.classes) or len(self.classes) > MAX_BOOSTED_OUTPUTS:
-            return self.bagged_trees(x, values, seed)
-        return boosted(x, codes, seed, rounds, rate, len(self.classes))
-
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
         logs = _logs(outputs).astype(np.float64)
 
@@ -154,7 +141,7 @@ class Classification(Task):
         def merit(favour: Floats) -> float:
             chosen = (scored.outputs * favour).argmax(axis=1)
             accuracy = float((chosen == truth).mean())
-            return _macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
+            return macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
 
         favour = self.favour if plain else max((self.prior**-tilt for tilt in _TILTS), key=merit)
         chosen, everyone = (scored.outputs * favour).argmax(axis=1), np.arange(len(truth))
@@ -185,55 +172,14 @@ class Classification(Task):
             columns["_probability"] = probabilities[:, self.positive].astype(np.float64).round(6)
         return columns
 
-    def score(self, truth: Rows, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        chosen = outputs.argmax(axis=1) if written is None else self.truth(written[""])
-        metrics = {"accuracy": float((chosen == truth).mean()), "macro_f1": _macro_f1(truth, chosen)}
-        if self.positive is not None and 0 < (truth == self.positive).mean() < 1:
-            metrics["auc"] = auc_of(truth == self.positive, outputs[:, self.positive])
-        names = pd.Series(truth).map(self._public_names(truth)).astype(object).fillna(POOLED)
-        return Score(metrics=metrics, recall=pd.Series(chosen == truth).groupby(names).mean().to_dict())
-
-    def errors(self, truth: Rows, outputs: Floats, written: pd.DataFrame) -> Errors:
-        chosen, everyone = self.truth(written[""]), np.arange(len(truth))
-        watched = chosen if self.positive is None else np.full(len(truth), self.positive)
-        wrong, bias = (
-            (chosen != truth).astype(np.float64),
-            outputs[everyone, watched].astype(np.float64) - (truth == watched),
-        )
-        sets = zip(truth.tolist(), written["_set"], strict=True)
-        return Errors(wrong, bias, wrong, bias, np.array([code >= 0 and self.classes[code] in it for code, it in sets]))
-
     def amounts(self, truth: Rows) -> Doubles | None:
         return None if self.positive is None else (truth == self.positive).astype(np.float64)
-
-    def level(self, truth: Rows) -> Level | None:
-        """With two classes, a difference in the share of the positive one."""
-        return None if self.positive is None else Level((truth == self.positive).astype(np.float64), float)
 
     def translated(self, outputs: Floats, source: Self) -> Floats:
         return outputs @ self.encode(self.truth(pd.Series(source.classes, dtype=object)))
 
     def effect(self, outputs: Floats, without: Floats) -> float:
         return float((outputs - without)[(outputs * self.favour).argmax()])
-
-    def goodness(self, values: Floats, outputs: Floats) -> Fit:
-        if self.positive is not None and (fewer := values.sum(axis=0).min()) and values.any(axis=1).all():
-            auc = auc_of(values[:, self.positive] > 0, outputs[:, self.positive])
-            return Fit(metric="AUC", score=auc, skill=2 * auc - 1, margin=4 * np.sqrt(auc * (1 - auc) / fewer))
-        right, guess = values[np.arange(len(values)), outputs.argmax(axis=1)], values.mean(axis=0).max()
-        lead = (right - guess) / max(1 - guess, 1 / len(right))
-        return Fit(metric="accuracy", score=right.mean(), skill=lead.mean(), margin=margin(lead))
-
-    def diagnose(self, truth: Rows, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
-        chosen = self.truth(written[""])
-        confidence = outputs[np.arange(len(truth)), chosen].astype(np.float64)
-        return Diagnostics(
-            by_prediction=binned(confidence, 1 - errors.error, errors.covered, 10),
-            confusion=self._confusion(truth, chosen),
-        )
-
-    def positive_class(self, truth: Rows) -> str | None:
-        return None if self.positive is None else self._public_names(truth)[self.positive]
 
     def notes(self) -> list[str]:
         return ["Rare classes are favoured, so a chosen class is not always the most probable one."] * bool(
@@ -246,40 +192,6 @@ class Classification(Task):
         sets = probabilities >= np.where(unsure, self.least_if_unsure, self.least)[:, None] - 1e-7
         sets[np.arange(len(chosen)), chosen] = True
         return chosen, sets
-
-    def _name(self, code: int) -> str:
-        value = self.classes[code]
-        return str(value).lower() if isinstance(value, bool) else str(value)
-
-    def _public_names(self, truth: Rows) -> dict[int, str]:
-        """By code, what a run's record may call the classes that it does not pool. Two classes are told apart."""
-        sizes = np.bincount(truth[truth >= 0], minlength=len(self.classes))
-        names = {code: self._name(code) for code, size in enumerate(sizes) if size >= SMALLEST_BIN}
-        if self.positive is None:
-            return names
-        if "true" in self.keys:
-            return {code: self._name(code) for code in range(2)}
-        return {self.positive: "the rarer class", 1 - self.positive: "the commoner class"} | names
-
-    def _confusion(self, truth: Rows, chosen: Rows) -> Confusion:
-        sizes = pd.Series(truth).value_counts()
-        shown = [code for code, size in sizes.items() if size >= SMALLEST_BIN and code >= 0][:_CLASSES_SHOWN]
-        while shown and 0 < len(truth) - sizes[shown].sum() < SMALLEST_BIN:
-            shown.pop()
-        pooled = len(sizes) - len(shown)
-        place = np.full(len(self.classes) + 1, len(shown))
-        place[shown] = range(len(shown))
-        counts = np.zeros((len(shown) + 1,) * 2, int)
-        np.add.at(counts, (place[truth], place[chosen]), 1)
-        count = len(shown) + bool(pooled)
-        return Confusion(
-            classes=(*map(self._name, shown), *([POOLED] if pooled else [])),
-            pooled=pooled,
-            people=counts.sum(axis=1)[:count].tolist(),
-            counts=tuple(
-                tuple(None if 0 < n < SMALLEST_BIN else n for n in row) for row in counts[:count, :count].tolist()
-            ),
-        )
 
 
 def folded_keys(values: pd.Series) -> pd.Series:
@@ -296,14 +208,8 @@ def _logs(probabilities: Floats) -> Floats:
     return np.log(np.maximum(probabilities, 0) + np.float32(_LEAST_PROBABILITY))
 
 
-def _macro_f1(truth: Rows, chosen: Rows) -> float:
+def macro_f1(truth: Rows, chosen: Rows) -> float:
     """Over the classes that occur in `truth`."""
     size = max(truth.max(), chosen.max()) + 2  # A class that training did not see has the code -1.
     held, picked, right = (np.bincount(each + 1, minlength=size) for each in (truth, chosen, truth[truth == chosen]))
     return float((2 * right[held > 0] / (held + picked)[held > 0]).mean())
-
-
-def auc_of(positive: Mask, scores: Floats | Doubles) -> float:
-    """By ranks, since scoring would otherwise wait a second for scikit-learn's import."""
-    ranks = pd.Series(scores).rank()[positive]
-    return float((ranks.mean() - (positive.sum() + 1) / 2) / (~positive).sum())

@@ -13,18 +13,13 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.diagnostics import Diagnostics
 from kithgraph_core.errors import DataError
-from kithgraph_core.evaluation import Score
-from kithgraph_core.health import Fit
 from kithgraph_core.matching import among, is_list, spelled
 from kithgraph_gcn.arrays import Doubles, Floats, Mask
 from kithgraph_gcn.features.columns import are_vectors, as_text, folded
 from kithgraph_gcn.features.kinds import Spelling
-from kithgraph_gcn.forest import Forest, bagged
 from kithgraph_gcn.records import Field, many
-from kithgraph_gcn.tasks.base import Columns, Errors, Scored, Task
-from kithgraph_gcn.tasks.bins import binned
+from kithgraph_gcn.tasks.base import Columns, Scored, Task
 from kithgraph_gcn.tasks.classification import folded_keys, plain_value
 from kithgraph_gcn.tasks.scalars import Known
 
@@ -36,7 +31,6 @@ _LEAST_HOLDERS = 3  # known people, for an item to be predicted: a model's file 
 _MOST_ITEMS, _CELLS = (50, 500), 5_000_000  # each is a column in every array of known values; people times items
 _CUT_OFFS = np.linspace(0.02, 0.6, 59, dtype=np.float32)  # F1 is best at half its own value, so never far past 0.5
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
-_LEAF = 8  # people: most items are rare, so a smaller leaf is mostly noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +38,6 @@ class Multilabel(Task):
     """The truth has a 1 for each item that is held, and a last column that counts those too rare to predict."""
 
     name = "multilabel"
-    headlines = ("micro_f1",)
     categorical = True
     positional = True
     stored: ClassVar[Mapping[str, Field]] = {
@@ -140,9 +133,6 @@ class Multilabel(Task):
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(expit(logits))
 
-    def bagged_trees(self, x: Floats, values: Floats, seed: int) -> Forest:
-        return bagged(x, values, seed, leaf=_LEAF)
-
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
         centre = self.first_logits()
         evidence = _logits(outputs) - centre
@@ -162,10 +152,10 @@ class Multilabel(Task):
         return self.activate(centre + np.float32(inverse_temperature) * (_logits(outputs) - centre))
 
     def calibrated(self, scored: Scored, truth: Held, *, plain: bool) -> Self:
-        return replace(self, cut_off=_best_cut_off(truth, scored.outputs, scored.weights))
+        return replace(self, cut_off=best_cut_off(truth, scored.outputs, scored.weights))
 
     def columns(self, scored: Scored) -> Columns:
-        probabilities, chosen = scored.outputs, _chosen(scored.outputs, self.cut_off)
+        probabilities, chosen = scored.outputs, chosen_items(scored.outputs, self.cut_off)
         row, item = np.nonzero(chosen)
         order, counts = np.lexsort((-probabilities[row, item], row)), chosen.sum(axis=1)
         return {
@@ -181,45 +171,9 @@ class Multilabel(Task):
         )
         return written.assign(_new=np.fromiter(new, object, len(written)))
 
-    def score(self, truth: Held, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """A baseline gets the cut-off that suits these very people best, so the comparison errs in its favour."""
-        if written is None:
-            chosen = _chosen(outputs, _best_cut_off(truth, outputs, np.ones(len(truth))))
-        else:
-            chosen = self.truth(written[""])[:, :-1] > 0
-        right, held = (chosen * truth[:, :-1]).sum(axis=0), truth[:, :-1].sum(axis=0)
-        by_item = 2 * right[held > 0] / (chosen.sum(axis=0) + held)[held > 0]
-        metrics = {
-            "micro_f1": 2 * right.sum() / (chosen.sum() + truth.sum()),
-            "macro_f1": by_item.sum() / max(1, len(by_item)),
-            "mean_f1": (2 * (chosen * truth[:, :-1]).sum(axis=1) / (chosen.sum(axis=1) + truth.sum(axis=1))).mean(),
-            "precision": right.sum() / chosen.sum(),
-            "recall": right.sum() / truth.sum(),
-        }
-        return Score(metrics={name: float(value) for name, value in metrics.items()})
-
-    def errors(self, truth: Held, outputs: Floats, written: pd.DataFrame) -> Errors:
-        """A person's error is 1 − F1, and their bias is how much surer the model was of its items than it was right."""
-        chosen = self.truth(written[""])[:, :-1]
-        right, count = (chosen * truth[:, :-1]).sum(axis=1), chosen.sum(axis=1)
-        error, bias = 1 - 2 * right / (count + truth.sum(axis=1)), ((chosen * outputs).sum(axis=1) - right) / count
-        return Errors(error, bias, error, bias, None)
-
     def translated(self, outputs: Floats, source: Self) -> Floats:
         places = pd.Index(source.keys).get_indexer(self.keys)
         return np.where(places >= 0, outputs[:, places], np.float32(0))
-
-    def goodness(self, values: Floats, outputs: Floats) -> Fit:
-        truth = np.pad(values, ((0, 0), (0, 1))).astype(np.int16)
-        guesses = outputs, np.tile(self.prior, (len(values), 1))
-        score, guess = (self.score(truth, each).metrics["micro_f1"] if truth.any() else 0 for each in guesses)
-        margin = 2 * np.sqrt(score * (1 - score) / len(values)) / max(1 - guess, 0.01)
-        return Fit(metric="micro-F1", score=score, skill=(score - guess) / max(1 - guess, 0.01), margin=margin)
-
-    def diagnose(self, truth: Held, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
-        """Of each person's likeliest item, so that a bin still stands for so many people."""
-        first = outputs.argmax(axis=1)
-        return Diagnostics(by_prediction=binned(outputs.max(axis=1), truth[np.arange(len(truth)), first], None, 10))
 
     def notes(self) -> list[str]:
         note = (
@@ -234,15 +188,15 @@ def as_lists(flat: list[Any], counts: NDArray[np.integer]) -> NDArray[np.object_
     return np.fromiter((flat[start:end] for start, end in zip([0, *ends], ends, strict=False)), object, len(ends))
 
 
-def _chosen(outputs: Floats, cut_off: float) -> Mask:
+def chosen_items(outputs: Floats, cut_off: float) -> Mask:
     chosen = outputs >= cut_off
     chosen[np.arange(len(outputs)), outputs.argmax(axis=1)] = True
     return chosen
 
 
-def _best_cut_off(truth: Held, outputs: Floats, weights: Doubles) -> float:
+def best_cut_off(truth: Held, outputs: Floats, weights: Doubles) -> float:
     """By micro-F1. An item's band is how many of the cut-offs it reaches."""
-    bands = np.where(_chosen(outputs, np.inf), len(_CUT_OFFS), np.searchsorted(_CUT_OFFS, outputs, side="right"))
+    bands = np.where(chosen_items(outputs, np.inf), len(_CUT_OFFS), np.searchsorted(_CUT_OFFS, outputs, side="right"))
     written, right = (
         np.bincount(bands.ravel(), (weights[:, None] * counted).ravel())[::-1].cumsum()[::-1][1:]
         for counted in (np.ones_like(outputs), truth[:, :-1])

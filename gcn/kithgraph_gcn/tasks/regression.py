@@ -12,14 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.diagnostics import Bin, Diagnostics
-from kithgraph_core.evaluation import Score
-from kithgraph_core.health import Fit
 from kithgraph_gcn.arrays import Doubles, Floats
-from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.records import Field
-from kithgraph_gcn.tasks.base import Columns, Errors, Level, Scored, Task
-from kithgraph_gcn.tasks.bins import coverage, groups_by
+from kithgraph_gcn.tasks.base import Columns, Scored, Task
 from kithgraph_gcn.tasks.conformal import INTERVALS, Intervals
 from kithgraph_gcn.tasks.scalars import Known, one_value
 
@@ -31,7 +26,6 @@ Scale = Literal["linear", "log", "asinh"]
 _HUBER = 1.5  # standard deviations, past which an error counts linearly
 _WILD = 0.01  # of the values at each end, which do not decide the scale
 _SKEWED, _HEAVY_TAILED = 0.5, 5  # third and fourth moments; a normal distribution has 0 and 3
-_SLIP = 30  # times past nearly all the others: such an amount is mistyped, and has no part in an adjusted gap
 _MOST_PLACES = 6  # decimals: values with more were computed, not rounded
 _EXACT = 1e-3  # the spread of logarithms under which everyone has one rate, and there is nothing to standardise
 _LARGEST_EXPONENT, _LARGEST_WHOLE = 700, 9e18  # that a float, and Neo4j's integer, can hold
@@ -42,7 +36,6 @@ class Regression(Task):
     """The model sees (scale(value) − centre) / spread, held between `low` and `high` so that no wild value rules."""
 
     name = "regression"
-    headlines = ("r2_log", "r2")
     categorical = False
     stored: ClassVar[Mapping[str, Field]] = {
         **{name: name for name in ("scale", "unit", "centre", "spread", "low", "high", "whole", "signed", "places")},
@@ -68,7 +61,7 @@ class Regression(Task):
             raise one_value(name)
         return cls(
             spelling=known.spelling,
-            **_standardisation(values, *_likeliest_scale(_tamed(values))),
+            **_standardisation(values, *_likeliest_scale(tamed(values))),
             whole=known.values.dtype.kind == "i" and pd.api.types.infer_dtype(stored) != "floating",
             signed=bool(values.min() < 0),
             places=decimal_places(values),
@@ -76,7 +69,7 @@ class Regression(Task):
 
     def pro_rated(self, truth: Doubles, shares: Doubles) -> Self | None:
         """On a log scale, where a share is an offset. The bounds leave room for half the least share."""
-        if _tamed(truth).min() <= 0 or np.log(_tamed(truth / shares)).std() < _EXACT:
+        if tamed(truth).min() <= 0 or np.log(tamed(truth / shares)).std() < _EXACT:
             return None
         task = replace(self, **_standardisation(truth / shares, "log", 0.0))
         below, above = task.offsets(np.array([shares.min() / 2, shares.max()]))[:, 0].tolist()
@@ -115,12 +108,6 @@ class Regression(Task):
     def activate(self, logits: Floats) -> Floats:
         return logits
 
-    def boosted_trees(self, x: Floats, values: Floats, seed: int, rounds: int, rate: float) -> Forest:
-        return boosted(x, values[:, 0], seed, rounds, rate)
-
-    def bagged_trees(self, x: Floats, values: Floats, seed: int) -> Forest:
-        return bagged(x, values, seed, share=0.33)  # Breiman's third, for regression
-
     def bounded(self, outputs: Floats) -> Floats:
         return np.clip(outputs, self.low, self.high)
 
@@ -136,51 +123,14 @@ class Regression(Task):
             for suffix, each in zip(self.suffixes, amounts, strict=True)
         }
 
-    def score(self, truth: Doubles, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """`r2_log` is R² on the compressed scale of a heavy-tailed target, where no wild value rules."""
-        predicted = self.decode(outputs[:, 0])
-        metrics = {"r2": _r2(truth, predicted), "mae": float(np.abs(truth - predicted).mean())}
-        if self.scale != "linear":
-            metrics["r2_log"] = _r2(self.encode(truth)[:, 0], outputs[:, 0])
-        return Score(metrics=metrics)
-
-    def errors(self, truth: Doubles, outputs: Floats, written: pd.DataFrame) -> Errors:
-        bias, scaled = self.decode(outputs[:, 0]) - truth, outputs[:, 0] - self.encode(truth)[:, 0]
-        covered = (written["_low"] <= truth) & (truth <= written["_high"])
-        return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
-
     def amounts(self, truth: Doubles) -> Doubles:
         return truth
-
-    def level(self, truth: Doubles) -> Level:
-        """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
-        held = self.decode(self.encode(truth)[:, 0])
-        if (tame := _tamed(truth)).min() > 0:
-            is_slip = (truth < tame.min() / _SLIP) | (truth > tame.max() * _SLIP)
-            return Level(np.log(np.where(is_slip, np.nan, np.maximum(held, tame.min() / _SLIP))), np.expm1)
-        return Level(held / np.abs(held).mean(), float)
 
     def translated(self, outputs: Floats, source: Self) -> Floats:
         return self.encode(source.decode(outputs[:, 0]))
 
     def effect(self, outputs: Floats, without: Floats) -> float:
         return float((self.decode(outputs) - self.decode(without))[0])
-
-    def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
-        """A wild value counts as the nearest that the model can predict, since a negative one has no logarithm."""
-        return float(np.abs(outputs - self.encode(truth)).mean() * self.spread) if self.scale == "log" else None
-
-    def goodness(self, values: Floats, outputs: Floats) -> Fit:
-        typical = None if self.signed else float(self.decode(values.mean(axis=0))[0])
-        return super().goodness(values, outputs).model_copy(update={"typical": typical})
-
-    def diagnose(self, truth: Doubles, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
-        bins = []
-        for rows in groups_by(outputs[:, 0], 12):
-            mean, spread = self.encode(truth[rows]).mean(), self.encode(truth[rows]).std()
-            x, y, low, high = self.decode(np.array([outputs[rows].mean(), mean, mean - spread, mean + spread]))
-            bins.append(Bin(people=len(rows), x=x, y=y, low=low, high=high, coverage=coverage(errors.covered, rows)))
-        return Diagnostics(by_prediction=tuple(bins), compressed=self.scale != "linear")
 
     def _standard(self, truth: Doubles) -> Doubles:
         return (_scaled(truth, self.scale, self.unit) - self.centre) / self.spread
@@ -190,7 +140,7 @@ def decimal_places(values: Doubles) -> int | None:
     """As many as the known values have, or more where that could not show a hundredth of their spread."""
     fitting = (it for it in range(_MOST_PLACES + 1) if np.isclose(values.round(it), values, 1e-12).mean() >= 1 - _WILD)
     places = next(fitting, None)
-    return None if places is None else max(places, math.ceil(2 - math.log10(_tamed(values).std())))
+    return None if places is None else max(places, math.ceil(2 - math.log10(tamed(values).std())))
 
 
 def as_written(amounts: Doubles, whole: bool, places: int | None) -> NDArray[np.number]:
@@ -199,7 +149,7 @@ def as_written(amounts: Doubles, whole: bool, places: int | None) -> NDArray[np.
     return amounts if places is None else amounts.round(places)
 
 
-def _tamed(values: Doubles) -> Doubles:
+def tamed(values: Doubles) -> Doubles:
     """The values, with the wildest few at each end moved in to the next."""
     tame = np.clip(values, np.quantile(values, _WILD, method="higher"), np.quantile(values, 1 - _WILD, method="lower"))
     return tame if np.ptp(tame) else values
@@ -208,7 +158,7 @@ def _tamed(values: Doubles) -> Doubles:
 def _standardisation(values: Doubles, scale: Scale, unit: float) -> dict[str, Any]:
     """The fields of a `Regression` that put `values` on a standard scale."""
     scaled = _scaled(values, scale, unit)
-    bottom, low, high, top = np.quantile(_scaled(_tamed(values), scale, unit), [0, 0.25, 0.75, 1])
+    bottom, low, high, top = np.quantile(_scaled(tamed(values), scale, unit), [0, 0.25, 0.75, 1])
     margin = max(high - low, (top - bottom) / 4)
     low, high = max(bottom - margin, scaled.min() - margin / 4), min(top + margin, scaled.max() + margin / 4)
     held = np.clip(scaled, low, high)
@@ -236,7 +186,3 @@ def _scaled(values: Doubles, scale: str, unit: float) -> Doubles:
     if scale == "log":
         return np.asarray(np.log(np.maximum(values + unit, 1e-12)))
     return np.arcsinh(values / unit) if scale == "asinh" else values
-
-
-def _r2(truth: NDArray[np.floating], predicted: NDArray[np.floating]) -> float:
-    return float(1 - ((truth - predicted) ** 2).mean() / truth.var()) if truth.var() else 0.0

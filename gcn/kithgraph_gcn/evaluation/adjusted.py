@@ -1,0 +1,120 @@
+"""The adjusted gap: how a group's known values differ from those of otherwise like people.
+
+It is the group's coefficient in a least-squares fit, beside people's own properties and a fixed effect for each team.
+So people are compared within teams, and a group that works in better-paid teams does not seem better paid.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import scipy
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from kithgraph_core.diagnostics import SMALLEST_BIN, AdjustedGap
+from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.data.evidence import Evidence
+from kithgraph_gcn.data.examples import Examples, people_of
+from kithgraph_gcn.data.giveaways import gives_away
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.data.proportions import follows_from_target
+from kithgraph_gcn.data.proxies import proxy_reason
+from kithgraph_gcn.data.ratios import made_from_target
+from kithgraph_gcn.data.screens import audited_columns
+from kithgraph_gcn.data.teams import communities, tie_groups
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.evaluation.scorers import scorer_of
+from kithgraph_gcn.evaluation.scorers.base import Level
+from kithgraph_gcn.features.columns import Column
+
+TEAMS = "the teams that the ties show"
+_PEOPLE = 50_000  # past which the interval is a fraction of a point
+_PROBES = 4  # random vectors, which tell the degrees of freedom to a few in a hundred
+_COMPARABLE = 2  # people's worth of a group who have someone like them in another
+_LEAST_FREEDOM = 10  # below which the fit has used up the people
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    rows: Rows
+    level: Level
+    design: csr_array
+    """[rows, all that is adjusted for]."""
+    names: tuple[str, ...]
+    derived: tuple[str, ...]
+    """The inputs that follow from the target. They carry its gap, so adjusting for them would hide it."""
+
+    @classmethod
+    def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors) -> Self | None:
+        """None for a target with no more and less. A trait's other name is not adjusted for, even if it is an input."""
+        selection = inputs.selection
+        known = np.flatnonzero(examples.labelled)
+        rows = examples.split.sample(known[~pd.Index(examples.split.order[known]).duplicated()], _PEOPLE)
+        if (level := scorer_of(examples.task).level(examples.truth[rows])) is None:
+            return None
+        compared = ~np.isnan(level.values)
+        rows, level = rows[compared], level._replace(values=level.values[compared])
+        audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
+        names = [name for name, column in tensors.columns.items() if not proxy_reason(column, audited)]
+        derived = [name for name in names if _is_derived(tensors.columns[name], inputs, examples, rows)]
+        names = [name for name in names if name not in derived]
+        blocks = [csr_array(tensors.x[rows, tensors.spans[name]]) for name in names]
+        teams = [*tie_groups(tensors.adjacency), *communities(tensors.adjacency, large=True)]
+        categories = [tensors.columns[name].codes for name in names if tensors.columns[name].kind == "category"]
+        blocks += [] if examples.shares is None else [csr_array(np.log(examples.shares[rows, None]))]
+        blocks += [_flags(each[rows]) for each in (np.zeros(tensors.people, np.intp), *categories, *teams)]
+        design = hstack(blocks, format="csr", dtype=np.float64)
+        design.data /= np.sqrt(design.power(2).sum(axis=0))[design.indices]  # so that the solver needs few steps
+        return cls(rows, level, design, (*names, *[TEAMS] * bool(teams)), tuple(derived))
+
+    def gaps(self, groups: NDArray[np.object_], flag_below: float) -> dict[str, AdjustedGap]:
+        """Each of everyone's `groups` against the largest other, but for any with no like people to compare."""
+        groups = groups[self.rows]
+        sizes = pd.Series(groups).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(groups)))
+        free = float(np.mean([self._left(probe) @ probe for probe in probes])) - len(sizes) + 1
+        if len(sizes) < 2 or free < _LEAST_FREEDOM:
+            return {}
+        # By Frisch, Waugh and Lovell: the same fit, on what the design leaves of each side. The largest is the base.
+        members = np.column_stack([self._left(1.0 * (groups == name)) for name in sizes.index[1:]])
+        values = self._left(self.level.values)
+        inverse = np.linalg.inv(members.T @ members + 1e-6 * np.eye(len(sizes) - 1))
+        influence = inverse @ members.T
+        effects = influence @ values
+        squared = (values - members @ effects) ** 2
+        found = {}
+        for place, name in enumerate(sizes.index):
+            other, column, sign = (0, place - 1, 1) if place else (1, 0, -1)  # The largest mirrors the second.
+            weights, effect, inflation = influence[column], sign * effects[column], inverse[column, column]
+            if min(sizes[name], sizes.iloc[other]) < SMALLEST_BIN or inflation > 1 / _COMPARABLE:
+                continue
+            # The larger of White's error, for unequal spreads, and the plain one, which is steadier for few people.
+            error = np.sqrt(max(weights**2 @ squared * len(values), inflation * squared.sum()) / free) + 1e-12
+            half = scipy.stats.t.ppf(0.975, free) * error
+            value, low, high = (float(self.level.told(each)) for each in (effect, effect - half, effect + half))
+            flagged = bool(2 * scipy.stats.t.sf(abs(effect) / error, free) < flag_below)
+            found[name] = AdjustedGap(value=value, low=low, high=high, flagged=flagged, against=sizes.index[other])
+        return found
+
+    def _left(self, values: Doubles) -> Doubles:
+        """What the design does not explain."""
+        return np.asarray(
+            values - self.design @ scipy.sparse.linalg.lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0]
+        )
+
+
+def _is_derived(column: Column, inputs: Inputs, examples: Examples, rows: Rows) -> bool:
+    """An input that gives the target away is derived from it too. It is here only if the user has asked for it."""
+    target, columns = inputs.selection.target, [*inputs.columns.values()]
+    if column.name in inputs.selection.named:
+        evidence = Evidence.of(examples, target)
+        if gives_away(column, evidence) or made_from_target(columns, evidence, among=[column.name]):
+            return True
+    return follows_from_target(column, columns, rows, np.asarray(examples.task.amounts(examples.truth[rows])), target)
+
+
+def _flags(groups: Rows) -> csr_array:
+    codes = pd.factorize(groups)[0]
+    return csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))

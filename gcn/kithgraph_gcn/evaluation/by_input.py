@@ -1,0 +1,49 @@
+"""The held-out error for each value of an input that has few, such as a level or a site."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.diagnostics import Group
+from kithgraph_core.groups import NOT_RECORDED, POOLED, group_names, pooled
+from kithgraph_gcn.arrays import Rows
+from kithgraph_gcn.evaluation.bins import coverage
+from kithgraph_gcn.evaluation.held_out import Errors
+from kithgraph_gcn.features.columns import FEW_VALUES, Column
+
+_MOST_INPUTS = 20  # tables, past which no one reads on
+
+
+def with_few_values(columns: Iterable[Column], people: pd.DataFrame) -> list[Column]:
+    """Those of people's own `columns` that get a table. They come in the order in which they matter."""
+    few = [each for each in columns if each.name in people and each.is_grouping and each.codes.max() < FEW_VALUES]
+    return few[:_MOST_INPUTS]
+
+
+def by_input(
+    columns: Iterable[Column], people: pd.DataFrame, rows: Rows, errors: Errors
+) -> dict[str, tuple[Group, ...]]:
+    """`errors` are those of `rows`."""
+    found = {each.name: _groups(each, people[each.name], rows, errors) for each in columns}
+    return {name: groups for name, groups in found.items() if len(groups) > 1}
+
+
+def _groups(column: Column, stored: pd.Series, rows: Rows, errors: Errors) -> tuple[Group, ...]:
+    codes, first = np.unique(column.codes, return_index=True)
+    spelled = group_names(stored.iloc[first]).mask(codes < 0, NOT_RECORDED)
+    order = spelled.str.casefold() if column.numbers is None else pd.Series(column.numbers[first])
+    names = pooled(pd.Series(spelled.to_numpy()[np.searchsorted(codes, column.codes[rows])]))
+    places = names.groupby(names).indices
+    ordered = dict.fromkeys([*spelled[order[codes >= 0].sort_values().index], NOT_RECORDED, POOLED])
+    return tuple(
+        Group(
+            name=name,
+            people=len(inside),
+            error=errors.error[inside].mean(),
+            bias=errors.bias[inside].mean(),
+            coverage=coverage(errors.covered, inside),
+        )
+        for name in ordered
+        if (inside := places.get(name)) is not None
+    )

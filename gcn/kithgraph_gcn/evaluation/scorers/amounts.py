@@ -1,0 +1,65 @@
+"""The scores of an amount: its mean error and R²."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kithgraph_core.diagnostics import Bin, Diagnostics
+from kithgraph_core.evaluation import Score
+from kithgraph_core.health import Fit
+from kithgraph_gcn.arrays import Doubles, Floats
+from kithgraph_gcn.evaluation.bins import coverage, groups_by
+from kithgraph_gcn.evaluation.held_out import Errors
+from kithgraph_gcn.evaluation.scorers.base import Level, Scorer
+from kithgraph_gcn.tasks.regression import Regression, tamed
+
+_SLIP = 30  # times past nearly all the others: such an amount is mistyped, and has no part in an adjusted gap
+
+
+class AmountScorer(Scorer[Regression]):
+    headlines = ("r2_log", "r2")
+
+    def score(self, truth: Doubles, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
+        """`r2_log` is R² on the compressed scale of a heavy-tailed target, where no wild value rules."""
+        predicted = self.task.decode(outputs[:, 0])
+        metrics = {"r2": _r2(truth, predicted), "mae": float(np.abs(truth - predicted).mean())}
+        if self.task.scale != "linear":
+            metrics["r2_log"] = _r2(self.task.encode(truth)[:, 0], outputs[:, 0])
+        return Score(metrics=metrics)
+
+    def errors(self, truth: Doubles, outputs: Floats, written: pd.DataFrame) -> Errors:
+        bias, scaled = self.task.decode(outputs[:, 0]) - truth, outputs[:, 0] - self.task.encode(truth)[:, 0]
+        covered = (written["_low"] <= truth) & (truth <= written["_high"])
+        return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
+
+    def level(self, truth: Doubles) -> Level:
+        """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
+        held = self.task.decode(self.task.encode(truth)[:, 0])
+        if (tame := tamed(truth)).min() > 0:
+            is_slip = (truth < tame.min() / _SLIP) | (truth > tame.max() * _SLIP)
+            return Level(np.log(np.where(is_slip, np.nan, np.maximum(held, tame.min() / _SLIP))), np.expm1)
+        return Level(held / np.abs(held).mean(), float)
+
+    def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
+        """A wild value counts as the nearest that the model can predict, since a negative one has no logarithm."""
+        return (
+            float(np.abs(outputs - self.task.encode(truth)).mean() * self.task.spread)
+            if self.task.scale == "log"
+            else None
+        )
+
+    def goodness(self, values: Floats, outputs: Floats) -> Fit:
+        typical = None if self.task.signed else float(self.task.decode(values.mean(axis=0))[0])
+        return super().goodness(values, outputs).model_copy(update={"typical": typical})
+
+    def diagnose(self, truth: Doubles, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
+        bins = []
+        for rows in groups_by(outputs[:, 0], 12):
+            mean, spread = self.task.encode(truth[rows]).mean(), self.task.encode(truth[rows]).std()
+            x, y, low, high = self.task.decode(np.array([outputs[rows].mean(), mean, mean - spread, mean + spread]))
+            bins.append(Bin(people=len(rows), x=x, y=y, low=low, high=high, coverage=coverage(errors.covered, rows)))
+        return Diagnostics(by_prediction=tuple(bins), compressed=self.task.scale != "linear")
+
+
+def _r2(truth: NDArray[np.floating], predicted: NDArray[np.floating]) -> float:
+    return float(1 - ((truth - predicted) ** 2).mean() / truth.var()) if truth.var() else 0.0

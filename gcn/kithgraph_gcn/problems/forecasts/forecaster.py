@@ -1,0 +1,83 @@
+"""The learners, cross-fitted by person, blended, and set to the level of the latest windows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy
+from scipy.special import expit, log_expit, logit
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
+from kithgraph_gcn.problems.forecasts.learners import NAMES, Layout, Member, Rowset
+from kithgraph_gcn.training.stacking import least_squares_weights
+from kithgraph_gcn.training.trained import member_seed
+
+FOLDS = 3
+_EVEN = 300  # events' worth of pull towards equal shares: fewer cannot tell such like learners apart
+_HALF_LIFE = 1.5  # windows, in which an example loses half of its say in the level
+_LEVEL_EVENTS = 60  # at least, that set the level: where they are rare, the half-life is longer
+_TRUST = 5  # events' worth of pull towards leaving the probabilities as they are
+_SUREST = 1e-4
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    members: tuple[Member, ...]
+    layout: Layout
+    blend: Doubles
+    slope: float
+    level: float
+    """The probability is σ(slope · logit(the blend) + level)."""
+
+    @classmethod
+    def fit(cls, examples: Rowset, window: int, layout: Layout, config: ModelConfig) -> Self:
+        members, outputs = [], np.zeros((len(examples.x), len(NAMES)))
+        fold = examples.fold if _each_has_both(examples) else _dealt(examples.happened)
+        for k in range(FOLDS):
+            held = examples.only(fold == k)
+            seed = member_seed(config.seed, k)
+            members.append(Member.fit(examples.only(fold != k), held, layout, config, seed))
+            outputs[fold == k] = members[-1](held.x, layout)
+        blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])
+        even = _EVEN / (_EVEN + min(examples.happened.sum(), (~examples.happened).sum()))
+        blend = (1 - even) * blend + even / len(NAMES) if config.blend else np.eye(len(NAMES))[0]
+        slope, level = calibration(_logits(outputs @ blend), examples, window)
+        return cls(tuple(members), layout, blend, slope, level)
+
+    def parts(self, x: Floats) -> Doubles:
+        return np.asarray(np.mean([member(x, self.layout) for member in self.members], axis=0))
+
+    def calibrated(self, probabilities: Doubles) -> Doubles:
+        return np.asarray(expit(self.slope * _logits(probabilities) + self.level))
+
+    def __call__(self, x: Floats) -> Doubles:
+        return self.calibrated(self.parts(x) @ self.blend)
+
+
+def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, float]:
+    """Platt's slope and level for `scores`, with more weight on recent days. The order is never turned round."""
+    age, sign, centre = (examples.day.max() - examples.day) / window, 2.0 * examples.happened - 1, scores.mean()
+    events_a_window = examples.happened.sum() / len(np.unique(examples.day))
+    weights = np.exp2(-age / max(_HALF_LIFE, _LEVEL_EVENTS / events_a_window)) * examples.weight / examples.weight.min()
+    guess = logit(np.average(examples.happened, weights=weights))
+
+    def loss(slope_and_level: Doubles) -> float:
+        slope, level = slope_and_level
+        return float(_TRUST * (slope - 1) ** 2 / 2 - weights @ log_expit(sign * (slope * (scores - centre) + level)))
+
+    slope, level = scipy.optimize.minimize(loss, [1, guess], bounds=[(0.05, 3), (None, None)]).x
+    return float(slope), float(level - slope * centre)
+
+
+def _logits(probabilities: Doubles) -> Doubles:
+    return np.asarray(logit(probabilities.clip(_SUREST, 1 - _SUREST)))
+
+
+def _each_has_both(examples: Rowset) -> bool:
+    return bool(np.bincount(2 * examples.fold + examples.happened, minlength=2 * FOLDS).all())
+
+
+def _dealt(happened: Mask) -> Rows:
+    """Folds for so few events that one by person has none."""
+    return np.argsort(np.argsort(happened, kind="stable")) % FOLDS

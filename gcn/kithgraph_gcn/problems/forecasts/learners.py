@@ -1,0 +1,132 @@
+"""What learns from people's rows of [ÂX | X] on earlier days: the GCN, trees, and a logistic regression."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows, chunks
+from kithgraph_gcn.forest import Forest, bagged, boosted
+from kithgraph_gcn.nn.network import Batch, Network
+from kithgraph_gcn.nn.weights import Weights
+from kithgraph_gcn.problems.forecasts.task import Forecast
+from kithgraph_gcn.threads import one_thread
+from kithgraph_gcn.training.recipe import Recipe
+
+NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
+_HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05, 0.005, 0.5
+_BATCH, _STEPS, _CHECK, _PATIENCE = 256, 500, 20, 100  # examples; and in steps
+_STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady the error; or repay the time
+_ROUNDS, _RATE = 120, 0.05  # of boosting: small steps, since events are few and noisy
+_EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # on average; and examples
+_PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: from where a few events hold only a hint, to where ratios matter
+_RECIPE = Recipe("forecast", layers=1, known_values=False, input_dropout=_INPUT_DROPOUT)
+"""One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
+
+
+class Rowset(NamedTuple):
+    """Examples."""
+
+    x: Floats
+    happened: Mask
+    day: Rows
+    fold: Rows
+    """By person, so that no member is checked on someone whom it learnt from on another day."""
+    weight: Doubles
+    """How many of those at risk each stands for. The learners leave it to the calibration."""
+
+    def only(self, kept: Mask | Rows | slice) -> Self:
+        return type(self)(self.x[kept], self.happened[kept], self.day[kept], self.fold[kept], self.weight[kept])
+
+    def thinned(self, most: int) -> Self:
+        return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Of a row of [Â₁X | Â₂X | … | X]."""
+
+    types: int
+    amounts: tuple[int, ...]
+    """The columns of X that hold the logarithms of sums, such as of hours or sales in the last window."""
+
+    def own(self, x: Floats) -> Floats:
+        return x[:, self.types * x.shape[1] // (self.types + 1) :]
+
+    def with_ratios(self, x: Floats) -> Floats:
+        """A person's own part, and the ratios of its amounts, which trees could not work out."""
+        own = self.own(x)
+        return np.column_stack([own, *(own[:, one] - own[:, other] for one, other in combinations(self.amounts, 2))])
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of each learner. The GCN reads all of a row, and the others a person's own part of it."""
+
+    weights: dict[str, Floats]
+    boosted: Forest
+    bagged: Forest
+    slopes: Floats
+    """The logistic regression's. The last column of X is 1."""
+
+    @classmethod
+    def fit(cls, learnt: Rowset, stop: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
+        stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
+        leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
+        with one_thread("torch"), one_thread("sklearn"):
+            return cls(
+                _trained(learnt, stop, layout.types, config, seed),
+                boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
+                bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
+                _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, stop))),
+            )
+
+    def __call__(self, x: Floats, layout: Layout) -> Doubles:
+        """[rows, learners]: probabilities, in the order of `NAMES`."""
+        network = _RECIPE.network(self.weights)
+        gcn = softmax(np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))]), axis=1)[:, 1]
+        own, linear = layout.with_ratios(x), expit(layout.own(x) @ self.slopes)
+        return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
+
+
+def _slopes(learnt: Rowset, stop: Rowset) -> Floats:
+    """Under the penalty that does best on `stop`."""
+    from sklearn.linear_model import LogisticRegression
+
+    linear, x, tried = (
+        LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True),
+        learnt.x[:, :-1].astype(float),
+        [],
+    )
+    for penalty in _PENALTIES:
+        linear.set_params(C=penalty).fit(x, learnt.happened)
+        tried.append(np.append(linear.coef_, linear.intercept_).astype(np.float32))
+    return max(tried, key=lambda slopes: log_expit(np.where(stop.happened, 1, -1) * (stop.x @ slopes)).sum())
+
+
+def _trained(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
+    import torch
+
+    from kithgraph_gcn.training.dropout import Masks
+    from kithgraph_gcn.training.steps import Steps
+
+    dropout = _DROPOUT if config.dropout is None else config.dropout
+    recipe = replace(_RECIPE, hidden=config.hidden or _HIDDEN, dropout=dropout)
+    task, random, masks = Forecast.at_rate(learnt.happened.mean()), np.random.default_rng(seed), Masks(seed)
+
+    def loss(network: Network, rows: Rowset) -> torch.Tensor:
+        logits = network(Batch(torch.from_numpy(np.ascontiguousarray(rows.x)), [None], None))
+        return torch.nn.functional.cross_entropy(logits, torch.from_numpy(rows.happened).long())
+
+    def batch_loss(weights: Weights, _: int) -> torch.Tensor:
+        return loss(recipe.network(weights, masks.dropout), learnt.only(random.integers(len(learnt.x), size=_BATCH)))
+
+    steps = Steps(
+        most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
+    ).under(config)
+    initial = recipe.initial_weights(task, learnt.x.shape[1] // (types + 1), types, 0, seed)
+    return steps.train(initial, batch_loss, lambda kept: float(loss(recipe.network(kept), stop))).weights

@@ -1,0 +1,85 @@
+"""The splitter by date: which earlier days are examples, and which of those the backtest scores."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kithgraph_core.errors import DataError
+from kithgraph_gcn.problems.forecasts.timeline import Timeline
+
+LEAST_LEARNT, LEAST_TESTED = 10, 5  # events, and as many people without: with fewer, an AUC is chance
+_LEAST_AT_RISK = 10  # people, for a day to be an example
+_STRAY = 0.01  # of the events: dates before the rest are slips, or all that is kept of a time whose leavers are gone
+_WANTED_DAYS, _FINEST = 12, 4  # with fewer closed windows they overlap, by up to so many to a window
+_DAYS, _PERSON_DAYS = (6, 120), 400_000  # at least and at most; and people times days, which is what they cost
+_ENOUGH_LEARNT = {_WANTED_DAYS: 1000, 36: 200}
+"""By a number of days, the events that are enough in them: older windows are less like the next one."""
+_TESTED, _ENOUGH_TESTED = (3, 36), 100  # windows, at least and at most; and events, which give an AUC to ±0.05
+
+
+@dataclass(frozen=True)
+class Schedule:
+    window: int
+    days: tuple[int, ...]
+    """The newest first. Each one's window is closed."""
+    tested: tuple[int, ...]
+    """The newest of them whose windows do not overlap."""
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> Self:
+        window, end, events = timeline.question.days, timeline.complete_until, timeline.event_days
+        # Leavers are often kept for some years only, and before those no one would seem to leave.
+        first = events[int(_STRAY * len(events))] - np.ptp(events) / len(events) if len(events) else end
+        whole = int((end - (events[0] if timeline.question.silent and len(events) else first)) // window)
+        most = int(np.clip(_PERSON_DAYS // len(timeline.end), *_DAYS))
+        parts = min(_FINEST, window, math.ceil(min(_WANTED_DAYS, most) / max(1, whole)))
+        counts: dict[int, int] = {}
+        for day in (end - window - step * window // parts for step in range(most)):
+            found = sum(counts.values()) / parts
+            if day < first or any(len(counts) >= days and found >= it for days, it in _ENOUGH_LEARNT.items()):
+                break
+            if len(happened := timeline.happened(day)[timeline.at_risk(day)]) >= _LEAST_AT_RISK:
+                counts[day] = int(min(happened.sum(), (~happened).sum()))
+
+        def learnt_before(day: int) -> float:
+            """Overlapping windows share their events, and these are counted once."""
+            closed = [each for each in counts if each + window <= day]
+            return sum(counts[each] for each in closed if (day - each) % window == 0) or max(
+                map(counts.__getitem__, closed), default=0
+            )
+
+        tested: list[int] = []
+        for day in (day for day in counts if (end - day) % window == 0):
+            so_far = sum(counts[each] for each in tested)
+            enough = len(tested) >= _TESTED[0] and so_far >= _ENOUGH_TESTED
+            # More is learnt from than tested on, once there is a test at all.
+            too_little = learnt_before(day) < (max(LEAST_LEARNT, so_far) if so_far >= LEAST_TESTED else LEAST_LEARNT)
+            if enough or too_little or len(tested) == _TESTED[1]:
+                break
+            tested.append(day)
+        if sum(counts[each] for each in tested) < LEAST_TESTED:
+            raise _too_few(timeline, int(learnt_before(end)), end - first)
+        return cls(window, tuple(counts), tuple(tested))
+
+
+def _too_few(timeline: Timeline, in_windows: int, history: float) -> DataError:
+    question, needed = timeline.question, LEAST_LEARNT + LEAST_TESTED
+    events = len(timeline.event_days) if question.event else in_windows
+    windows = 2 if question.event else 3  # To be at risk of falling silent takes a window of its own.
+    if (events >= 2 * needed or not question.event) and history < windows * question.days:
+        return DataError(
+            f"A forecast is learnt from one closed window and scored on a later one, but the history spans only "
+            f"{history:,.0f} days, with {events:,} event{'s' * (events != 1)}. Load more of it, or shorten the window "
+            f"to --within {max(1, int(history // (windows + 1)))}d."
+        )
+    looked_at = f", {in_windows:,} of them in the latest closed windows" if 0 < in_windows < events else ""
+    remedy = "Load more history, with the people who have gone" if question.event else "Load more history"
+    if timeline.selection.where:
+        remedy = f"Drop any `where` that goes by today's status, since a forecast finds who is at risk. {remedy}"
+    return DataError(
+        f"Too few events: {events:,} {'person' if events == 1 else 'people'} {question.past_tense}{looked_at}. "
+        f"A forecast takes {LEAST_LEARNT} in closed windows to learn from, and {LEAST_TESTED} in later ones to be "
+        f"scored on, beside as many who did not. {remedy}, or try another --within."
+    )

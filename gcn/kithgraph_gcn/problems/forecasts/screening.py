@@ -1,0 +1,67 @@
+"""A forecast's inputs: those that pass the usual screens, and were as they are now on earlier days."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.selection import GIVEAWAY, LeftOut
+from kithgraph_gcn.data.evidence import Evidence
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.data.sources import reached_by_routes
+from kithgraph_gcn.data.summaries import is_summary
+from kithgraph_gcn.problems.forecasts.dates import Calendar
+from kithgraph_gcn.problems.forecasts.history import SideHistory, sides_of
+from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
+from kithgraph_gcn.problems.forecasts.snapshots import known_on
+
+
+def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> Inputs:
+    timeline = screen.timeline
+    selection, people, labels = timeline.selection, timeline.people, timeline.graph.labels
+    sides = [SideHistory.of(side, timeline) for side in sides_of(timeline, calendar)]
+    left_out = {
+        tie: LeftOut(kind="relationship", name=str(tie), reason=reason)
+        for each in sides
+        if not each.side.relations[0].is_named(labels, selection.named) and (reason := screen.of_ties(each))
+        for tie in selection.relations
+        if tie.spelled(labels) == each.side.kind
+    }
+    inputs = Inputs.readable(timeline.graph, people, selection.without(left_out.values()), config)
+    known = {name: known_on(timeline.day, it) for name, it in inputs.columns.items() if name not in selection.named}
+    inputs = replace(inputs, columns=inputs.columns | known).screened(people, None)
+
+    start = calendar.start and calendar.start.name
+    reasons = {
+        name: screen.by_time(column, sides) or screen.by_value(column)
+        for name, column in inputs.columns.items()
+        if name in selection.features and name not in (start, *selection.named)
+    } | dict(_details_left_out(screen, inputs))
+    kept = inputs.selection.without(LeftOut(kind="property", name=it, reason=why) for it, why in reasons.items() if why)
+    sources = tuple(each for each in inputs.sources if each.detail in kept.details)
+    gone = {*filter(reasons.get, reasons), *(each.name for each in inputs.sources if each not in sources)}
+    return replace(
+        inputs,
+        selection=kept.model_copy(update={"missing": tuple(dict.fromkeys(selection.missing + kept.missing))}),
+        columns={name: column for name, column in inputs.columns.items() if name not in gone},
+        sources=sources,
+    )
+
+
+def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    timeline, selection = screen.timeline, inputs.selection
+    for source in (each for each in inputs.sources if str(each.detail) not in selection.named):
+        if source.kind == "date":
+            yield str(source.detail), f"{GIVEAWAY}: it is a date that may have been set later"
+        elif source.pooling != "total" and (reason := screen.by_value(inputs.columns[source.name])):
+            yield str(source.detail), reason
+    # A team's rate of leaving may count all who ever left, or only the last window's or year's.
+    gone, rows = timeline.gone_since, np.arange(len(timeline.end))
+    periods = (np.inf, timeline.question.days, 365)
+    rates = [np.where(gone < timeline.day - days, np.nan, np.isfinite(gone)) for days in periods]
+    for detail in (each for each in selection.details if each.of == "node" and str(each) not in selection.named):
+        for reached in reached_by_routes(inputs.graph, selection, detail):
+            evidence = (Evidence(selection.target, True, rows, each, rows < 0, each) for each in rates)
+            if any(is_summary(reached.values, reached.reach, each) for each in evidence):
+                yield str(detail), f"{GIVEAWAY}: it sums up who has gone"

@@ -1,0 +1,144 @@
+"""The graph on one day as tensors, and what a graph convolution reads of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space, chunks
+from kithgraph_gcn.data import screens
+from kithgraph_gcn.data.sources import Source, columns_of
+from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
+from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.features.encoding import Feature
+from kithgraph_gcn.graph.diffusion import mean_over
+from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
+from kithgraph_gcn.problems.forecasts.history import Side, SideHistory, recency
+from kithgraph_gcn.problems.forecasts.timeline import Timeline
+
+_READ_TYPES = 3  # the largest, whose neighbours are averaged: each is as many columns again
+_AT_ONCE = 8192  # people, whose rows are some tens of megabytes
+_LEAVERS = "who has left"
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    timeline: Timeline
+    own: dict[str, Column]
+    """People's properties, which are the same on every day."""
+    tenure: str | None
+    """The name under which the time since a person's arrival is an input, if it is one."""
+    sources: tuple[Source, ...]
+    sides: tuple[Side, ...]
+
+    @property
+    def properties(self) -> set[str | None]:
+        """The names of the columns that are read from a property, and not counted from ties."""
+        return {*self.own, self.tenure, *(each.name for each in self.sources)}
+
+    def columns(self, day: int) -> dict[str, Column]:
+        """Dates are days before `day`."""
+        timeline, named = self.timeline, self.timeline.selection.named
+        columns = {name: it if name in named else known_on(day, it) for name, it in self.own.items()}
+        columns |= columns_of(self.sources, timeline.as_it_stood(day)[0], timeline.selection)
+        columns |= {
+            name: replace(it, numbers=day - np.asarray(it.numbers)) for name, it in columns.items() if it.kind == "date"
+        }
+        if self.tenure:
+            tenure = np.where(np.isfinite(timeline.arrival) & (timeline.arrival < day), day - timeline.arrival, np.nan)
+            columns[self.tenure] = Column(self.tenure, "number", len(tenure), np.log1p(tenure))
+        return columns | {name: Column(name, "number", len(values), values) for name, values in self._counted(day)}
+
+    def encoded(self, config: TargetConfig, space: Space) -> Encoded:
+        """For the day of the forecast. What is counted from ties is on a log scale already, so needs no ranks."""
+        columns, details = self.columns(self.timeline.complete_until), {it.name: it.detail.name for it in self.sources}
+        features = []
+        for name, column in ((name, it) for name, it in columns.items() if not screens.unusable(it)):
+            if name in self.properties:
+                model = (
+                    None
+                    if name in details and column.texts is None
+                    else screens.embed_model(column, details.get(name, name), config)
+                )
+                features.append(Feature.fit(column, False, model))
+            else:
+                features.append(Feature.fit(column, plain=True))
+        return Encoded.of(tuple(features), {each.name: columns[each.name] for each in features}, space)
+
+    def first_tensors(self, encoded: Encoded, space: Space) -> GraphTensors:
+        """Those of the day of the forecast, which settle how every other day is read."""
+        timeline, dated = self.timeline, {each.kind for each in self.sides if each.dated}
+        types = edge_types(timeline.graph, timeline.selection)
+        adjacency = self._adjacency(
+            timeline.complete_until, tuple(replace(it, weighed=it.name in dated) for it in types)
+        )
+        preprocessor = Preprocessor.fit(encoded, adjacency, len(timeline.end), 0, sources=self.sources)
+        return preprocessor.transform(timeline.graph, encoded, adjacency, space)
+
+    def tensors(self, preprocessor: Preprocessor, day: int) -> GraphTensors:
+        columns = self.columns(day)
+        encoded = Encoded.of(
+            preprocessor.features, {it.name: columns[it.name] for it in preprocessor.features}, Space()
+        )
+        return preprocessor.transform(
+            self.timeline.graph, encoded, self._adjacency(day, preprocessor.edge_types), Space()
+        )
+
+    def owner(self, name: str) -> str | None:
+        """The edge type that a column is counted from, if it is."""
+        return next((each.kind for each in self.sides if name.startswith(f"{each.name}, ")), None)
+
+    def _counted(self, day: int) -> Iterator[tuple[str, Doubles]]:
+        for history in self._histories:
+            yield from history(day)
+        if self.timeline.question.event:  # No one at risk has, but the convolution finds it among their neighbours.
+            yield _LEAVERS, recency(day - self.timeline.end, self.timeline.question.days, 0) * (self.timeline.end < day)
+
+    @cached_property
+    def _histories(self) -> list[SideHistory]:
+        return [SideHistory.of(side, self.timeline) for side in self.sides]
+
+    def _adjacency(self, day: int, types: tuple[EdgeType, ...]) -> Adjacency:
+        """A dated tie weighs less as it ages."""
+        graph, spans = self.timeline.as_it_stood(day)
+        made = {
+            it.name: np.concatenate([[], *(spans[tie].time for tie in it.relations if tie in spans)])
+            for it in types
+            if it.weighed
+        }
+        factors = {
+            name: recency(day - days, self.timeline.question.days).astype(np.float32) for name, days in made.items()
+        }
+        return Adjacency.of(graph, types, self.timeline.selection.weight, factors)
+
+
+def known_on(day: int, column: Column) -> Column:
+    return column.without(np.flatnonzero(np.asarray(column.numbers) >= day)) if column.kind == "date" else column
+
+
+def read_types(tensors: GraphTensors) -> tuple[int, ...]:
+    """By position."""
+    adjacency = tensors.adjacency
+    direct = [at for at, kind in enumerate(adjacency.types) if not kind.onward]
+    return tuple(sorted(sorted(direct, key=lambda at: -adjacency.undirected[at].nnz)[:_READ_TYPES]))
+
+
+def in_chunks(score: Callable[[Floats], Doubles], tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Doubles:
+    """`score` of `gathered`, which is never held for everyone at once."""
+    parts = [score(gathered(tensors, types, rows[part])) for part in chunks(len(rows), _AT_ONCE)]
+    return np.concatenate(parts) if parts else np.empty(0)
+
+
+def gathered(tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Floats:
+    """[Â₁X | Â₂X | … | X] for `rows`, where each Â is a weighted mean. Through context, it is that of the members."""
+    blocks = []
+    for at in types:
+        ties, x = tensors.adjacency.undirected[at], tensors.x
+        own = ties[rows]
+        if tensors.adjacency.types[at].context:
+            nodes, x = np.unique(own.indices), np.zeros_like(x)
+            x[nodes] = mean_over(ties[nodes], tensors.x)
+        blocks.append(mean_over(own, x))
+    return np.hstack([*blocks, tensors.x[rows]])

@@ -1,0 +1,59 @@
+"""Whether something happens to a person within a window: two classes, scored by how well the people are ranked."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kithgraph_gcn.arrays import Doubles, Mask, Rows
+from kithgraph_gcn.evaluation.held_out import Errors
+from kithgraph_gcn.evaluation.scorers.classes import auc_of
+from kithgraph_gcn.features.kinds import Spelling
+from kithgraph_gcn.tasks.classification import Classification
+
+_TOP = 0.1  # of those at risk: as many as a manager could talk to
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast(Classification):
+    """It is never inferred from a property's values, so it is not among `TASKS`."""
+
+    name = "forecast"
+
+    @classmethod
+    def at_rate(cls, rate: float) -> Self:
+        shares, favour = (1 - rate, rate), np.ones(2, np.float32)
+        return cls(spelling=Spelling(), classes=(False, True), keys=("false", "true"), shares=shares, favour=favour)
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return "", "_probability", "_until"
+
+
+def auc_or_none(happened: Mask, probabilities: Doubles) -> float | None:
+    return auc_of(happened, probabilities) if 0 < happened.sum() < len(happened) else None
+
+
+def metrics(happened: Mask, probabilities: Doubles, window: Rows) -> dict[str, float]:
+    """People are ranked only against those of their own window, so a drift in the base rate earns nothing."""
+    parts = [(happened[window == each], probabilities[window == each]) for each in np.unique(window)]
+    aucs = [(auc, min(y.sum(), (~y).sum())) for y, p in parts if (auc := auc_or_none(y, p)) is not None]
+    tops = [(y, _in_top(p)) for y, p in parts]
+    return {
+        "auc": float(np.average([auc for auc, _ in aucs], weights=[weight for _, weight in aucs])) if aucs else 0.5,
+        "top_tenth": float(sum(y @ top for y, top in tops) / sum(top.sum() for _, top in tops)),
+        "brier": float(((probabilities - happened) ** 2).mean()),
+    }
+
+
+def errors(happened: Mask, probabilities: Doubles) -> Errors:
+    bias = probabilities - happened
+    return Errors(np.abs(bias), bias, np.abs(bias), bias, None)
+
+
+def _in_top(probabilities: Doubles) -> Doubles:
+    """1 for the top tenth. Those who are level at its edge share the last places."""
+    places = max(1, round(_TOP * len(probabilities)))
+    edge = np.sort(probabilities)[-places]
+    above, level = probabilities > edge, probabilities == edge
+    return np.asarray(above + level * (places - above.sum()) / level.sum())

@@ -1,0 +1,230 @@
+"""A graph with nothing in it from the day of the forecast on, and what it was on any earlier day.
+
+All that a forecast learns, screens and scores comes from a `Timeline`, so what came later cannot change it. Days are
+ordinals, and "on a day" means at the midnight that begins it.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.errors import DataError
+from kithgraph_core.forecast import Question
+from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.matching import concerned
+from kithgraph_core.selection import Relation, Selection
+from kithgraph_gcn.arrays import Doubles, Mask, Rows
+from kithgraph_gcn.data.examples import people_of, without_codes
+from kithgraph_gcn.data.sources import stored_values
+from kithgraph_gcn.problems.forecasts.dates import Calendar, Dated
+
+ALWAYS, NEVER = -np.inf, np.inf
+_ARRIVAL, _END, _TIME, _SINCE, _UNTIL = ":arrival", ":end", ":time", ":since", ":until"
+"""Columns in which the days travel with their people and ties, while those are cut and sorted."""
+_MOST_LEAVERS = 0.8  # who had a dated tie, for the first one to stand for an arrival
+_WINDOWS_LOOKED_AT = 3  # for the longest usual pause in the data
+_LEAST_PAUSE, _PAUSE_SHARE = 7, 0.25  # days, and of a window: with so little missing, a forecast is still one
+
+
+class Spans(NamedTuple):
+    """For each tie of a relation."""
+
+    time: Doubles
+    """Its own date, or `ALWAYS`."""
+    since: Doubles
+    """That, or when its later end came, if that is later."""
+    until: Doubles
+
+
+@dataclass(frozen=True)
+class Timeline:
+    graph: GraphData
+    selection: Selection
+    day: int
+    arrival: Doubles
+    end: Doubles
+    spans: dict[Relation, Spans]
+    by_first_tie: bool
+    """Whether people, having no date of arrival, count from their first dated tie."""
+    strays: int
+    """How many of the event's values could not be read."""
+    earliest: int = 0
+    """The first day from which the model at hand can forecast."""
+
+    @classmethod
+    def of(cls, graph: GraphData, selection: Selection, calendar: Calendar, as_of: date) -> Self:
+        day, graph = as_of.toordinal(), graph.narrowed(selection.relations)
+        people = people_of(graph, selection.properties)
+        arrival, end = (_days(it, people, selection) for it in (calendar.start, calendar.event))
+        end = np.where((end < day) & ~(end < arrival), end, NEVER)  # An end before the arrival is an earlier stay's.
+        times = {tie: _tie_days(graph, tie, calendar.beginning_of("tie", tie.type), ALWAYS) for tie in graph.edges}
+        first = _first_ties(graph, times)
+        had_ties = first[end < day] < day
+        by_first_tie = not calendar.start and (not calendar.event or had_ties.sum() > _MOST_LEAVERS * len(had_ties))
+        arrival = np.minimum(first, end) if by_first_tie else np.nan_to_num(arrival, nan=ALWAYS)
+        if not (arrival < day).any():
+            raise DataError(f"No one had arrived by {as_of}. Choose a later --as-of.")
+
+        nodes, began = {}, {}
+        for label, frame in graph.nodes.items():
+            if label in graph.labels:
+                rows = slice(first_row := graph.first_row(label), first_row + len(frame))
+                nodes[label], began[label] = frame.assign(**{_ARRIVAL: arrival[rows], _END: end[rows]}), arrival[rows]
+            else:
+                dated = calendar.beginning_of("node", label)
+                found = dated.days(frame[dated.name]) if dated and dated.name in frame else np.full(len(frame), np.nan)
+                nodes[label], began[label] = frame, np.nan_to_num(found, nan=ALWAYS)
+        edges = {}
+        for tie, it in graph.edges.items():
+            since = np.maximum.reduce([times[tie], began[tie.source][it.source], began[tie.target][it.target]])
+            until = _tie_days(graph, tie, calendar.end_of(tie.type), NEVER)
+            days = {_TIME: times[tie], _SINCE: since, _UNTIL: np.where(until < day, until, NEVER)}
+            details = pd.DataFrame(days) if it.details is None else it.details.reset_index(drop=True).assign(**days)
+            if (since < day).any():
+                edges[tie] = it._replace(details=details).only(since < day)
+        graph = _tidied(replace(graph, nodes=nodes, edges=edges), day)
+        event = calendar.event
+        strays = event.column(without_codes(people, event.name, selection)).strays if event else 0
+        arrival, end = people_of(graph, (_ARRIVAL, _END))[[_ARRIVAL, _END]].to_numpy(np.float64).T
+        spans = {
+            tie: Spans(*it.details[[_TIME, _SINCE, _UNTIL]].to_numpy().T)
+            for tie, it in graph.edges.items()
+            if it.details is not None
+        }
+        return cls(graph, selection, day, arrival, end, spans, bool(by_first_tie), strays)
+
+    @property
+    def question(self) -> Question:
+        assert self.selection.forecast
+        return self.selection.forecast
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        return people_of(self.graph, tuple(dict.fromkeys((self.selection.target, *self.selection.properties))))
+
+    def as_it_stood(self, day: float) -> tuple[GraphData, dict[Relation, Spans]]:
+        """The ties that were there on `day`. Everyone keeps their row: those who had not arrived have no tie."""
+        kept = {tie: (it.since < day) & (it.until >= day) for tie, it in self.spans.items()}
+        edges = {tie: it.only(kept[tie]) for tie, it in self.graph.edges.items()}
+        spans = {tie: Spans(*(each[kept[tie]] for each in it)) for tie, it in self.spans.items()}
+        return replace(self.graph, edges=edges), spans
+
+    def at_risk(self, day: float) -> Mask:
+        """Judged by what was known on `day`."""
+        here = (self.arrival < day) & (self.end >= day) & self._concerned
+        return here & self._started(day - self.question.days, day) if self.question.silent else here
+
+    def happened(self, day: float) -> Mask:
+        """In the window from `day`, to whoever was at risk."""
+        until = day + self.question.days
+        return ~self._started(day, until) if self.question.silent else self.end < until
+
+    @cached_property
+    def gone_since(self) -> Doubles:
+        """For those who have left, when; or for those who are silent now, when they started their last tie."""
+        if not self.question.silent:
+            return self.end
+        people, times = self._watched
+        last = np.full(len(self.end), ALWAYS)
+        np.maximum.at(last, people, times)
+        return np.where((last > ALWAYS) & (last < self.day - self.question.days), last, NEVER)
+
+    @cached_property
+    def event_days(self) -> Doubles:
+        """In order: when people left, or when the ties that the question is about were made."""
+        days = self._watched[1] if self.question.silent else self.end[self._concerned]
+        return np.sort(days[np.isfinite(days)])
+
+    @cached_property
+    def complete_until(self) -> int:
+        """The day of the forecast; or, after a longer pause than the data usually has, the day after it ends."""
+        dated = [self.event_days]
+        if not self.question.silent:
+            dated += [self.arrival, *(days for it in self.spans.values() for days in (it.time, it.until))]
+        days = np.concatenate([each[np.isfinite(each)] for each in dated])
+        if not len(days):
+            return self.day
+        days, window = np.unique(days.astype(np.int64)), self.question.days
+        recent = days[max(0, int(np.searchsorted(days, days[-1] - _WINDOWS_LOOKED_AT * window)) - 1) :]
+        pause, usual = self.day - days[-1], np.diff(recent).max(initial=1)
+        if pause > max(2 * usual, _LEAST_PAUSE, _PAUSE_SHARE * window):
+            last, works = map(date.fromordinal, (int(days[-1]), max(int(days[-1]) + 1, self.earliest)))
+            raise DataError(
+                f"The data ends on {last}, {pause:,} days before {date.fromordinal(self.day)}, so it cannot say how "
+                f"things stand. Load what came since, or add --as-of {works}."
+            )
+        return self.day if pause <= usual else int(days[-1]) + 1
+
+    def ends_of(self, tie: Relation) -> tuple[Rows, Rows]:
+        """Among all people, or among the nodes of a context label."""
+        return _ends(self.graph, tie)
+
+    @cached_property
+    def _concerned(self) -> Mask:
+        return concerned(self.people, self.selection)
+
+    @cached_property
+    def _watched(self) -> tuple[Rows, Doubles]:
+        """Who started each of the ties that the question is about, and when."""
+        ties = [tie for tie in self.spans if tie.type == self.question.silent and tie.source in self.graph.labels]
+        people = np.concatenate([np.empty(0, np.intp), *(self.ends_of(tie)[0] for tie in ties)])
+        return people, np.concatenate([[], *(self.spans[tie].time for tie in ties)])
+
+    def _started(self, first: float, until: float) -> Mask:
+        people, times = self._watched
+        return np.bincount(people[(times >= first) & (times < until)], minlength=len(self.end)) > 0
+
+
+def _days(dated: Dated | None, people: pd.DataFrame, selection: Selection) -> Doubles:
+    return dated.days(without_codes(people, dated.name, selection)) if dated else np.full(len(people), np.nan)
+
+
+def _tie_days(graph: GraphData, tie: Relation, dated: Dated | None, otherwise: float) -> Doubles:
+    if not (dated and dated.detail):
+        return np.full(len(graph.edges[tie].source), otherwise)
+    return np.nan_to_num(dated.days(stored_values(graph, dated.detail, [tie]).iloc[:, 0]), nan=otherwise)
+
+
+def _ends(graph: GraphData, tie: Relation) -> tuple[Rows, Rows]:
+    source, target = (
+        rows.astype(np.intp) + (graph.first_row(label) if label in graph.labels else 0)
+        for rows, label in ((graph.edges[tie].source, tie.source), (graph.edges[tie].target, tie.target))
+    )
+    return source, target
+
+
+def _first_ties(graph: GraphData, times: dict[Relation, Doubles]) -> Doubles:
+    first = np.full(graph.people_count, NEVER)
+    for tie, days in times.items():
+        for label, people in zip(tie[::2], _ends(graph, tie), strict=True):
+            if label in graph.labels:
+                np.minimum.at(first, people[days > ALWAYS], days[days > ALWAYS])
+    return first
+
+
+def _tidied(graph: GraphData, day: int) -> GraphData:
+    """Without those who had not arrived and the context that nothing led to, in an order that they have no part in."""
+    graph = graph.narrowed(list(graph.edges))
+    kept = {label: np.zeros(len(frame), bool) for label, frame in graph.nodes.items()}
+    kept |= {label: graph.nodes[label][_ARRIVAL].to_numpy() < day for label in graph.labels}
+    for tie, it in graph.edges.items():
+        kept[tie.source][it.source] = kept[tie.target][it.target] = True
+    place = {label: (np.cumsum(mask) - 1).astype(np.int32) for label, mask in kept.items()}
+    edges = {
+        tie: it._replace(source=place[tie.source][it.source], target=place[tie.target][it.target])
+        for tie, it in graph.edges.items()
+    }
+    nodes = {label: frame[kept[label]] for label, frame in graph.nodes.items()}
+    graph = GraphData(graph.key, graph.labels, nodes, edges).canonical()
+    return replace(graph, edges={tie: _in_order(it) for tie, it in graph.edges.items() if len(it.source)})
+
+
+def _in_order(edges: Edges) -> Edges:
+    assert edges.details is not None
+    order = np.lexsort((edges.details[_TIME], edges.target, edges.source))
+    weight = None if edges.weight is None else edges.weight[order]
+    return Edges(edges.source[order], edges.target[order], weight, edges.details.iloc[order].reset_index(drop=True))

@@ -1,0 +1,181 @@
+"""A graph made ready to learn missing ties from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import ConfigError, DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import concerned
+from kithgraph_core.selection import GIVEAWAY, LeftOut, Selection
+from kithgraph_gcn.arrays import Mask
+from kithgraph_gcn.data.budget import plan
+from kithgraph_gcn.data.codes import codes_note
+from kithgraph_gcn.data.evidence import Evidence
+from kithgraph_gcn.data.examples import people_of
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
+from kithgraph_gcn.features.columns import as_text
+from kithgraph_gcn.graph.adjacency import oriented
+from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
+from kithgraph_gcn.problems.base import Problem
+from kithgraph_gcn.problems.links.fitted import FittedLinks, holdout_of
+from kithgraph_gcn.problems.links.sparse import ones
+from kithgraph_gcn.problems.links.target import Target, Way, known_and_gaps
+from kithgraph_gcn.problems.links.task import Link, LinkTask, SingleLink
+from kithgraph_gcn.problems.links.trained import TrainedLinks
+from kithgraph_gcn.tasks.membership import have_several
+from kithgraph_gcn.training.runners import Compute
+
+LEAST_TIES = 60  # with fewer, under a dozen are held out
+_MOST_CLASSES, _MOST_CELLS, _LEAST_MEMBERS = 200, 5_000_000, 3
+"""Context nodes; those times people; and members to a node. Within these, each node can have weights of its own."""
+_ONE_EACH = 0.9  # of those who have such a tie
+_USUAL, _FAN_IN = 0.3, 2  # of the people, who have one; or else ties to each far end. Sparse ties are not one each
+_TWIN, _TWINS_OWN = 0.9, 0.7  # of the target's ties, that a copy has; and of the copy's, that the target has
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkProblem(Problem):
+    fitted_type = FittedLinks
+    task: LinkTask
+
+    @classmethod
+    def suits(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> bool:
+        """It does if the target's other ends are people, or context nodes too many or too small to be classes."""
+        if not selection.link or not selection.link.context:
+            return bool(selection.link)
+        if config.task:
+            return config.task in (Link.name, SingleLink.name)
+        ends = people_of(graph, (selection.target,))[selection.target].explode().dropna()
+        nodes = ends.nunique()
+        small = len(ends) < _LEAST_MEMBERS * nodes and len(ends) >= LEAST_TIES
+        return bool(nodes > _MOST_CLASSES or nodes * graph.people_count > _MOST_CELLS or small)
+
+    @classmethod
+    def prepare(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> Self:
+        name, link = selection.target, selection.link
+        assert link
+        _check(name, config)
+        people = people_of(graph, selection.properties)
+        inputs = Inputs.readable(graph, people, selection, config)
+        selection, about = inputs.selection, concerned(people, selection)
+        target = Target.of(graph, selection)
+        stored = target.alone().stored[0]
+        if link.context:
+            single = config.task == SingleLink.name or not (config.task or have_several(people[name]))
+        else:
+            way = _one_each(stored, about, insist=bool(config.task)) if config.task != Link.name else None
+            selection = selection.model_copy(update={"link": link.model_copy(update={"single": way})})
+            target, single = Target.of(graph, selection), bool(way)
+        counts = np.diff(target.wanted(stored).indptr)[: len(about)] * about
+        if (ties := counts.sum() // (2 if target.way == "undirected" else 1)) < LEAST_TIES:
+            raise DataError(
+                f"Learning missing ties takes at least {LEAST_TIES} of them, but '{name}' has {ties}. Add more."
+            )
+        selection = selection.without(_copies(target, people, selection))
+        columns = {
+            each: column for each, column in inputs.columns.items() if each not in people or each in selection.features
+        }
+        # Nothing is set against the truth: what the gaps have too is fair, and held-out people lack what the gaps lack.
+        known, gaps = np.flatnonzero(counts), about & (counts == 0)
+        evidence = Evidence(name, True, known, np.zeros(len(known)), gaps) if single else None
+        inputs = replace(inputs, selection=selection, columns=columns).screened(people, evidence)
+        graph, selection = inputs.graph, inputs.selection
+        reason = "the config says so" if config.task else f"people have {'one' if single else 'several'} of these ties"
+        sizes = {"people": len(about), "ties": graph.tie_count, "stray_ties": graph.stray_ties}
+        return cls(
+            inputs=inputs,
+            task=SingleLink() if single else Link(),
+            task_reason=reason,
+            budget=plan(graph, selection, inputs.columns, len(known), 1, config.model),
+            counts=sizes | known_and_gaps(counts, about),
+            notes=tuple(filter(None, [codes_note(graph, people, selection)])),
+        )
+
+    def build_tensors(self, encoded: Encoded) -> GraphTensors:
+        """The target's ties are the first edge type."""
+        graph, selection, target = self.graph, self.selection, Target.of(self.graph, self.selection)
+        rest = tuple(tie for tie in selection.relations if tie not in target.kind.relations)
+        types = target.kind, *edge_types(graph, selection.model_copy(update={"relations": rest}))
+        adjacency = Adjacency.of(target.graph, types, selection.weight)
+        preprocessor = Preprocessor.fit(encoded, adjacency, graph.people_count, 0, sources=self.inputs.sources)
+        return preprocessor.transform(graph, encoded, adjacency, self.budget.space)
+
+    def train(self, tensors: GraphTensors, compute: Compute) -> TrainedLinks:
+        target = Target.of(self.graph, self.selection)
+        holdout = holdout_of(target, tensors, self.selection, self.task, self.config)
+        fitted, curve, tests = FittedLinks.fit(
+            self.task, holdout, self.config, compute.alone(), large=self.budget.large
+        )
+        return TrainedLinks(self, fitted, tensors, holdout.split, holdout, curve, tests)
+
+
+def _check(name: str, config: TargetConfig) -> None:
+    if config.task not in (None, Link.name, SingleLink.name):
+        raise ConfigError(f"'{name}' joins people, so its task is '{Link.name}' or '{SingleLink.name}'. Change `task`.")
+    if config.split or config.absent is not None:
+        raise ConfigError(f"The ties of '{name}' are held out a tenth at a time, so it takes no `split` or `absent`.")
+
+
+def _one_each(stored: csr_array, about: Mask, *, insist: bool) -> Way | None:
+    """The direction in which people have one such tie: as to a spouse, to a manager, or from one.
+
+    In a flat hierarchy, nearly everyone also has just one tie in either direction. So a direction in which many ties
+    lead to each far end comes first, or else a manager's reports would pass for their boss.
+    """
+    shares: dict[Way, float] = {}
+    fitting: dict[Way, bool] = {}
+    for way in ("undirected", "out", "in"):
+        wanted = oriented(stored, way)[0]
+        counts = np.diff(wanted.indptr)[about]
+        shares[way] = (counts == 1).sum() / max(1, (counts > 0).sum())
+        fans_in = wanted.nnz >= _FAN_IN * len(np.unique(wanted.indices))
+        if shares[way] >= _ONE_EACH and (fans_in or (counts > 0).mean() >= _USUAL):
+            fitting[way] = fans_in and way != "undirected"
+    if fitting:
+        return max(fitting, key=fitting.__getitem__)
+    return max(shares, key=shares.__getitem__) if insist else None
+
+
+def _copies(target: Target, people: pd.DataFrame, selection: Selection) -> Iterator[LeftOut]:
+    """The same ties under another name: as another type, such as MANAGES, or as a property, such as `manager_id`."""
+    graph, alone, reason = target.graph, target.alone(), f"{GIVEAWAY}: it is the same ties under another name"
+    own, context = alone.undirected[0], selection.link and selection.link.context
+    counts = np.diff(own.indptr)[: len(people)]
+
+    def is_copy(other: csr_array) -> bool:
+        shared = own.multiply(other).nnz
+        return bool(shared >= _TWIN * own.nnz and shared >= _TWINS_OWN * other.nnz)
+
+    for tie in (tie for tie in selection.relations if tie in graph.edges and tie not in target.kind.relations):
+        if (
+            tie.context(graph.labels) != context
+            or tie.is_onward(graph.labels)
+            or tie.is_named(graph.labels, selection.named)
+        ):
+            continue
+        other = Adjacency.of(graph, (EdgeType(tie.type, (tie,), bool(context)),), selection.weight).undirected[0]
+        # Context nodes are not named in other ties, so they are compared by who shares one.
+        if _same_circles(own[: len(counts)], other[: len(counts)]) if context else is_copy(other):
+            yield LeftOut(kind="relationship", name=str(tie), reason=reason)
+    names = pd.Series(target.names(alone)).dropna()
+    nodes = pd.Series(names.index, as_text(names)).groupby(level=0).first()
+    for name in (name for name in selection.features if name not in selection.named):
+        named = as_text(people[name].reset_index(drop=True).explode().dropna()).map(nodes).dropna()
+        if 2 * len(named) >= _TWIN * own.nnz:
+            pairs = csr_array((np.ones(len(named)), (named.index, named.to_numpy(np.intp))), shape=own.shape)
+            if is_copy(oriented(pairs, "undirected")[0]):
+                yield LeftOut(kind="property", name=name, reason=reason)
+
+
+def _same_circles(own: csr_array, other: csr_array) -> bool:
+    """Both are [people, nodes]."""
+    overlaps = own.T @ ones(other)
+    shared = min(overlaps.max(axis=0).sum(), overlaps.max(axis=1).sum())
+    return bool(shared >= _TWIN * own.nnz and shared >= _TWINS_OWN * other.nnz)

@@ -1,0 +1,57 @@
+"""Which estimators a preset trains, and in what order."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from kithgraph_core.config import ModelConfig
+from kithgraph_core.progress import Tally
+from kithgraph_gcn.data.budget import Budget
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS
+from kithgraph_gcn.problems.values.estimators.base import CrossFitted, start_all
+from kithgraph_gcn.problems.values.estimators.ensemble import Candidate, as_candidates
+from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
+from kithgraph_gcn.problems.values.estimators.propagation import Propagation
+from kithgraph_gcn.problems.values.estimators.ridge import Ridge
+from kithgraph_gcn.problems.values.estimators.search import Search
+from kithgraph_gcn.problems.values.estimators.trees import Trees
+from kithgraph_gcn.training.runners import Runner
+
+
+class Candidates(NamedTuple):
+    to_blend: list[Candidate]
+    baselines: list[Candidate]
+    """Only to compare with."""
+
+
+def train_preset(
+    config: ModelConfig, budget: Budget, tensors: GraphTensors, labels: VisibleLabels, run: Runner, tally: Tally
+) -> Candidates:
+    """The networks that do best in a search, and their peers, which are trained meanwhile."""
+    examples, folds = labels.examples, labels.examples.split.folds
+    shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
+    gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
+    search = Search(config, budget, examples, gcn)
+    own = Trees(style="own", thorough=config.preset == "thorough", **shared)
+    alone = not config.blend or config.preset == "paper"
+    peers: list[CrossFitted] = [own] if alone else [own, replace(own, style="boosted")]
+    if not alone and budget.bagged and len(examples.task.prior) <= MAX_BOOSTED_OUTPUTS:
+        peers.append(replace(own, style="bagged"))
+    if not (alone or budget.large or examples.task.categorical) and tensors.reduced_bags:
+        peers.append(Ridge(**shared))
+    tally.expected = search.jobs + folds * len(peers)
+
+    wait_for_peers = start_all(peers, folds, run)
+    wait_for_networks = start_all(search(run), folds, run)
+    peers = wait_for_peers() + ([] if alone else [Propagation(members=(None,) * folds, **shared)])
+    if budget.helpers:  # They are still training the networks, so this process has the time.
+        scored_peers = as_candidates(peers, tensors, labels)
+        networks = as_candidates(wait_for_networks(), tensors, labels)
+    else:  # In one pass, which sums each fold's known values once.
+        everything = [*wait_for_networks(), *peers]
+        labels.release()
+        found = as_candidates(everything, tensors, labels)
+        networks, scored_peers = found[: -len(peers)], found[-len(peers) :]
+    return Candidates(networks, scored_peers) if alone else Candidates(networks + scored_peers, [])

@@ -1,0 +1,88 @@
+"""Decision trees, with the graph or without."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from kithgraph_gcn.arrays import Floats, Rows, chunks
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.data.thinning import Graph
+from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, bagged, boosted, telling_columns
+from kithgraph_gcn.problems.values.estimators.base import CrossFitted, View
+from kithgraph_gcn.tasks.base import Task
+
+_MAX_ROWS = 20_000  # past which trees gain less than the seconds that they cost
+_ROUNDS, _ROUNDS_EACH = 80, 20  # of one tree; or of one for each of many outputs
+_TOTAL_RATE, _MAX_RATE = 8, 0.25  # fewer rounds take longer steps
+_CELLS, _LEAST_COLUMNS = 100_000, 64  # rows times columns that a tree searches: most of the columns tell it nothing
+_THIRD = 0.33  # of the columns for each split, as Breiman advises for regression
+_LIST_LEAF = 8  # people: most items of a list are rare, so a smaller leaf is mostly noise
+_OWN_COLUMNS = 128  # at least, for the baseline, which must not be weakened to the graph's credit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trees(CrossFitted):
+    """`own` reads a person's properties alone. The others add degrees, neighbours' features and known values."""
+
+    style: Literal["own", "boosted", "bagged"]
+    thorough: bool = False
+    """Whether to search every column, for twice the rounds."""
+
+    @property
+    def name(self) -> str:
+        return "trees without the graph" if self.style == "own" else f"{self.style} trees"
+
+    def fit_member(self, tensors: GraphTensors, labels: VisibleLabels, fold: int, seed: int) -> Forest:
+        task, split = labels.examples.task, labels.examples.split
+        most = _MAX_ROWS // (3 if len(task.prior) > 2 and not self.thorough else 1)
+        rows = split.sample(np.flatnonzero(split.visible_to(fold)), most)
+        return self._grown(task, self._inputs(tensors, labels, fold, rows), labels.examples.values[rows], seed)
+
+    def refitted(self, graphs: Iterable[Graph]) -> Self:
+        """These trees, grown anew on the people of several `graphs`."""
+        parts: list[list[tuple[Floats, Floats]]] = [[] for _ in self.members]
+        for tensors, labels, everyone in graphs:
+            examples = labels.examples
+            for fold, its in enumerate(parts):
+                if len(rows := everyone[examples.split.visible_to(fold)[everyone]]):
+                    its.append((self._inputs(tensors, labels, fold, rows), examples.values[rows]))
+        stacked = ([np.vstack(each) for each in zip(*its, strict=True)] for its in parts)
+        return replace(self, members=tuple(self._grown(examples.task, x, values, self.seed) for x, values in stacked))
+
+    def predict_member(
+        self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
+    ) -> list[Floats]:
+        forest = self.members[member]
+        return [
+            np.vstack([forest(self._inputs(tensors, labels, fold, rows[chunk])) for chunk in chunks(len(rows))])
+            for fold, rows in views
+        ]
+
+    def _grown(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
+        least = _OWN_COLUMNS if self.style == "own" else _LEAST_COLUMNS
+        # Bagged trees for classes look at few columns for each split, so they can be given them all.
+        every = self.thorough or (task.categorical and (self.style == "bagged" or task.positional))
+        columns = telling_columns(x, values, x.shape[1] if every else max(least, _CELLS // len(x)))
+        return self._forest(task, x[:, columns], values, seed).reading(columns)
+
+    def _forest(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
+        """Boosting takes one amount, or a few classes that all occur. Any other target gets bagged trees."""
+        width, boosts = values.shape[1], self.style != "bagged"
+        rounds = (_ROUNDS_EACH if width > 2 else _ROUNDS) * (1 + self.thorough)
+        rate = min(_MAX_RATE, _TOTAL_RATE / rounds)
+        if not task.categorical:
+            return boosted(x, values[:, 0], seed, rounds, rate) if boosts else bagged(x, values, seed, share=_THIRD)
+        if not task.exclusive:
+            return bagged(x, values, seed, leaf=_LIST_LEAF)
+        if boosts and len(np.unique(values.argmax(axis=1))) == width <= MAX_BOOSTED_OUTPUTS:
+            return boosted(x, values.argmax(axis=1), seed, rounds, rate, width)
+        return bagged(x, values, seed)
+
+    def _inputs(self, tensors: GraphTensors, labels: VisibleLabels, fold: int | None, rows: Rows) -> Floats:
+        own = tensors.x[rows]
+        if self.style == "own":
+            return own[:, : tensors.own_width] if tensors.own_width else own[:, -1:]
+        return np.hstack([own, tensors.around(rows), labels.around(fold, rows).reshape(len(rows), -1)])

@@ -1,0 +1,96 @@
+"""The whole model: the usual ensemble, an expert for each other kind of gap, and the gate that chooses among them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_gcn.arrays import Floats, Mask, Rows
+from kithgraph_gcn.data.familiar import Familiar
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.support import Support
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble, scored
+from kithgraph_gcn.problems.values.gaps.experts import Profile
+from kithgraph_gcn.problems.values.gaps.gate import Gate
+from kithgraph_gcn.tasks.base import Task
+
+
+class Routes(NamedTuple):
+    """For some people. Those whose value is known are of the first kind, and their `support` is not measured."""
+
+    kind: Rows
+    support: Floats
+    unfamiliar: Mask
+
+    def parts(self) -> Iterator[tuple[int, Rows]]:
+        return ((kind, np.flatnonzero(self.kind == kind)) for kind in np.unique(self.kind).tolist())
+
+
+@dataclass(frozen=True)
+class Router:
+    kinds: tuple[str, ...]
+    """Keys of `GAP_NAMES`, from `random` on."""
+    support: Support
+    gate: Gate
+    familiar: Familiar
+
+    def __call__(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Routes:
+        examples, familiar = labels.examples, self.familiar
+        gaps = np.flatnonzero(examples.gaps[rows])
+        kind, unfamiliar = np.zeros(len(rows), np.intp), np.zeros(len(rows), bool)
+        if not len(gaps):
+            return Routes(kind, np.zeros((len(rows), 0), np.float32), unfamiliar)
+        found = self.support(tensors, labels, rows[gaps])
+        support = np.zeros((len(rows), found.shape[1]), np.float32)
+        support[gaps], kind[gaps], new = found, self.gate(found), familiar.new_values(tensors.columns, rows[gaps])
+        if "teams" in self.kinds:  # A team that only a property shows is one that no known person has.
+            kind[gaps[new & (kind[gaps] == 0)]] = self.kinds.index("teams")
+        else:
+            new |= familiar.are_cut_off(found)
+        unfamiliar[gaps] = new | familiar.lack_all(found)
+        repeats = examples.split.held[rows]  # of known people, who are scored as those are
+        return Routes(kind * ~repeats, support, unfamiliar & ~repeats)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    ensembles: tuple[Ensemble, ...]
+    """One for each of the router's kinds."""
+    router: Router | None = None
+    """None in format 1, which has the usual ensemble alone."""
+
+    @property
+    def usual(self) -> Ensemble:
+        return self.ensembles[0]
+
+    @property
+    def task(self) -> Task:
+        return self.usual.task
+
+    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
+        if not self.router:
+            return self.usual.predict(tensors, labels, rows)
+        outputs = np.zeros((len(rows), len(self.task.prior)), np.float32)
+        for kind, places in self.router(tensors, labels, rows).parts():
+            outputs[places] = self.ensembles[kind].predict(tensors, labels, rows[places])
+        return outputs
+
+    def columns(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats) -> pd.DataFrame:
+        """What is written for `rows`, whose `outputs` these are, by the suffix that follows `<target>_predicted`."""
+        examples = labels.examples
+        if not self.router:
+            return pd.DataFrame(self.task.columns(scored(tensors, examples, rows, outputs)))
+        routes, parts = self.router(tensors, labels, rows), []
+        for kind, places in routes.parts():
+            people = rows[places]
+            if kind:
+                profile = Profile.of(tensors, people, routes.support[places], outputs[places])
+                theirs = profile.scored(examples.split.group[people])
+            else:
+                theirs = scored(tensors, examples, people, outputs[places])
+            parts.append(pd.DataFrame(self.ensembles[kind].task.columns(theirs)).set_axis(places))
+        written = self.task.against_known(pd.concat(parts).sort_index(), examples.truth[rows], examples.labelled[rows])
+        return written.assign(_unfamiliar=routes.unfamiliar)

@@ -1,0 +1,57 @@
+"""The scores to expect among the people whose value is missing."""
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.evaluation import ForGaps
+from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.evaluation.bins import coverage
+from kithgraph_gcn.evaluation.scorers import scorer_of
+from kithgraph_gcn.problems.values.estimators.ensemble import scored
+from kithgraph_gcn.problems.values.gaps.mixture import Mixture
+from kithgraph_gcn.problems.values.gaps.training import Weighted
+
+_DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no score
+
+
+def for_gaps(
+    mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int, without: Rows
+) -> ForGaps:
+    """Each kind's trial `without` some people, weighted to stand for the real gaps, or with none for the known."""
+    assert mixture.router
+    task, people, parts, columns = mixture.task, sum(each.gaps for each in trials), [], []
+    for kind, (ensemble, (trial, weights, gaps)) in enumerate(zip(mixture.ensembles, trials, strict=True)):
+        if gaps or not (kind or people):
+            examples, rows, profile = trial
+            weights = weights * ~np.isin(rows, without)
+            theirs = (
+                profile.scored(examples.split.group[rows]) if kind else scored(tensors, examples, rows, profile.outputs)
+            )
+            columns.append(pd.DataFrame(ensemble.task.columns(theirs)))
+            parts.append((examples.truth[rows], profile.outputs, trial.common, weights / weights.sum() * max(gaps, 1)))
+    truth, outputs, common, weights = map(np.concatenate, zip(*parts, strict=True))
+    drawn = _in_proportion(weights * common)
+    truth, outputs, written = truth[drawn], outputs[drawn], pd.concat(columns).iloc[drawn]
+    return ForGaps(
+        people=people,
+        metrics=scorer_of(task).score(truth, outputs, written).metrics,
+        log_error=scorer_of(task).log_error(truth, outputs),
+        coverage=coverage(scorer_of(task).errors(truth, outputs, written).covered),
+        width=_width(written),
+        kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
+        unfamiliar=unfamiliar,
+        rare_classes=float(np.average(~common, weights=weights)),
+    )
+
+
+def _width(written: pd.DataFrame) -> float | None:
+    if "_low" in written:
+        return float((written["_high"] - written["_low"]).median())
+    return float(written["_set"].map(len).mean()) if "_set" in written else None
+
+
+def _in_proportion(weights: Doubles) -> Rows:
+    """Each position, as often as its weight says."""
+    ends = np.rint(np.cumsum(weights) / weights.sum() * _DRAWS).astype(np.intp)
+    return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))

@@ -1,0 +1,111 @@
+"""Training for the gaps that the graph has, and calibrating for those that it may get."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kithgraph_core.evaluation import GAP_NAMES
+from kithgraph_core.progress import Progress, Tally
+from kithgraph_gcn.arrays import Doubles, Floats, Rows
+from kithgraph_gcn.data.familiar import Familiar
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.support import Support
+from kithgraph_gcn.data.teams import by_team
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.data.thinning import Graph, Thinning
+from kithgraph_gcn.problems.values.estimators.base import CrossFitted, fit_all
+from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble
+from kithgraph_gcn.problems.values.estimators.trees import Trees
+from kithgraph_gcn.problems.values.gaps.experts import Profile, Trial, calibrated, tempered, tried
+from kithgraph_gcn.problems.values.gaps.gate import Gate
+from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
+from kithgraph_gcn.training.runners import Runners
+
+_THINNED = {"newcomers": (True, False), "bare": (False, True), "bare newcomers": (True, True)}
+"""Whether each kind lacks ties, and properties."""
+_TRIAL, _FIRST_TRIAL = 5000, (200, 1000)  # people, for a kind that the graph has; the least and most for any other
+_ROUNDS, _ROUNDS_UP_TO = 3, 2000  # of thinning everyone anew, as far as that makes no more examples than so many
+_WORTH_TRAINING = 5, 0.03  # people of a kind, and their share of the gaps
+_GAPS = 20_000  # enough to weigh by
+
+
+class Weighted(NamedTuple):
+    """A trial, and how much each of its people counts for the real gaps of its kind."""
+
+    trial: Trial
+    weights: Doubles
+    gaps: int
+
+
+@dataclass(frozen=True)
+class GapTraining:
+    usual: Ensemble
+    estimators: tuple[CrossFitted, ...]
+    """All that the usual blend could choose from."""
+    tensors: GraphTensors
+    labels: VisibleLabels
+    large: bool
+    runner: Runners
+    progress: Progress
+
+    def __call__(self, outputs: Floats) -> tuple[Mixture, list[Weighted]]:
+        """`outputs` are the usual ensemble's, for everyone. Those of the other kinds of gap are replaced."""
+        tensors, labels, examples = self.tensors, self.labels, self.labels.examples
+        support, split = Support.fit(tensors, examples.split.train), examples.split
+        known, gaps = split.sample(split.calibration_rows, _TRIAL), np.flatnonzero(examples.gaps)
+        as_they_are = Trial(
+            examples, known, Profile.of(tensors, known, support(tensors, labels, known), outputs[known])
+        )
+        trials = {"random": (self.usual, as_they_are), **dict(self._first_trials(support, known))}
+
+        gate = Gate.fit(
+            [trial.profile.support for _, trial in trials.values()], support(tensors, labels, split.sample(gaps, _GAPS))
+        )
+        familiar = Familiar.fit(tensors.columns, np.flatnonzero(split.train), as_they_are.profile.support)
+        router = Router(tuple(trials), support, gate, familiar)
+        routes, ensembles, weighted = router(tensors, labels, gaps), [], []
+        for kind, (name, (ensemble, trial)) in enumerate(trials.items()):
+            places = np.flatnonzero(routes.kind == kind)
+            rows = gaps[places]
+            if name in _THINNED and len(rows) >= max(_WORTH_TRAINING[0], _WORTH_TRAINING[1] * len(gaps)):
+                ensemble, trial = self._trained_for(name, rows, support)
+            if kind and len(rows):
+                outputs[rows] = ensemble.predict(tensors, labels, rows)
+            some = places[:: 1 + len(places) // _GAPS]
+            weights = trial.weights(Profile.of(tensors, gaps[some], routes.support[some], outputs[gaps[some]]))
+            ensembles.append(calibrated(ensemble, trial, weights) if kind else ensemble)
+            weighted.append(Weighted(trial, weights, len(rows)))
+        return Mixture(tuple(ensembles), router), weighted
+
+    def _first_trials(self, support: Support, known: Rows) -> Iterator[tuple[str, tuple[Ensemble, Trial]]]:
+        """The usual members have seen every known team, so for teams they are trained again, on folds of whole ones."""
+        tensors, labels, split = self.tensors, self.labels, self.labels.examples.split
+        if teams := by_team(tensors, labels, support, large=self.large):
+            self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
+            learnt_from = replace(teams, examples=replace(teams.examples, split=teams.examples.split.regrouped(split)))
+            fresh = [replace(each, members=()) for each in self.usual.estimators]
+            run = self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
+            twins = fit_all(fresh, split.folds, run)
+            yield "teams", tempered(self.usual, twins, Graph(tensors, teams, known), support)
+        self.progress("Calibrating for newcomers and bare records")
+        part = split.part[known]
+        few = split.sample(known[part <= np.sort(part)[: _FIRST_TRIAL[0]][-1]], _FIRST_TRIAL[1])
+        for name, (ties, properties) in _THINNED.items():
+            if (tensors.adjacency.together.nnz or not ties) and (tensors.columns or not properties):
+                if ties and self.large:  # A thinned graph takes as much memory again.
+                    tensors.release()
+                    labels.release()
+                graphs = Thinning(Graph(tensors, labels, few), ties, properties, gaps=few[:0])
+                yield name, tried(self.usual, self.estimators, graphs, support)
+
+    def _trained_for(self, name: str, gaps: Rows, support: Support) -> tuple[Ensemble, Trial]:
+        """With more trees, grown on known people who were thinned as the real `gaps` are."""
+        self.progress(f"Training for people {GAP_NAMES[name]}")
+        split = self.labels.examples.split
+        rows = np.union1d(*(split.sample(np.flatnonzero(each), _TRIAL) for each in (split.train, split.validation)))
+        rounds = int(np.clip(_ROUNDS_UP_TO // len(rows), 1, _ROUNDS))
+        graphs = Thinning(Graph(self.tensors, self.labels, rows), *_THINNED[name], gaps, rounds)
+        trees = [each.refitted(graphs) for each in self.estimators if isinstance(each, Trees) and each.style != "own"]
+        return tried(self.usual, [*self.estimators, *trees], graphs, support)

@@ -1,0 +1,186 @@
+"""Preparing and training a model of values: who is labelled, what may be read, and which estimators learn it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_core.config import TargetConfig
+from kithgraph_core.errors import DataError
+from kithgraph_core.graph import GraphData
+from kithgraph_core.progress import Tally
+from kithgraph_core.selection import Selection
+from kithgraph_gcn.data import screens
+from kithgraph_gcn.data.budget import plan
+from kithgraph_gcn.data.codes import codes_note
+from kithgraph_gcn.data.evidence import Evidence
+from kithgraph_gcn.data.examples import Examples, Reading, people_of
+from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.position import Position
+from kithgraph_gcn.data.proportions import ProRata
+from kithgraph_gcn.data.repeats import Repeats
+from kithgraph_gcn.data.scales import Scales
+from kithgraph_gcn.data.splits import roles_of
+from kithgraph_gcn.data.strengths import fit_strengths, tie_weights
+from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
+from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.graph.diffusion import steps_needed
+from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
+from kithgraph_gcn.problems.base import Problem
+from kithgraph_gcn.problems.values.directions import choose_directions
+from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble
+from kithgraph_gcn.problems.values.estimators.preset import train_preset
+from kithgraph_gcn.problems.values.fitted import FittedValues
+from kithgraph_gcn.problems.values.gaps.training import GapTraining
+from kithgraph_gcn.problems.values.nominal import are_codes
+from kithgraph_gcn.problems.values.trained import TrainedValues
+from kithgraph_gcn.tasks import MIN_LABELLED, fit_task
+from kithgraph_gcn.tasks.scalars import COUNTS
+from kithgraph_gcn.training.runners import Compute
+
+_LEAST_VISIBLE = 3  # to a member: two to learn from, and one to stop by
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueProblem(Problem):
+    fitted_type = FittedValues
+    reading: Reading
+    examples: Examples
+
+    @classmethod
+    def suits(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> bool:
+        return True
+
+    @classmethod
+    def prepare(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> Self:
+        people = people_of(graph, selection.properties)
+        inputs = Inputs.readable(graph, people, selection, config)
+        reading, examples, reason = _examples(graph, people, inputs.selection, inputs.columns, config)
+        if 0 < (count := examples.split.validation.sum()) < MIN_LABELLED:
+            raise DataError(f"A split needs {MIN_LABELLED} labelled validation people or none, but has {count}.")
+
+        evidence = Evidence.of(examples, selection.target)
+        # No prediction could be written without the property that tells the scales apart.
+        inputs = inputs.screened(people, evidence, needed=(reading.scales.name,) if reading.scales else ())
+        graph, selection, columns, split = inputs.graph, inputs.selection, inputs.columns, examples.split
+        reading, examples = _pro_rated(reading, examples, columns, evidence)
+        budget = plan(graph, selection, columns, int(split.train.sum()), len(examples.task.prior), config.model)
+        if not (config.model.preset == "paper" and split.validation.any()):
+            split = replace(split, folds=budget.folds)
+        if min(split.visible_to(fold).sum() for fold in range(split.folds)) < _LEAST_VISIBLE:
+            raise DataError(
+                f"Too few people have '{selection.target}' to hold some of them out. Label more, or try another seed."
+            )
+        notes = (
+            codes_note(graph, people, selection),
+            *_notes(reading),
+            *screens.notes(graph, selection, columns, evidence),
+        )
+        examples = replace(examples, split=split)
+        ties = sum(len(graph.edges[tie].source) for tie in selection.relations if tie in graph.edges)
+        return cls(
+            inputs=inputs,
+            task=examples.task,
+            task_reason=reason,
+            budget=budget,
+            counts={"people": graph.people_count, "ties": ties, "stray_ties": graph.stray_ties} | examples.counts,
+            notes=tuple(filter(None, notes)),
+            reading=reading,
+            examples=examples,
+        )
+
+    def build_tensors(self, encoded: Encoded) -> GraphTensors:
+        graph, selection, config, examples = self.graph, self.selection, self.config.model, self.examples
+        plain = config.preset == "paper"
+        adjacency = Adjacency.of(graph, edge_types(graph, selection, plain=plain), selection.weight)
+        if strengths := () if plain else tuple(fit_strengths(graph, selection, adjacency, examples)):
+            factors = tie_weights(strengths, graph, selection, adjacency.types)
+            adjacency = Adjacency.of(graph, adjacency.types, selection.weight, factors)
+        if config.direction or plain:
+            adjacency = adjacency.directed([config.direction or "undirected"] * len(adjacency.types))
+        else:
+            adjacency = adjacency.directed(choose_directions(adjacency, encoded.blocks, examples))
+        positional = examples.task.positional and not plain
+        preprocessor = Preprocessor.fit(
+            encoded,
+            adjacency,
+            graph.people_count,
+            steps_needed(adjacency, examples.split.train),
+            sources=self.inputs.sources,
+            strengths=strengths,
+            position=Position.fit(graph, adjacency, large=self.budget.large) if positional else None,
+        )
+        return preprocessor.transform(graph, encoded, adjacency, self.budget.space)
+
+    def train(self, tensors: GraphTensors, compute: Compute) -> TrainedValues:
+        """Searches among the networks, cross-fits the best beside their peers, and blends them for each kind of gap."""
+        labels, tally, config = VisibleLabels.of(self.examples, tensors), Tally(compute.progress), self.config.model
+        with compute.runners(self.budget) as runners:
+            run = runners(tensors, labels, tally)
+            candidates, baselines = train_preset(config, self.budget, tensors, labels, run, tally)
+            usual, outputs = Ensemble.of(candidates, tensors, self.examples, plain=config.preset == "paper")
+            estimators = tuple(each.estimator for each in candidates)
+            for_gaps = GapTraining(usual, estimators, tensors, labels, self.budget.large, runners, compute.progress)
+            mixture, trials = for_gaps(outputs)
+        written = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
+        fitted, split = FittedValues(tensors.preprocessor, self.reading, mixture), self.examples.split
+        return TrainedValues(self, fitted, tensors, split, labels, outputs, written, candidates + baselines, trials)
+
+
+def _examples(
+    graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], config: TargetConfig
+) -> tuple[Reading, Examples, str]:
+    """How people are read as examples; the examples; and why the task is what it is."""
+    name, reading = selection.target, Reading(config)
+    values = people[name].reset_index(drop=True)[roles_of(people, selection)["train"]]
+    task, reason = fit_task(values, name, config, of_nodes=bool(selection.link))
+    examples = reading.examples(people, selection, task, folds=1)
+    if reason == COUNTS and are_codes(graph, columns.values(), examples):
+        task = fit_task(values, name, config.changed(task="classification"))[0]
+        examples = reading.examples(people, selection, task, folds=1)
+        reason = "the whole numbers are shared as codes are"
+
+    rows = np.flatnonzero(examples.split.train)
+    outcome = np.full(len(people), -1)
+    outcome[rows] = pd.factorize(task.outcome(examples.truth[rows]))[0]
+    compared = [outcome, *(column.codes for column in columns.values())]
+    repeats = Repeats.find(examples.split.order, compared, examples.split.train)
+    scales = None if task.categorical else Scales.find(people, columns.values(), rows, examples.truth[rows])
+    if not (repeats or scales):
+        return reading, examples, reason
+    reading = Reading(config, repeats, scales)
+    examples = reading.examples(people, selection, task, folds=1)
+    if scales:
+        rescaled = pd.Series(examples.truth[rows])
+        refitted = fit_task(rescaled, name, config.changed(task=task.name, absent=None))[0]
+        examples = replace(examples, task=replace(refitted, spelling=task.spelling))
+    return reading, examples, reason
+
+
+def _pro_rated(
+    reading: Reading, examples: Examples, columns: dict[str, Column], evidence: Evidence
+) -> tuple[Reading, Examples]:
+    """Where an amount is in proportion to one of the inputs, such as paid hours, it is learnt pro rata."""
+    found = None if evidence.classes else ProRata.find(columns.values(), evidence.rows, evidence.truth, evidence.target)
+    task = examples.task.pro_rated(evidence.truth, found.shares(columns, evidence.rows)) if found else None
+    if not task:
+        return reading, examples
+    return replace(reading, pro_rata=found), replace(examples, task=task).pro_rated(found, columns)
+
+
+def _notes(reading: Reading) -> Iterator[str]:
+    if reading.repeats:
+        yield (
+            f"Records that repeat another person's: {len(reading.repeats.later):,}. "
+            "Repeats share a fold, and do not read each other's value."
+        )
+    if reading.pro_rata:
+        yield f"The amounts are in proportion to '{reading.pro_rata.name}', so they are predicted pro rata."
+    if reading.scales:
+        yield (
+            f"The amounts are on several scales, which '{reading.scales.name}' tells apart. Each person is predicted "
+            "on their own scale, and the errors are given on that of the largest group."
+        )

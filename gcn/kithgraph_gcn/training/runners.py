@@ -1,0 +1,189 @@
+"""Where members are trained on one machine: in this process, and in helpers on the other cores."""
+
+import pickle
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple, Protocol
+
+from kithgraph_core.progress import Progress, Tally, silent
+from kithgraph_gcn import helper
+from kithgraph_gcn.data.budget import Budget
+from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.tensors import GraphTensors
+from kithgraph_gcn.helper import Helper, HelperError
+from kithgraph_gcn.threads import one_thread
+
+_WORTH_AN_IMPORT = 3.0  # seconds of waiting work, of which half is about what loading a library takes
+
+
+class Work(Protocol):
+    """One model to train. It depends on nothing but the tensors and the labels, so it may run anywhere."""
+
+    @property
+    def library(self) -> str:
+        """What a process must load to do it: `torch` or `sklearn`."""
+
+    def __call__(self, tensors: GraphTensors, labels: VisibleLabels) -> Any: ...
+
+
+Runner = Callable[[Sequence[Work]], Iterable[Any]]
+"""Gives the results in order. It may go on working until they are asked for."""
+Runners = Callable[[GraphTensors, VisibleLabels, Tally], Runner]
+
+
+def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = None) -> Runner:
+    """The `Runner` that stays in this process, with all of its threads."""
+
+    def run(job: Work) -> Any:
+        member = job(tensors, labels)
+        if tally:
+            tally()
+        return member
+
+    return lambda jobs: list(map(run, jobs))
+
+
+@contextmanager
+def on_this_machine(budget: Budget) -> Iterator[Runners]:
+    """Where the budget allows helpers, each member has one thread, so it is the same whoever trains it."""
+    if not budget.one_thread:
+        helper.dismiss()
+        yield in_turn
+        return
+    with ExitStack() as stack:
+        helpers = [helper.waiting.pop() for _ in helper.waiting[:]]
+        helpers += [Helper() for _ in range(min(budget.helpers, helper.cores() - 1) - len(helpers))]
+        for each in helpers:
+            stack.callback(each.close)
+        yield stack.enter_context(_Lanes(helpers)).runner
+
+
+class Compute(NamedTuple):
+    """Where a training may send its work, and whom it tells how far it has come."""
+
+    progress: Progress = silent
+    runners: Callable[[Budget], AbstractContextManager[Runners]] = on_this_machine
+
+    def alone(self) -> Progress:
+        """Ends any waiting helpers, for a training that stays in this process, and gives its `progress`."""
+        helper.dismiss()
+        return self.progress
+
+
+@dataclass
+class _Inputs:
+    tensors: GraphTensors
+    labels: VisibleLabels
+    tally: Tally
+
+    @cached_property
+    def pickled(self) -> bytes:
+        self.tensors.release()
+        self.labels.release()
+        return pickle.dumps((self.tensors, self.labels), pickle.HIGHEST_PROTOCOL)
+
+
+@dataclass(eq=False)
+class _Order:
+    job: Work
+    inputs: _Inputs
+    member: Future[Any] = field(default_factory=Future)
+
+    @property
+    def library(self) -> str:
+        return self.job.library
+
+
+class _Lanes:
+    """One queue. Helpers start with the networks and this process with the trees, so that each loads one library.
+
+    A thread feeds each helper. The caller's own thread trains while it waits for a result.
+    """
+
+    def __init__(self, helpers: list[Helper]) -> None:
+        self._queue: list[_Order] = []
+        self._seconds: dict[str, list[float]] = defaultdict(list)
+        self._changed, self._open, self._helpers = threading.Condition(), True, len(helpers)
+        for each in helpers:
+            threading.Thread(target=self._feed, args=[each], daemon=True).start()
+
+    def __enter__(self) -> "_Lanes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._open = False
+            self._changed.notify_all()
+
+    def runner(self, tensors: GraphTensors, labels: VisibleLabels, tally: Tally) -> Runner:
+        inputs = _Inputs(tensors, labels, tally)
+        if self._helpers:
+            _ = inputs.pickled  # Now, before a job here changes their caches.
+
+        def run(jobs: Sequence[Work]) -> Iterator[Any]:
+            orders = [_Order(job, inputs) for job in jobs]
+            with self._changed:
+                self._queue += orders
+                self._changed.notify_all()
+            return map(self._member, orders)
+
+        return run
+
+    def _member(self, wanted: _Order) -> Any:
+        while True:
+            with self._changed:
+                loaded = ["sklearn", *(["torch"] if "torch" in sys.modules or not self._helpers else [])]
+                if wanted.member.done():
+                    return wanted.member.result()
+                if not (order := self._take(loaded)):
+                    self._changed.wait()
+                    continue
+            with one_thread(order.library):
+                started = time.perf_counter()
+                member = order.job(order.inputs.tensors, order.inputs.labels)
+            self._finish(order, member, started)
+
+    def _feed(self, helper: Helper) -> None:
+        loaded, sent = ["torch"], None
+        while True:
+            with self._changed:
+                while self._open and not (order := self._take(loaded)):
+                    self._changed.wait()
+                if not (self._open and order):
+                    return
+            started, inputs = time.perf_counter(), None if order.inputs is sent else order.inputs.pickled
+            try:
+                member = helper(order.job, inputs)
+            except HelperError:
+                with self._changed:
+                    self._queue.insert(0, order)
+                    self._helpers -= 1
+                    self._changed.notify_all()
+                return
+            self._finish(order, member, None if inputs else started)  # The first waited for the imports.
+            loaded, sent = [*dict.fromkeys([*loaded, order.library])], order.inputs
+
+    def _take(self, loaded: list[str]) -> _Order | None:
+        """The first order that needs a library of `loaded`; or any, if those that wait are worth loading theirs."""
+        suited = [order for library in loaded for order in self._queue if order.library == library]
+        if not suited and sum(fmean(self._seconds[it.library] or [0]) for it in self._queue) < _WORTH_AN_IMPORT:
+            return None
+        order = (suited or self._queue)[0]
+        self._queue.remove(order)
+        return order
+
+    def _finish(self, order: _Order, member: Any, started: float | None) -> None:
+        with self._changed:
+            if started:
+                self._seconds[order.library].append(time.perf_counter() - started)
+            order.member.set_result(member)
+            self._changed.notify_all()
+            order.inputs.tally()
