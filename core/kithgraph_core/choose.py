@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from kithgraph_core.choose_forecast import question_of, with_dates
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, require
+from kithgraph_core.findings import AUDITED, EXCLUDED, Finding, LeftOut
 from kithgraph_core.matching import spelled
-from kithgraph_core.name_screens import detail_reason, property_reason, relation_reason
+from kithgraph_core.name_screens import property_reason, relation_reason
 from kithgraph_core.naming import is_output
-from kithgraph_core.selection import Detail, LeftOut, Link, Relation, Selection, Values, within_reach
+from kithgraph_core.selection import Detail, Link, Relation, Selection, Values, within_reach
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Surroundings:
     """What a graph offers beside people's properties and the kinds of tie."""
 
     details: Collection[Detail] = ()
-    costly: Mapping[Detail | Relation, str] = field(default_factory=dict)
+    costly: Mapping[Detail | Relation, Finding] = field(default_factory=dict)
     """What is too much to read unasked, and why."""
     naming: Callable[[str], str] = lambda label: "name"
     """The property that tells the nodes of a context label apart."""
@@ -103,11 +104,11 @@ def _link(
 
 def _properties_left_out(selection: Selection, config: TargetConfig) -> Iterator[LeftOut]:
     for name in selection.audit:
-        yield LeftOut(kind="property", name=name, reason="audited, so never an input")
+        yield AUDITED.about("property", name)
     for name in selection.features:
         screened = None if name in selection.named else property_reason(name)
-        if reason := "excluded" if name in config.exclude else screened:
-            yield LeftOut(kind="property", name=name, reason=reason)
+        if found := EXCLUDED if name in config.exclude else screened:
+            yield found.about("property", name)
 
 
 def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundings) -> Iterator[LeftOut]:
@@ -121,18 +122,17 @@ def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundi
         # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
         screened = None if relation_reason(names & named) else relation_reason(names)
         costly = None if tie.is_named(labels, named) else around.costly.get(tie)
-        if reason := "excluded" if names & {*config.exclude} else screened or costly:
-            yield LeftOut(kind="relationship", name=str(tie), reason=reason)
+        if found := EXCLUDED if names & {*config.exclude} else screened or costly:
+            yield found.about("relationship", tie)
 
 
 def _details_left_out(selection: Selection, config: TargetConfig, around: Surroundings) -> Iterator[LeftOut]:
     """A bare name that is excluded or audited is so on every node and tie."""
     for each in selection.details:
-        screened = detail_reason(each.name, selection.target) or around.costly.get(each)
-        reason = None if str(each) in selection.named else screened
-        reason = "audited, so never an input" if each.name in selection.audit else reason
-        if reason := "excluded" if {str(each), each.name} & {*config.exclude} else reason:
-            yield LeftOut(kind="property", name=str(each), reason=reason)
+        screened = None if str(each) in selection.named else property_reason(each.name) or around.costly.get(each)
+        screened = AUDITED if each.name in selection.audit else screened
+        if found := EXCLUDED if {str(each), each.name} & {*config.exclude} else screened:
+            yield found.about("property", each)
 
 
 def _check_names(

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 
+from kithgraph_core.findings import BOOKKEEPING, IDENTIFIER, PREDICTION, PROTECTED, Finding
 from kithgraph_core.naming import is_output
-from kithgraph_core.selection import GIVEAWAY, IDENTIFIER
 
 _PROTECTED = re.compile(
     r"\b(genders?|sex|sexes|male|female|woman|women|transgender|nonbinary|pronouns?|salutation|honorific"
     r"|races?|racial|ethnic\w*|hispanic|latin[oax]|indigenous|caste|skin colou?r|minority|bame"
     r"|religio\w*|faith|creed|church|mosque|synagogue|denomination|worships?"
     r"|sexual\w*|lgbt\w*|disab(led|ility|ilities)|handicap\w*|pregnan\w*|maternity|marital|married|civil status"
-    r"|paternity|parental leave|fmla|dependants|dependents|visa|eeo|anrede|civilit[eé]"
+    r"|paternity|parental leave|fmla|dependants|dependents|visa|anrede|civilit[eé]"
     r"|nationality|national origin|citizen\w*|veteran|politic\w*|trade union|union member\w*"
+    r"|eeo(?! (1 )?(job|cat|class|code|occ|func))"  # An EEO job category is a family of jobs.
     r"|genetic|diagnos[ie]s|(health|medical) (condition|status|history)s?"
     r"|birth\w*|dob|born|geschlecht|sexe|sexo|g[eé]nero)\b|性别|性別|民族|宗教"
 )
@@ -24,7 +25,6 @@ _IDENTIFIER = re.compile(
     r"|mobile( number| no)?|social security( number)?|(home|street) address"
 )
 _KEY = re.compile(rf"({_WHO}) ?(id|no|nr|num|number|code)|(node|vertex) ?id|[eup]id|uuid|guid|personalnummer|matricule")
-_SUMMARY = {"mean", "average", "avg", "median", "total", "sum", "rate", "share", "ratio", "percent", "pct", "typical"}
 _BOOKKEEPING = ("fold", "split")
 
 
@@ -34,17 +34,17 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
-def property_reason(name: str) -> str | None:
+def property_reason(name: str) -> Finding | None:
     """Why a property called `name` is no feature by default, if it is not."""
     words = words_of(name)
     if is_output(name):
-        return "a prediction"
+        return PREDICTION
     if _PROTECTED.search(words):
-        return "named for a protected trait"
+        return PROTECTED
     if _IDENTIFIER.fullmatch(words):
         return IDENTIFIER
     if words in _BOOKKEEPING:
-        return "bookkeeping for training"
+        return BOOKKEEPING
     return None
 
 
@@ -53,18 +53,10 @@ def names_a_key(name: str) -> bool:
     return bool(_KEY.fullmatch(words_of(name)))
 
 
-def detail_reason(name: str, target: str) -> str | None:
-    """The same, for a property of context nodes or ties. A team's `mean_salary` is made from its members' `salary`."""
-    words, own = {*words_of(name).split()}, {*words_of(target).split()}
-    if own and own < words and (words - own) & _SUMMARY and not is_output(name):
-        return f"{GIVEAWAY}: it is named as a summary of the target"
-    return property_reason(name)
-
-
-def relation_reason(names: Iterable[str]) -> str | None:
+def relation_reason(names: Iterable[str]) -> Finding | None:
     """Why ties whose type and context label are `names` are not read by default, if they are not."""
     if any(_PROTECTED.search(words_of(name)) for name in names):
-        return "named for a protected trait"
+        return PROTECTED
     return None
 
 

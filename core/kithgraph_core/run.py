@@ -8,8 +8,9 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.findings import LeftOut
 from kithgraph_core.forecast import Outlook
-from kithgraph_core.selection import LeftOut, Selection
+from kithgraph_core.selection import Selection
 
 RUN_FORMAT = 1
 RUN_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"

@@ -5,10 +5,9 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
+from kithgraph_core.findings import LASTING, LeftOut
 from kithgraph_core.forecast import Question
 
-IDENTIFIER, GIVEAWAY, PROXY = "an identifier", "gives the target away", "a trait under another name"
-"""How those reasons for leaving something out begin."""
 CONTEXT_HOPS = 3
 """How far from people context is read: as far as the deepest network reaches, as from a team to its division's firm."""
 _INPUTS = ("features", "relations", "details", "people_dates", "dates")
@@ -86,14 +85,6 @@ class Link(BaseModel, frozen=True):
     """The property that tells those nodes apart. The people's frames list its values, under the target's name."""
     single: Literal["out", "in", "undirected"] | None = None
     """Among people, the direction in which training found that each has one such tie, if there is one."""
-
-
-class LeftOut(BaseModel, frozen=True):
-    """`name` is a property's name, `str(detail)` or `str(relation)`. `reason` holds no one's value."""
-
-    kind: Literal["property", "relationship"]
-    name: str
-    reason: str
 
 
 class Values(BaseModel, frozen=True):
@@ -189,4 +180,4 @@ class Selection(BaseModel, frozen=True):
 
     def without_lasting(self, dropped: Iterable[LeftOut]) -> Self:
         """Less those of `dropped` that no mending would bring back. The others are watched, so that it is noticed."""
-        return self.without(item for item in dropped if item.reason.startswith((IDENTIFIER, GIVEAWAY, PROXY)))
+        return self.without(item for item in dropped if item.code in LASTING)

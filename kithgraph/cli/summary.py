@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from kithgraph.cli.console import aside, say
 from kithgraph.cli.outlook import show_outlook
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.findings import PREDICTION
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 
@@ -120,7 +121,7 @@ def _show_inputs(record: RunRecord, evaluation: Evaluation) -> None:
         say(f"About those with {' and '.join(f'{it.name} = {_either(it.values)}' for it in selection.where)}.")
     say(f"Made from: {', '.join(facts.inputs(record)) or 'nothing but the known values'}.")
     for item in selection.left_out:
-        if item.reason != "a prediction":
+        if item.code != PREDICTION.code:
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
 
 

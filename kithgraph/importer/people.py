@@ -17,10 +17,10 @@ from kithgraph.importer.roster import give_keys, has_made_keys
 from kithgraph.importer.table import Table, knowing
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError, DataError, near_miss
+from kithgraph_core.findings import IDENTIFIER
 from kithgraph_core.name_screens import names_a_key, property_reason
 from kithgraph_core.naming import USUAL_KEY, USUAL_LABEL
 from kithgraph_core.person_names import naming_properties
-from kithgraph_core.selection import IDENTIFIER
 
 
 class People(NamedTuple):

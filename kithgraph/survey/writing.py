@@ -4,6 +4,7 @@ import tomlkit
 from tomlkit.items import Array, Table
 
 from kithgraph.survey.finding import Survey, Target
+from kithgraph_core.findings import PREDICTION
 
 
 def config_text(survey: Survey) -> str:
@@ -40,7 +41,7 @@ def _target(survey: Survey, target: Target) -> Table:
     )
     table["relationships"] = _listed({tie.spelled(selection.labels): str(tie) for tie in selection.relations})
     for item in selection.left_out:
-        if item.reason != "a prediction":
+        if item.code != PREDICTION.code:
             table.add(tomlkit.comment(_line(f"Left out {item.name}: {item.reason.rstrip('.')}.")))
     return table
 

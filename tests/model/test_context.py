@@ -11,7 +11,7 @@ from kithgraph.frames import graph_of, surroundings
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
-from kithgraph_core.selection import GIVEAWAY, IDENTIFIER
+from kithgraph_core.findings import IDENTIFIER, LEAKAGE
 from kithgraph_gcn import pipeline
 from tests.model.graphs import headline, quick, reasons
 
@@ -76,7 +76,7 @@ def test_a_teams_figure_that_is_made_from_its_members_pay_is_left_out(summary, u
     people, ties, teams, pay = in_teams()
     teams["kennzahl"] = (pay.groupby(ties.target).agg(summary) / unit).round(1)
     selection = screened(people, ties, {"Team": teams})
-    assert reasons(selection)["Team.kennzahl"].startswith(GIVEAWAY)
+    assert reasons(selection)["Team.kennzahl"].startswith(LEAKAGE.message)
     assert "Team.budget" in selection.inputs
     assert "Team.kennzahl" in screened(people, ties, {"Team": teams}, include=["Team.kennzahl"]).inputs
 
@@ -86,7 +86,7 @@ def test_so_is_a_divisions_figure_and_a_teams_rate_of_leaving():
     part_of = {"source": teams.id, "target": teams.id // 2, "source_label": "Team", "target_label": "Division"}
     divisions = pd.DataFrame({"id": range(20), "x": pay.groupby(ties.target // 2).mean()})
     onward = pd.concat([ties, pd.DataFrame(part_of | {"type": "PART_OF"})])
-    assert reasons(screened(people, onward, {"Division": divisions}))["Division.x"].startswith(GIVEAWAY)
+    assert reasons(screened(people, onward, {"Division": divisions}))["Division.x"].startswith(LEAKAGE.message)
 
     left = pay < pay.median()
     people = people.drop(columns="pay").assign(left=left.astype(object).mask(people.pay.isna()))
@@ -115,7 +115,7 @@ def test_names_and_protected_traits_are_left_out_there_too():
     teams = teams.assign(name=[f"Team {n}" for n in teams.id], religion=np.resize(["a", "b"], len(teams)))
     found = reasons(screened(people, ties.assign(gender=np.resize(["x", "y"], len(ties))), {"Team": teams}))
     assert found.keys() == {"Team.name", "Team.religion", "IN.gender"}
-    assert found["Team.name"] == IDENTIFIER
+    assert found["Team.name"] == IDENTIFIER.message
 
 
 @pytest.mark.parametrize("told_by", ["repeats", "hours"])

@@ -18,7 +18,7 @@ from kithgraph_gcn.problems.links.fitted import holdout_of
 from kithgraph_gcn.problems.links.holdout import FOLDS
 from kithgraph_gcn.problems.links.sparse import largest, padded
 from kithgraph_gcn.problems.links.target import Target
-from tests.model.graphs import headline, reasons, teams
+from tests.model.graphs import headline, prepared, reasons, teams
 
 
 def fit(people, ties, target="KNOWS", **settings):
@@ -134,3 +134,13 @@ def test_the_largest_of_each_row_are_those_of_a_dense_sort(seed, most):
     order = np.argsort(-dense, axis=1)[:, :most]
     expected = np.where(np.take_along_axis(dense, order, 1) > 0, order, -1)
     np.testing.assert_array_equal(padded(largest(matrix, most), most), expected)
+
+
+@pytest.mark.parametrize("covered", [1, 0.6])
+def test_finer_types_that_repeat_the_target_are_left_out(covered):
+    people, ties = circles(100)
+    finer = ties.sample(frac=covered, random_state=0)
+    finer = finer.assign(type=np.resize(["FAMILY", "PHONED", "LIVES_WITH", "MET"], len(finer)))
+    others = ties.assign(target=(ties.target + ties.index % 2 * 31) % 100, type="WORKS_WITH")
+    selection = prepared((people, pd.concat([ties.assign(type="KNOWS"), finer, others])), "KNOWS").selection
+    assert {tie.type for tie in selection.relations} == {"KNOWS", "WORKS_WITH"}

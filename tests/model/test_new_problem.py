@@ -18,7 +18,6 @@ from kithgraph_flows.report import as_html
 from kithgraph_gcn import pipeline
 from kithgraph_gcn.data.budget import plan
 from kithgraph_gcn.data.examples import people_of
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.splits import folds_of_all
 from kithgraph_gcn.data.tensors import Preprocessor
 from kithgraph_gcn.evaluation.held_out import Errors, HeldOut
@@ -27,6 +26,7 @@ from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.problems.base import Fitted, Problem, Scoring, Trained, by_label
 from kithgraph_gcn.problems.stored import PREPROCESSOR
 from kithgraph_gcn.records import record
+from kithgraph_gcn.screens.inputs import Inputs
 from tests.model.graphs import teams
 
 

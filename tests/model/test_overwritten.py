@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kithgraph_core.selection import GIVEAWAY
+from kithgraph_core.findings import LEAKAGE
 from tests.model.graphs import reasons
 from tests.model.rosters import END, QUIET, as_exported, chat, dataset, days, roster
 
@@ -32,7 +32,7 @@ def test_what_leaving_changed_is_left_out_whatever_its_name(change):
     people = people.assign(x=CHANGED[change](people, people.exit_date.notna()))
     found = reasons(dataset(people, ties).selection)
     assert found.keys() == {"x"}
-    assert found["x"].startswith(GIVEAWAY)
+    assert found["x"].startswith(LEAKAGE.message)
 
 
 def test_so_is_a_status_that_was_set_after_the_day_and_include_brings_it_back():

@@ -24,12 +24,12 @@ def staff():
     "name", ["gender", "Sex", "ethnicGroup", "RELIGION", "date_of_birth", "maritalStatus", "is_disabled", "性别"]
 )
 def test_protected_traits_are_known_by_name(name):
-    assert property_reason(name) == "named for a protected trait"
+    assert property_reason(name).code == "protected"
 
 
 @pytest.mark.parametrize("name", ["name", "firstName", "E-Mail", "work_email", "Employee No", "salary_predicted_low"])
 def test_identifiers_and_our_output_are_known_by_name(name):
-    assert property_reason(name) in ("an identifier", "a prediction")
+    assert property_reason(name).code in ("identifier", "prediction")
 
 
 @pytest.mark.parametrize("name", ["essex_office", "trace_count", "department_name", "emails_sent", "level", "manager"])
@@ -53,7 +53,7 @@ def test_what_gives_an_amount_away_goes_and_a_strong_predictor_stays(staff):
     people["monthly"] = (truth.salary / 12).round(2)
     people["take_home"] = (truth.salary**0.9).round(-1)
     people["salary_band"] = pd.qcut(truth.salary, 5, labels=list("ABCDE")).astype(str)
-    people["level"] = pd.qcut(truth.salary, 10, labels=False)
+    people["level"] = pd.qcut(truth.salary * rng.lognormal(0, 0.08, 300), 10, labels=False)
     people["bonus"] = pd.Series(rng.random(300)).where(people.salary.notna())
     selection = prepared((people, ties), "salary", exclude=["team"]).selection
     found = reasons(selection)
@@ -64,8 +64,8 @@ def test_what_gives_an_amount_away_goes_and_a_strong_predictor_stays(staff):
 
 
 def test_what_gives_a_class_away_goes(staff):
-    people, ties, truth, _ = staff
-    people["churned"] = truth.skill < -1
+    people, ties, truth, rng = staff
+    people["churned"] = truth.skill + rng.normal(0, 0.5, 300) < -1
     people["exit_date"] = pd.Series(dt.date(2025, 3, 1), people.index).where(people.churned)
     people["status"] = np.where(people.churned, np.where(people.id % 2, "resigned", "dismissed"), "active")
     people["budget"] = truth.team.map({f"team {n}": 100 + 7 * n for n in range(4)})

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from kithgraph_core.choose import Surroundings
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.findings import COSTLY, IDENTIFIER, Finding
 from kithgraph_core.name_screens import property_reason
-from kithgraph_core.selection import IDENTIFIER, Detail, Relation
+from kithgraph_core.selection import Detail, Relation
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import node_count
 from kithgraph_cypher.query import query
@@ -30,13 +31,14 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
         for name, length in _tie_lengths(db, label, kind, count).items():
             detail = Detail("tie", kind, name)
             lengths[detail] = max(length, lengths.get(detail, 0))
-    costly: dict[Detail | Relation, str] = {
-        each: "too long to read unasked"
+    costly: dict[Detail | Relation, Finding] = {
+        each: Finding(COSTLY, "too long to read unasked")
         for each, length in lengths.items()
         if length > (_LONG_ON_NODES if each.of == "node" else _LONG_ON_TIES)
     }
     most = max(_FEW_TIES, _ONWARD_TIES_A_PERSON * sum(node_count(db, label) for label in labels))
-    costly |= {tie: "too many to read unasked" for tie in relations if tie.is_onward(labels) and counts[tie[:2]] > most}
+    too_many = Finding(COSTLY, "too many to read unasked")
+    costly |= {tie: too_many for tie in relations if tie.is_onward(labels) and counts[tie[:2]] > most}
 
     def naming(label: str) -> str:
         return _naming(db, label, target, [each.name for each in lengths if each[:2] == ("node", label)])

@@ -19,6 +19,7 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Task, Truth
 
 LABEL_COLUMN = ":label"
+ENOUGH, A_FEW = 10, 5  # people, below which a share, or a class's, is chance
 
 
 def people_of(graph: GraphData, names: tuple[str, ...]) -> pd.DataFrame:

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from kithgraph_gcn.arrays import Floats, Mask, Rows
-from kithgraph_gcn.data.evidence import ENOUGH
-from kithgraph_gcn.data.examples import Examples
+from kithgraph_gcn.data.examples import ENOUGH, Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.splits import team_folds
 from kithgraph_gcn.data.support import KNOWN, Support

@@ -14,20 +14,19 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from kithgraph_core.diagnostics import SMALLEST_BIN, AdjustedGap
+from kithgraph_core.findings import LEAKAGE, PROXY
 from kithgraph_gcn.arrays import Doubles, Rows
-from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import Examples, people_of
-from kithgraph_gcn.data.giveaways import gives_away
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.proportions import follows_from_target
-from kithgraph_gcn.data.proxies import proxy_reason
-from kithgraph_gcn.data.ratios import made_from_target
-from kithgraph_gcn.data.screens import audited_columns
 from kithgraph_gcn.data.teams import communities, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.scorers import scorer_of
 from kithgraph_gcn.evaluation.scorers.base import Level
-from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.evidence import Evidence
+from kithgraph_gcn.screens.inputs import Inputs
+from kithgraph_gcn.screens.registry import findings
+from kithgraph_gcn.screens.traits import audited_columns
 
 TEAMS = "the teams that the ties show"
 _PEOPLE = 50_000  # past which the interval is a fraction of a point
@@ -56,9 +55,15 @@ class Adjustment:
             return None
         compared = ~np.isnan(level.values)
         rows, level = rows[compared], level._replace(values=level.values[compared])
-        audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
-        names = [name for name, column in tensors.columns.items() if not proxy_reason(column, audited)]
-        derived = [name for name in names if _is_derived(tensors.columns[name], inputs, examples, rows)]
+        found = _asked_for(inputs, examples)
+        names = [name for name in tensors.columns if found.get(name) != PROXY.code]
+        columns, amounts = inputs.columns.values(), np.asarray(examples.task.amounts(examples.truth[rows]))
+        derived = [
+            name
+            for name in names
+            if found.get(name) == LEAKAGE.code
+            or follows_from_target(tensors.columns[name], columns, rows, amounts, selection.target)
+        ]
         names = [name for name in names if name not in derived]
         blocks = [csr_array(tensors.x[rows, tensors.spans[name]]) for name in names]
         teams = [*tie_groups(tensors.adjacency), *communities(tensors.adjacency, large=True)]
@@ -105,14 +110,14 @@ class Adjustment:
         )
 
 
-def _is_derived(column: Column, inputs: Inputs, examples: Examples, rows: Rows) -> bool:
-    """An input that gives the target away is derived from it too. It is here only if the user has asked for it."""
-    target, columns = inputs.selection.target, [*inputs.columns.values()]
-    if column.name in inputs.selection.named:
-        evidence = Evidence.of(examples, target)
-        if gives_away(column, evidence) or made_from_target(columns, evidence, among=[column.name]):
-            return True
-    return follows_from_target(column, columns, rows, np.asarray(examples.task.amounts(examples.truth[rows])), target)
+def _asked_for(inputs: Inputs, examples: Examples) -> dict[str, str]:
+    """Gives the code under which the screens would leave out each column, had the user not asked for it."""
+    selection, details = inputs.selection, {each.name: str(each.detail) for each in inputs.sources}
+    audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
+    probes = [Probe("property", name, column) for name, column in inputs.columns.items()]
+    others = [name for name in inputs.columns if details.get(name, name) not in selection.named]
+    found = findings(probes, Context(Evidence.of(examples, selection.target), audited, ()), others)
+    return {name: each.code for name, each in found.items()}
 
 
 def _flags(groups: Rows) -> csr_array:

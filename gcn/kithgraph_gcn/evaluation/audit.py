@@ -10,7 +10,6 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.groups import NOT_RECORDED, POOLED
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.examples import people_of
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.splits import Split
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.adjusted import Adjustment
@@ -19,6 +18,7 @@ from kithgraph_gcn.features.columns import as_text, folded, read_column
 from kithgraph_gcn.features.kinds import SCALAR
 from kithgraph_gcn.forest import bagged
 from kithgraph_gcn.graph.kernel import times
+from kithgraph_gcn.screens.inputs import Inputs
 
 SMALLEST_GROUP = 20  # a smaller one's interval is too wide to show a gap
 _FALSE_ALARMS = 0.04

@@ -15,8 +15,8 @@ import pandas as pd
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_gcn.arrays import Doubles, Mask
 from kithgraph_gcn.data.examples import people_of, without_codes
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.features.columns import Column, read_column
+from kithgraph_gcn.screens.inputs import Inputs
 
 _FAR = 2.5  # times past the end of what is usual: no raise goes so far, and a lost or added zero goes further
 _NARROW = 8  # times, from one end of what is usual to the other. Where amounts span more, a zero does not show

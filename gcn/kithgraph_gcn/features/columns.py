@@ -90,6 +90,11 @@ class Column:
         return self.texts
 
     @property
+    def is_single(self) -> bool:
+        """Whether each person has at most one value, as they have not in a list or a vector."""
+        return self.numbers.ndim == 1 if self.numbers is not None else bool(self.strings.index.is_unique)
+
+    @property
     def is_grouping(self) -> bool:
         """Whether it sorts people into groups, as a team or a level does."""
         return self.kind == "category" or (self.kind in ("number", "boolean") and self.codes.max() < FEW_VALUES)

@@ -26,7 +26,6 @@ from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Doubles
 from kithgraph_gcn.data.budget import Budget
 from kithgraph_gcn.data.examples import people_of
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.splits import Split
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.evaluation.adjusted import Adjustment
@@ -38,6 +37,7 @@ from kithgraph_gcn.evaluation.verdict import Wording, verdict
 from kithgraph_gcn.features import embedding
 from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.records import Codec
+from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.training.runners import Compute
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, pdtr
 
-from kithgraph_core.selection import GIVEAWAY
+from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
-from kithgraph_gcn.data.evidence import A_FEW, ENOUGH
+from kithgraph_gcn.data.examples import A_FEW, ENOUGH
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.problems.forecasts.history import SideHistory
 from kithgraph_gcn.problems.forecasts.schedule import Schedule
@@ -32,7 +32,7 @@ _SAME_COUNT = 0.95  # the rank correlation with a count of ties up to today
 _DAYS_LOOKED_AT = 8  # each costs a pass over the ties
 _LATER = 0.01  # of the examples, whose date lies after their day: fewer are slips
 
-OVERWRITTEN = f"{GIVEAWAY}: it was changed for those who have gone"
+OVERWRITTEN = LEAKAGE.because("it was changed for those who have gone")
 
 
 @dataclass(frozen=True)
@@ -55,32 +55,32 @@ class Overwritten:
         since = self.timeline.gone_since[self.gone]
         return self.gone[: max(_RECENT, (since > since.max(initial=0) - self.schedule.window).sum())]
 
-    def by_value(self, column: Column) -> str | None:
+    def by_value(self, column: Column) -> Finding | None:
         return OVERWRITTEN if any(self._marks_leavers(flag, _NOT_ALL) for flag in self._flags(column)) else None
 
-    def by_time(self, column: Column, sides: list[SideHistory]) -> str | None:
+    def by_time(self, column: Column, sides: list[SideHistory]) -> Finding | None:
         """As a last review does, or years of service, or a count of messages."""
         if column.numbers is None or column.numbers.ndim > 1:
             return None
         numbers = column.numbers.astype(np.float64)
         if column.kind == "date" and self._is_set_later(numbers):
-            return f"{GIVEAWAY}: it was set after days that are learnt from, so only today's value is known"
+            return LEAKAGE.because("it was set after days that are learnt from, so only today's value is known")
         if self._tells_when(numbers):
-            return f"{GIVEAWAY}: it kept changing until people went, so it tells when they did"
+            return LEAKAGE.because("it kept changing until people went, so it tells when they did")
         counts = [side.count(side.spans.since < self.timeline.day) for side in sides if side.side.dated]
         ranks = _ranks(numbers)
         if any(_correlation(ranks, _ranks(each)) >= _SAME_COUNT for each in (*counts, sum(counts, 0 * numbers))):
-            return f"{GIVEAWAY}: it counts ties up to today"
+            return LEAKAGE.because("it counts ties up to today")
         return None
 
-    def of_ties(self, side: SideHistory) -> str | None:
+    def of_ties(self, side: SideHistory) -> Finding | None:
         ever = side.count(side.spans.since < self.timeline.day)
         if self._marks_leavers(ever == 0, _NOT_QUITE_ALL) or self._marks_leavers(ever > 0, 0):
-            return f"{GIVEAWAY}: those who have gone have lost these ties, or gained them by going"
+            return LEAKAGE.because("those who have gone have lost these ties, or gained them by going")
         if not side.side.dated and self._tells_when(self._among_earlier(side)):
-            return f"{GIVEAWAY}: these ties are undated, and grow in number for as long as people stay"
+            return LEAKAGE.because("these ties are undated, and grow in number for as long as people stay")
         if self._were_replaced(side):
-            return f"{GIVEAWAY}: these ties were replaced, and those that came before are gone"
+            return LEAKAGE.because("these ties were replaced, and those that came before are gone")
         return None
 
     def _flags(self, column: Column) -> Iterator[Mask]:

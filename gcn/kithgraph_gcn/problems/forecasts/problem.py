@@ -13,7 +13,6 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.codes import codes_note, find_codes
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors
 from kithgraph_gcn.features.columns import read_column
@@ -28,6 +27,7 @@ from kithgraph_gcn.problems.forecasts.snapshots import Snapshots
 from kithgraph_gcn.problems.forecasts.task import Forecast
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 from kithgraph_gcn.problems.forecasts.trained import TrainedForecast
+from kithgraph_gcn.screens.codes import codes_note, find_codes
 from kithgraph_gcn.training.runners import Compute
 
 

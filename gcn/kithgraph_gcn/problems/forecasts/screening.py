@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from kithgraph_core.config import TargetConfig
-from kithgraph_core.selection import GIVEAWAY, LeftOut
-from kithgraph_gcn.data.evidence import Evidence
-from kithgraph_gcn.data.inputs import Inputs
+from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.data.sources import reached_by_routes
-from kithgraph_gcn.data.summaries import is_summary
 from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.history import SideHistory, sides_of
 from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
 from kithgraph_gcn.problems.forecasts.snapshots import known_on
+from kithgraph_gcn.screens.evidence import Evidence
+from kithgraph_gcn.screens.inputs import Inputs
+from kithgraph_gcn.screens.summaries import is_summary
 
 
 def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> Inputs:
@@ -22,7 +22,7 @@ def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> I
     selection, people, labels = timeline.selection, timeline.people, timeline.graph.labels
     sides = [SideHistory.of(side, timeline) for side in sides_of(timeline, calendar)]
     left_out = {
-        tie: LeftOut(kind="relationship", name=str(tie), reason=reason)
+        tie: reason.about("relationship", tie)
         for each in sides
         if not each.side.relations[0].is_named(labels, selection.named) and (reason := screen.of_ties(each))
         for tie in selection.relations
@@ -38,22 +38,16 @@ def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> I
         for name, column in inputs.columns.items()
         if name in selection.features and name not in (start, *selection.named)
     } | dict(_details_left_out(screen, inputs))
-    kept = inputs.selection.without(LeftOut(kind="property", name=it, reason=why) for it, why in reasons.items() if why)
-    sources = tuple(each for each in inputs.sources if each.detail in kept.details)
-    gone = {*filter(reasons.get, reasons), *(each.name for each in inputs.sources if each not in sources)}
-    return replace(
-        inputs,
-        selection=kept.model_copy(update={"missing": tuple(dict.fromkeys(selection.missing + kept.missing))}),
-        columns={name: column for name, column in inputs.columns.items() if name not in gone},
-        sources=sources,
-    )
+    inputs = inputs.after(reasons)
+    missing = tuple(dict.fromkeys(selection.missing + inputs.selection.missing))
+    return replace(inputs, selection=inputs.selection.model_copy(update={"missing": missing}))
 
 
-def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str, str]]:
+def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str, Finding]]:
     timeline, selection = screen.timeline, inputs.selection
     for source in (each for each in inputs.sources if str(each.detail) not in selection.named):
         if source.kind == "date":
-            yield str(source.detail), f"{GIVEAWAY}: it is a date that may have been set later"
+            yield str(source.detail), LEAKAGE.because("it is a date that may have been set later")
         elif source.pooling != "total" and (reason := screen.by_value(inputs.columns[source.name])):
             yield str(source.detail), reason
     # A team's rate of leaving may count all who ever left, or only the last window's or year's.
@@ -64,4 +58,4 @@ def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str
         for reached in reached_by_routes(inputs.graph, selection, detail):
             evidence = (Evidence(selection.target, True, rows, each, rows < 0, each) for each in rates)
             if any(is_summary(reached.values, reached.reach, each) for each in evidence):
-                yield str(detail), f"{GIVEAWAY}: it sums up who has gone"
+                yield str(detail), LEAKAGE.because("it sums up who has gone")

@@ -8,7 +8,6 @@ import numpy as np
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space, chunks
-from kithgraph_gcn.data import screens
 from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.features.columns import Column
@@ -17,6 +16,7 @@ from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
 from kithgraph_gcn.problems.forecasts.history import Side, SideHistory, recency
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
+from kithgraph_gcn.screens.details import embed_model, unusable
 
 _READ_TYPES = 3  # the largest, whose neighbours are averaged: each is as many columns again
 _AT_ONCE = 8192  # people, whose rows are some tens of megabytes
@@ -55,12 +55,12 @@ class Snapshots:
         """For the day of the forecast. What is counted from ties is on a log scale already, so needs no ranks."""
         columns, details = self.columns(self.timeline.complete_until), {it.name: it.detail.name for it in self.sources}
         features = []
-        for name, column in ((name, it) for name, it in columns.items() if not screens.unusable(it)):
+        for name, column in ((name, it) for name, it in columns.items() if not unusable(it)):
             if name in self.properties:
                 model = (
                     None
                     if name in details and column.texts is None
-                    else screens.embed_model(column, details.get(name, name), config)
+                    else embed_model(column, details.get(name, name), config)
                 )
                 features.append(Feature.fit(column, False, model))
             else:

@@ -1,34 +1,31 @@
 """A graph made ready to learn missing ties from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import concerned
-from kithgraph_core.selection import GIVEAWAY, LeftOut, Selection
+from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Mask
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.codes import codes_note
-from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import people_of
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
-from kithgraph_gcn.features.columns import as_text
 from kithgraph_gcn.graph.adjacency import oriented
-from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
+from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.problems.base import Problem
+from kithgraph_gcn.problems.links.copies import copies
 from kithgraph_gcn.problems.links.fitted import FittedLinks, holdout_of
-from kithgraph_gcn.problems.links.sparse import ones
 from kithgraph_gcn.problems.links.target import Target, Way, known_and_gaps
 from kithgraph_gcn.problems.links.task import Link, LinkTask, SingleLink
 from kithgraph_gcn.problems.links.trained import TrainedLinks
+from kithgraph_gcn.screens.codes import codes_note
+from kithgraph_gcn.screens.evidence import Evidence
+from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.tasks.membership import have_several
 from kithgraph_gcn.training.runners import Compute
 
@@ -37,7 +34,6 @@ _MOST_CLASSES, _MOST_CELLS, _LEAST_MEMBERS = 200, 5_000_000, 3
 """Context nodes; those times people; and members to a node. Within these, each node can have weights of its own."""
 _ONE_EACH = 0.9  # of those who have such a tie
 _USUAL, _FAN_IN = 0.3, 2  # of the people, who have one; or else ties to each far end. Sparse ties are not one each
-_TWIN, _TWINS_OWN = 0.9, 0.7  # of the target's ties, that a copy has; and of the copy's, that the target has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,14 +74,11 @@ class LinkProblem(Problem):
             raise DataError(
                 f"Learning missing ties takes at least {LEAST_TIES} of them, but '{name}' has {ties}. Add more."
             )
-        selection = selection.without(_copies(target, people, selection))
-        columns = {
-            each: column for each, column in inputs.columns.items() if each not in people or each in selection.features
-        }
+        inputs = replace(inputs, selection=selection).after(dict(copies(target, people, selection)))
         # Nothing is set against the truth: what the gaps have too is fair, and held-out people lack what the gaps lack.
         known, gaps = np.flatnonzero(counts), about & (counts == 0)
         evidence = Evidence(name, True, known, np.zeros(len(known)), gaps) if single else None
-        inputs = replace(inputs, selection=selection, columns=columns).screened(people, evidence)
+        inputs = inputs.screened(people, evidence)
         graph, selection = inputs.graph, inputs.selection
         reason = "the config says so" if config.task else f"people have {'one' if single else 'several'} of these ties"
         sizes = {"people": len(about), "ties": graph.tie_count, "stray_ties": graph.stray_ties}
@@ -141,41 +134,3 @@ def _one_each(stored: csr_array, about: Mask, *, insist: bool) -> Way | None:
     if fitting:
         return max(fitting, key=fitting.__getitem__)
     return max(shares, key=shares.__getitem__) if insist else None
-
-
-def _copies(target: Target, people: pd.DataFrame, selection: Selection) -> Iterator[LeftOut]:
-    """The same ties under another name: as another type, such as MANAGES, or as a property, such as `manager_id`."""
-    graph, alone, reason = target.graph, target.alone(), f"{GIVEAWAY}: it is the same ties under another name"
-    own, context = alone.undirected[0], selection.link and selection.link.context
-    counts = np.diff(own.indptr)[: len(people)]
-
-    def is_copy(other: csr_array) -> bool:
-        shared = own.multiply(other).nnz
-        return bool(shared >= _TWIN * own.nnz and shared >= _TWINS_OWN * other.nnz)
-
-    for tie in (tie for tie in selection.relations if tie in graph.edges and tie not in target.kind.relations):
-        if (
-            tie.context(graph.labels) != context
-            or tie.is_onward(graph.labels)
-            or tie.is_named(graph.labels, selection.named)
-        ):
-            continue
-        other = Adjacency.of(graph, (EdgeType(tie.type, (tie,), bool(context)),), selection.weight).undirected[0]
-        # Context nodes are not named in other ties, so they are compared by who shares one.
-        if _same_circles(own[: len(counts)], other[: len(counts)]) if context else is_copy(other):
-            yield LeftOut(kind="relationship", name=str(tie), reason=reason)
-    names = pd.Series(target.names(alone)).dropna()
-    nodes = pd.Series(names.index, as_text(names)).groupby(level=0).first()
-    for name in (name for name in selection.features if name not in selection.named):
-        named = as_text(people[name].reset_index(drop=True).explode().dropna()).map(nodes).dropna()
-        if 2 * len(named) >= _TWIN * own.nnz:
-            pairs = csr_array((np.ones(len(named)), (named.index, named.to_numpy(np.intp))), shape=own.shape)
-            if is_copy(oriented(pairs, "undirected")[0]):
-                yield LeftOut(kind="property", name=name, reason=reason)
-
-
-def _same_circles(own: csr_array, other: csr_array) -> bool:
-    """Both are [people, nodes]."""
-    overlaps = own.T @ ones(other)
-    shared = min(overlaps.max(axis=0).sum(), overlaps.max(axis=1).sum())
-    return bool(shared >= _TWIN * own.nnz and shared >= _TWINS_OWN * other.nnz)

@@ -12,12 +12,8 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.progress import Tally
 from kithgraph_core.selection import Selection
-from kithgraph_gcn.data import screens
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.codes import codes_note
-from kithgraph_gcn.data.evidence import Evidence
 from kithgraph_gcn.data.examples import Examples, Reading, people_of
-from kithgraph_gcn.data.inputs import Inputs
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.position import Position
 from kithgraph_gcn.data.proportions import ProRata
@@ -37,6 +33,10 @@ from kithgraph_gcn.problems.values.fitted import FittedValues
 from kithgraph_gcn.problems.values.gaps.training import GapTraining
 from kithgraph_gcn.problems.values.nominal import are_codes
 from kithgraph_gcn.problems.values.trained import TrainedValues
+from kithgraph_gcn.screens.codes import codes_note
+from kithgraph_gcn.screens.evidence import Evidence
+from kithgraph_gcn.screens.inputs import Inputs
+from kithgraph_gcn.screens.ties import lost_ties_notes
 from kithgraph_gcn.tasks import MIN_LABELLED, fit_task
 from kithgraph_gcn.tasks.scalars import COUNTS
 from kithgraph_gcn.training.runners import Compute
@@ -76,8 +76,8 @@ class ValueProblem(Problem):
             )
         notes = (
             codes_note(graph, people, selection),
-            *_notes(reading),
-            *screens.notes(graph, selection, columns, evidence),
+            *_notes(reading, inputs),
+            *lost_ties_notes(graph, selection, evidence),
         )
         examples = replace(examples, split=split)
         ties = sum(len(graph.edges[tie].source) for tie in selection.relations if tie in graph.edges)
@@ -87,7 +87,7 @@ class ValueProblem(Problem):
             task_reason=reason,
             budget=budget,
             counts={"people": graph.people_count, "ties": ties, "stray_ties": graph.stray_ties} | examples.counts,
-            notes=tuple(filter(None, notes)),
+            notes=tuple(filter(None, (*notes, *inputs.warnings))),
             reading=reading,
             examples=examples,
         )
@@ -171,7 +171,10 @@ def _pro_rated(
     return replace(reading, pro_rata=found), replace(examples, task=task).pro_rated(found, columns)
 
 
-def _notes(reading: Reading) -> Iterator[str]:
+def _notes(reading: Reading, inputs: Inputs) -> Iterator[str]:
+    lacking = {name: (~inputs.columns[name].present).sum() for name in inputs.selection.features}
+    if listed := ", ".join(f"{name} {count:,}" for name, count in lacking.items() if count):
+        yield f"People with a gap, which the model reads as information: {listed}."
     if reading.repeats:
         yield (
             f"Records that repeat another person's: {len(reading.repeats.later):,}. "

@@ -7,8 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
-from kithgraph_gcn.data.evidence import ENOUGH
-from kithgraph_gcn.data.examples import Examples
+from kithgraph_gcn.data.examples import ENOUGH, Examples
 from kithgraph_gcn.data.support import BLANK, TIES, Support
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph

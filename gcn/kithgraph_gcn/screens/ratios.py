@@ -1,13 +1,13 @@
 """Properties that are made from the target and something else, as a salary over its band's midpoint is."""
 
-from collections.abc import Collection, Sequence
-
 import numpy as np
 import pandas as pd
 
+from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Rows
-from kithgraph_gcn.data.evidence import ENOUGH, Evidence
-from kithgraph_gcn.features.columns import FEW_VALUES, Column
+from kithgraph_gcn.data.examples import ENOUGH
+from kithgraph_gcn.features.columns import FEW_VALUES
+from kithgraph_gcn.screens.base import Context, Probe
 
 _PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # so that trying them against each other takes under a second
 _ROUNDING, _NEARLY_ALL = 0.01, 0.9  # rounding moves a ratio less; and a few people are exceptions
@@ -16,25 +16,29 @@ _SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # squared correlation within bands; of so 
 _STEPS = 40  # different values: a pay scale may follow years of service exactly, but they are fewer
 
 
-def made_from_target(columns: Sequence[Column], evidence: Evidence, among: Collection[str] | None = None) -> list[str]:
-    """The amounts from which the target follows exactly, within bands or with one other amount.
+def is_worked_out_from_the_target(probe: Probe, context: Context) -> Finding | None:
+    is_found = probe.column.kind == "number" and probe.name in context.once(_made_from_target)
+    return LEAKAGE.because("it is worked out from the target") if is_found else None
+
+
+def _made_from_target(context: Context) -> list[str]:
+    """Finds the amounts from which the target follows exactly, within bands or with one other amount.
 
     An honest predictor leaves some noise. Of two that make the target together, the one with more values goes.
-    Only those `among` some names are tried, if they are given.
     """
-    if evidence.classes:
+    if not (evidence := context.evidence) or evidence.classes:
         return []
+    probes = [each for each in context.kept if each.kind == "property"]
     step = 1 + len(evidence.rows) // _PEOPLE
     rows, truth = evidence.rows[::step], evidence.truth[::step]
-    groupings = [each.codes[rows] + 1 for each in columns if each.is_grouping][:_GROUPINGS]
-    numbers = {each.name: np.asarray(each.numbers)[rows] for each in columns if each.kind == "number"}
-    variety = {name: pd.Series(values).nunique() for name, values in numbers.items()}
-    names = sorted(numbers, key=lambda name: -variety[name])[:_AMOUNTS]
+    groupings = [each.column.codes[rows] + 1 for each in probes if each.column.is_grouping][:_GROUPINGS]
+    amounts = [(it.name, np.asarray(it.column.numbers)[rows]) for it in probes if it.column.kind == "number"]
+    amounts = sorted(amounts, key=lambda each: -pd.Series(each[1]).nunique())[:_AMOUNTS]
     found: list[str] = []
-    for name in (name for name in names if variety[name] > FEW_VALUES and (among is None or name in among)):
-        others = [_logs(numbers[other]) for other in names if other not in (name, *found)]
-        if _is_ratio(_logs(truth), _logs(numbers[name]), others, groupings) or (
-            variety[name] > _STEPS and any(_same_ranks(truth, numbers[name], bands) for bands in groupings)
+    for name, numbers in amounts:
+        variety, others = pd.Series(numbers).nunique(), [_logs(it) for by, it in amounts if by not in (name, *found)]
+        if (variety > FEW_VALUES and _is_ratio(_logs(truth), _logs(numbers), others, groupings)) or (
+            variety > _STEPS and any(_same_ranks(truth, numbers, bands) for bands in groupings)
         ):
             found.append(name)
     return found

@@ -7,9 +7,12 @@ its standard error. A summary is nearer than that, even if it was made from more
 import numpy as np
 import pandas as pd
 
-from kithgraph_gcn.data.evidence import A_FEW, Evidence
+from kithgraph_core.findings import LEAKAGE, Finding
+from kithgraph_gcn.data.examples import A_FEW
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.routes import Reach
+from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.evidence import Evidence
 
 _CHANCE = 0.01  # that a property which explains all differences between nodes is taken for a summary
 _NEARER = 1.15  # the mean of −log p, which is 1 for such a property: with thousands of nodes, chance is no guard
@@ -18,6 +21,12 @@ _FOLLOWS = 0.7  # the correlation with the members' figure, below which it is no
 _MEDIAN_ERROR = 1.25  # over the mean's
 _EXACT = 0.5  # of the nodes, where it is a known member's own value, the highest or the lowest
 _ROUNDING = 0.002  # of an amount that is given to three figures
+
+
+def sums_up_members(probe: Probe, context: Context) -> Finding | None:
+    if context.evidence and probe.values and probe.reach and is_summary(probe.values, probe.reach, context.evidence):
+        return LEAKAGE.because("it sums up the members' own values")
+    return None
 
 
 def is_summary(values: Column, reach: Reach, evidence: Evidence) -> bool:

@@ -35,6 +35,7 @@ _SAID = 10  # codes of one property, in the run's note
 _REPEATED = 3  # people: fewer with one odd value are slips, which training holds within bounds
 _SPIKE = 3  # times as many people as the commonest of the nearest values have
 _NEAREST = 10  # different values
+_LONGEST_SCALE = 20  # past which the values are amounts, and a small negative one is always a code
 _SCALE = 4  # different values, from which a run that starts at 0 is not taken to start at −1
 _FAR_FROM_ZERO, _FEW_ZEROS = 0.2, 0.3  # the least amount over the median; and of the people, past which 0 is usual
 _OF_A_GROUP = 0.9  # of the zeros, and of a group: so many zeros belong to the group, as to unpaid interns
@@ -107,11 +108,22 @@ def _numbers(tally: pd.Series) -> list[float]:
         low, high = rest[0], rest[-1]
         if pattern is _BEYOND:
             codes += [value for value in odd if value - high >= high - low and (value > 9 or len(rest) > 2)]
-        elif low > 0 or (low == 0 and len(rest) >= _SCALE and not {-2, -1, 1} <= {*tally.index}):
+        elif (low > 0 or (low == 0 and len(rest) >= _SCALE)) and not _continues_scale(odd, high):
             codes += odd
         else:
             codes += [value for value in odd if low - value >= high - low and value <= -9]
     return codes
+
+
+def _continues_scale(negatives: list[float], high: float) -> bool:
+    """Says whether small `negatives` are values, as in a rating from −2 to 2 or an offset from UTC.
+
+    Surveys count their codes down from −1 or up from −9, and those stay far short of mirroring the answers.
+    """
+    small = sorted(-int(each) for each in negatives if each >= -9)
+    first = next(count for count in range(10) if count + 1 not in small)
+    are_usual = first <= 3 and small[first:] == [*range(10 - len(small[first:]), 10)] and len(small[first:]) <= 3
+    return bool(small) and high <= _LONGEST_SCALE and (not are_usual or high < 2 * first)
 
 
 def _is_spike(tally: pd.Series, value: float) -> bool:

@@ -1,0 +1,2 @@
+EMAIL_ADDRESS = r"\S+@\S+\.\w+"
+COLOURS = {"white", "black"}

@@ -1,0 +1,37 @@
+"""The known values of the target, against which inputs are screened."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from kithgraph_gcn.arrays import Doubles, Mask, Rows
+from kithgraph_gcn.data.examples import Examples
+
+_PEOPLE = 20_000  # labelled ones: more would change no verdict
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`truth` holds the values, or class numbers, of the labelled people in `rows`."""
+
+    target: str
+    classes: bool
+    rows: Rows
+    truth: Doubles
+    gaps: Mask
+    amounts: Doubles | None = None
+    """Everyone's value as a number that could be averaged, if it is one, with NaN where it is not known."""
+    items: pd.DataFrame | None = None
+    """For a list: whether each of `rows` has each item, by its folded spelling."""
+
+    @classmethod
+    def of(cls, examples: Examples, target: str) -> Self:
+        task, split = examples.task, examples.split
+        known = np.flatnonzero(split.train)
+        # Two records of one person agree in everything, so any column would seem to tell the target.
+        rows = split.sample(known[~pd.Index(split.order[known]).duplicated()], _PEOPLE)
+        amounts, truth = task.amounts(examples.truth), examples.truth[rows]
+        amounts = None if amounts is None else np.where(split.train, amounts, np.nan)
+        return cls(target, task.categorical, rows, task.outcome(truth), examples.gaps, amounts, task.items_held(truth))
