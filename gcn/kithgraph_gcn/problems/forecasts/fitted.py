@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from kithgraph_core import forecast
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.evaluation import Evaluation
-from kithgraph_core.forecast import Closed, Outlook, today
+from kithgraph_core.forecast import Closed, Outlook
 from kithgraph_core.groups import group_names, pooled
 from kithgraph_core.health import Fit, Health, Input
 from kithgraph_core.predictions import OpenForecast, Predictions
@@ -91,7 +92,7 @@ class FittedForecast(Fitted):
 
     def predict(self, scoring: Scoring) -> Predictions:
         """Forecasts from the day that is asked for, or else from the one that it was told to train for, or today."""
-        day = self.restore(scoring, scoring.as_of or self.config.as_of or today())
+        day = self.restore(scoring, scoring.as_of or self.config.as_of or forecast.today())
         return self.predictions(day, scoring.evaluation, day.health({}))
 
     def predictions(self, day: Day, evaluation: Evaluation, health: Health) -> Predictions:
@@ -109,7 +110,7 @@ class FittedForecast(Fitted):
         return Predictions(target, frames, health, counts, forecast=kept, close=partial(_closed, timeline))
 
     def case(self, scoring: Scoring, label: str, key: Any) -> Case:
-        day = self.restore(scoring, scoring.as_of or today())
+        day = self.restore(scoring, scoring.as_of or forecast.today())
         graph, question = day.timeline.graph, day.timeline.question
         place = graph.nodes[label].index.get_indexer([key])[0]
         if place < 0 or (person := graph.first_row(label) + int(place)) not in day.rows:
