@@ -17,7 +17,7 @@ from kithgraph import exporter
 from kithgraph.explanation import Explanation, explain
 from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
-from kithgraph.what_if import Question, Value, WhatIf, what_if
+from kithgraph.what_if import Scenario, Value, WhatIf, what_if
 from kithgraph_core.config import Config, GraphConfig, TargetConfig, load_config
 from kithgraph_core.connection import Connection, configured_connection
 from kithgraph_core.errors import ConfigError, near_miss
@@ -157,7 +157,7 @@ class Client:
         `ties` are pairs of a type and the other end's key or name.
         """
         values = [Value(name, value) for name, value in (set or {}).items()]
-        question = Question(None if key is None else _typed(key), values, [(kind, _typed(end)) for kind, end in ties])
+        question = Scenario(None if key is None else _typed(key), values, [(kind, _typed(end)) for kind, end in ties])
         return self.answer(target, question, label=label)
 
     @_discreet
@@ -212,7 +212,7 @@ class Client:
         run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
         return explain(self.db, self.store(run), run, typed, labels, self.progress)
 
-    def answer(self, target: str | None, question: Question, *, label: Label = None) -> WhatIf:
+    def answer(self, target: str | None, question: Scenario, *, label: Label = None) -> WhatIf:
         run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
         return what_if(self.db, self.store(run), run, question, labels, self.progress)
 

@@ -169,7 +169,7 @@ class GCN(torch.nn.Module):
 
     def forward(self, x: Tensor, blocks: list[Block]) -> Tensor:
         dropouts: list[Dropout] = [*[no_dropout] * (len(self.layers) - 2), self.dropout]
-        network = (gcn.ResidualGCN if self.residual else gcn.GCN)(self.layers, dropouts)
+        network = (gcn.ResidualGCN if self.residual else gcn.GCNStack)(self.layers, dropouts)
         return torch.as_tensor(network(x, [blocks] * len(self.layers)))
 
 

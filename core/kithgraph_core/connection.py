@@ -28,7 +28,7 @@ class Connection(BaseModel, frozen=True):
         }
 
 
-class _Environment(Environment):
+class _Neo4jSettings(Environment):
     model_config = SettingsConfigDict(env_prefix="NEO4J_")
 
     uri: str | None = None
@@ -56,7 +56,7 @@ class LocalNeo4j(BaseModel, frozen=True):
 
 def configured_connection() -> Connection | None:
     """The user's own server, if `NEO4J_URI` names one."""
-    found = _Environment()
+    found = _Neo4jSettings()
     if found.uri is None:
         return None
     if "@" in found.uri:

@@ -9,13 +9,13 @@ import platformdirs
 from kithgraph_core.environment import Environment
 
 
-class _Environment(Environment):
+class _HomeSettings(Environment):
     home: Path | None = None
 
 
 def home() -> Path:
     """`KITHGRAPH_HOME`, or the user's data folder. It may not exist yet."""
-    return (_Environment().home or platformdirs.user_data_path("kithgraph")).expanduser().resolve()
+    return (_HomeSettings().home or platformdirs.user_data_path("kithgraph")).expanduser().resolve()
 
 
 def private_folder(path: Path) -> Path:

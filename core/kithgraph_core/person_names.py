@@ -5,21 +5,17 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from kithgraph_core.name_screens import words_of
-
-_WHOLE = re.compile(r"((full|display|legal|preferred|employee|staff|worker|person|member) ?)?name|姓名")
-_FIRST, _LAST = re.compile(r"(first|given|fore) ?name"), re.compile(r"(last|family|sur) ?name")
-_EMAIL = re.compile(r"((work|business|primary|employee) )?(e ?)?mail( address)?")
+from kithgraph_core.vocabulary import EMAIL, FIRST_NAME, LAST_NAME, WHOLE_NAME, words_of
 
 
 def name_properties(properties: Collection[str]) -> list[str]:
     """The one that holds a whole name; or else those of its parts, in order; or none."""
-    return _first(_WHOLE, properties) or _first(_FIRST, properties) + _first(_LAST, properties)
+    return _first(WHOLE_NAME, properties) or _first(FIRST_NAME, properties) + _first(LAST_NAME, properties)
 
 
 def naming_properties(properties: Collection[str]) -> list[str]:
     """All that a person's name or e-mail address may be in."""
-    patterns = (_WHOLE, _FIRST, _LAST, _EMAIL)
+    patterns = (WHOLE_NAME, FIRST_NAME, LAST_NAME, EMAIL)
     return sorted(name for name in properties if any(each.fullmatch(words_of(name)) for each in patterns))
 
 
@@ -35,7 +31,7 @@ def names_of(people: pd.DataFrame) -> pd.Series:
 def aliases(people: pd.DataFrame) -> pd.Series:
     """The names and e-mail addresses of `people`, as `plain` spells them, indexed by row position."""
     people = people.reset_index(drop=True)
-    addresses = [people[name].astype("str") for name in people if _EMAIL.fullmatch(words_of(name))]
+    addresses = [people[name].astype("str") for name in people if EMAIL.fullmatch(words_of(name))]
     return plain(pd.concat([names_of(people), *addresses]).dropna())
 
 

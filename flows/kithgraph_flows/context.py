@@ -16,7 +16,7 @@ from kithgraph_cypher.read.personal import personal_properties
 from kithgraph_cypher.read.runs import standing_run
 from kithgraph_cypher.write.lock import Lock, wait_until_free
 from kithgraph_cypher.write.runs import fail_run, save_run
-from kithgraph_flows.runtime.caller import CALLER, OvertakenError, Reading, public
+from kithgraph_flows.runtime.caller import CALLER, OvertakenError, SharedGraph, public
 from kithgraph_flows.spec import Job
 from kithgraph_flows.store.models import ModelStore
 
@@ -36,7 +36,7 @@ class Run(ExitStack):
         self.record = RunRecord(kind=kind, selection=job.selection, settings=job.settings, excluded=job.excluded)
         self.lock = Lock(self.db, job.target, job.config.serve.lock_seconds, self.caller.progress)
         self.tell = prefixed(self.caller.progress, job.target)
-        self._reading: Reading | None = None
+        self._reading: SharedGraph | None = None
 
     def __enter__(self) -> Self:
         wait_until_free(self.db, self.job.target, self.caller.progress)

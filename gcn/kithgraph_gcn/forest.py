@@ -122,7 +122,7 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
     return _joined(trees, np.zeros(outputs), max(tree.max_depth for tree in grown), "identity")
 
 
-def telling_columns(x: Floats, values: Floats, count: int) -> Rows:
+def forward_selection(x: Floats, values: Floats, count: int) -> Rows:
     """The `count` columns that forward stepwise regression picks. Each adds most to what the earlier ones tell."""
     if x.shape[1] <= count:
         return np.arange(x.shape[1])

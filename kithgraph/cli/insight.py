@@ -62,9 +62,9 @@ def what_if(
 ) -> None:
     """Show what is usual for someone with other values or ties, or for a candidate. It writes nothing."""
     from kithgraph.cli.explanation import show_what_if
-    from kithgraph.what_if import Question, Value
+    from kithgraph.what_if import Scenario, Value
 
-    question = Question(key, list(map(Value.parse, values or ())), list(map(_tie, ties or ())))
+    question = Scenario(key, list(map(Value.parse, values or ())), list(map(_tie, ties or ())))
     with connected(labels) as client:
         found = client.answer(target, question)
     if as_json:

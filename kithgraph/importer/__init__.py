@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from kithgraph.importer.columns import Column, columns_of
+from kithgraph.importer.columns import ColumnSummary, columns_of
 from kithgraph.importer.formats import ending_of
 from kithgraph.importer.graph import FileGraph, read_graph
 from kithgraph.importer.options import ImportOptions
@@ -28,7 +28,7 @@ __all__ = ["FileGraph", "ImportOptions", "Imported", "check_files", "import_file
 class Imported(NamedTuple):
     labels: list[str]
     """The people's, and then those of the context."""
-    columns: list[Column]
+    columns: list[ColumnSummary]
     counts: LoadCounts
     changes: list[Change]
     notes: list[str]

@@ -17,20 +17,23 @@ _TYPES = {
 }
 
 
-class Column(NamedTuple):
+class ColumnSummary(NamedTuple):
     name: str
     type: str
     gaps: int
 
 
-def columns_of(found: FileGraph) -> list[Column]:
+def columns_of(found: FileGraph) -> list[ColumnSummary]:
     """The key first. Those who are only named by a tie have no row, and so no gaps."""
     (label,) = found.graph.labels
     people = found.graph.nodes[label]
     people = people.iloc[: len(people) - len(found.extras.unlisted[label])]
-    key = Column(found.graph.key, f"{_type(pd.Series(people.index))} (key)", 0)
+    key = ColumnSummary(found.graph.key, f"{_type(pd.Series(people.index))} (key)", 0)
     skipped = found.extras.cells.untouched  # of an export, whose unedited cells were not read
-    return [key, *(Column(name, _type(it), int(it.isna().sum())) for name, it in people.items() if name not in skipped)]
+    return [
+        key,
+        *(ColumnSummary(name, _type(it), int(it.isna().sum())) for name, it in people.items() if name not in skipped),
+    ]
 
 
 def _type(values: pd.Series) -> str:

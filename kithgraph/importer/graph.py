@@ -18,7 +18,7 @@ from kithgraph.importer.options import ImportOptions, Notes, NothingStored, Stor
 from kithgraph.importer.people import People, checked_key, directory_of, keyed, keyring, people_of, take_label
 from kithgraph.importer.recall import recalled_label, to_remember, with_earlier, with_tie_file
 from kithgraph.importer.sources import Sources, read_sources
-from kithgraph.importer.ties import Ties, between_people, memberships
+from kithgraph.importer.ties import FileTies, between_people, memberships
 from kithgraph.importer.values import read_properties
 from kithgraph.importer.whole import WholeGraph
 from kithgraph_core.errors import ConfigError, DataError
@@ -55,7 +55,7 @@ def read_graph(options: ImportOptions, stored: Stored | None = None) -> FileGrap
     label, directory = people.label, directory_of(table, people, stored)
 
     links = [(column, kind) for column, kind in options.link_columns if kind]
-    relations: dict[Relation, list[Ties]] = defaultdict(list)
+    relations: dict[Relation, list[FileTies]] = defaultdict(list)
     exclusive: dict[Relation, dict[int, str]] = defaultdict(dict)
     for column, kind in links:
         relations[Relation(label, kind, label)].append(linked(table, column, kind, directory, notes))
@@ -131,7 +131,7 @@ def _ties(
     options: ImportOptions,
     stored: Stored,
     notes: Notes,
-) -> Iterator[tuple[Relation, Ties]]:
+) -> Iterator[tuple[Relation, FileTies]]:
     """Those of a second file, or of a whole graph. The context that memberships name is added to `nodes`."""
     label, space = people.label, people.header.space
     if sources.whole:
@@ -145,7 +145,7 @@ def _ties(
         yield from ((Relation(label, ties.type, label), ties) for ties in found)
 
 
-def _doubts(parts: list[Ties], sources: Keyring, targets: Keyring) -> list[TieDoubt]:
+def _doubts(parts: list[FileTies], sources: Keyring, targets: Keyring) -> list[TieDoubt]:
     return [
         TieDoubt(None if source < 0 else sources.keys[source], None if target < 0 else targets.keys[target], doubt)
         for ties in parts
@@ -154,7 +154,7 @@ def _doubts(parts: list[Ties], sources: Keyring, targets: Keyring) -> list[TieDo
 
 
 def _assemble(
-    relations: dict[Relation, list[Ties]], nodes: dict[str, _Nodes]
+    relations: dict[Relation, list[FileTies]], nodes: dict[str, _Nodes]
 ) -> tuple[dict[Relation, Edges], dict[str, pd.DataFrame], dict[str, list[object]]]:
     """Edges, frames and unlisted keys. A stored node that the files don't list gets a row only if a tie names it."""
     rings = {label: each.ring for label, each in nodes.items()}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kithgraph_core.naming import folded
+from kithgraph_core.vocabulary import SOURCE_HEADERS, TARGET_HEADERS
 
 ROLES = ("ID", "START_ID", "END_ID", "TYPE", "LABEL", "IGNORE")
 _KINDS = {
@@ -17,9 +18,7 @@ _KINDS = {
     "date": "date",
 }
 _TYPED = re.compile(r"(?P<name>.*?) ?: ?(?P<word>\w+)(?:\((?P<space>.*)\))?(?P<list>\[\])?(?:\{.*\})?")
-_SOURCES = ("source", "source id", "from", "from id", "start id", "src", "from node id", "sender")
-_TARGETS = ("target", "target id", "to", "to id", "end id", "dst", "to node id", "recipient", "recipients", "receiver")
-SOURCES, TARGETS = ((*names, *(f"# {name}" for name in names)) for names in (_SOURCES, _TARGETS))
+SOURCES, TARGETS = ((*names, *(f"# {name}" for name in names)) for names in (SOURCE_HEADERS, TARGET_HEADERS))
 """What the two ends of a tie are called. SNAP and others write their header as a comment."""
 
 

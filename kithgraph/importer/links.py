@@ -7,7 +7,7 @@ from kithgraph.importer.directory import NO_ONE, SEVERAL, Directory
 from kithgraph.importer.keys import key_texts
 from kithgraph.importer.options import Notes
 from kithgraph.importer.table import Table
-from kithgraph.importer.ties import DOUBTS, Ties, count_strays, name_ambiguous, other_kind
+from kithgraph.importer.ties import DOUBTS, FileTies, count_strays, name_ambiguous, other_kind
 from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_cypher.write.load_doubts import Doubt
 
@@ -21,7 +21,7 @@ def empty_cells(table: Table, column: str) -> dict[int, str]:
     return dict.fromkeys(np.flatnonzero(table.columns[header].isna()).tolist(), header.name)
 
 
-def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes) -> Ties:
+def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes) -> FileTies:
     """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one."""
     if (header := table.find(None, column)) is None:
         names = [header.name for header in table.columns]
@@ -43,4 +43,4 @@ def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes
     doubts = {row: Doubt(table.file, row, DOUBTS[why]) for row, why in lost} | table.doubts[header]
     keep = (target >= 0) & (source != target)
     placed = [(at, -1, doubt) for at, doubt in table.placed(doubts).items()]
-    return Ties(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())), placed)
+    return FileTies(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())), placed)

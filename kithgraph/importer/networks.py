@@ -32,14 +32,14 @@ _PAJEK_VALUES = ("partition", "vector", "permutation")
 _NAMES = {".gexf": "GEXF", ".gml": "GML", ".graphml": "GraphML", ".xml": "GraphML"}
 
 
-class Network(NamedTuple):
+class GraphFile(NamedTuple):
     nodes: Grid
     """With `NODE`, and `LABELS` as in `:Person:Manager`."""
     ties: Grid
     """With `START` and `END`, which hold values of `NODE`, and perhaps `TYPE`."""
 
 
-def apoc_export(grid: Grid) -> Network | None:
+def apoc_export(grid: Grid) -> GraphFile | None:
     """Nodes and ties have rows and columns of their own, and a name may head a column of each. Lists are JSON."""
     header = [_APOC.get(str(cell).strip().partition(":")[0].lower(), cell) for cell in grid.header]
     if not {NODE, LABELS} <= {*header}:
@@ -55,10 +55,10 @@ def apoc_export(grid: Grid) -> Network | None:
 
     if filled[~is_node].any(axis=None) and not {START, END} <= {*header}:
         raise DataError(f"{grid.file} has rows with no '_id', but not both '_start' and '_end'. Export it again.")
-    return Network(part(is_node, (NODE, LABELS)), part(~is_node, (START, END)))
+    return GraphFile(part(is_node, (NODE, LABELS)), part(~is_node, (START, END)))
 
 
-def graph_file(path: Path, options: ImportOptions, notes: Notes) -> Network:
+def graph_file(path: Path, options: ImportOptions, notes: Notes) -> GraphFile:
     graph = _parsed(path, options.encoding)
     listed = {node: data for node, data in graph.nodes(data=True) if node not in graph.graph.get("boxes", ())}
     nodes = _frame([*listed.values()], graph.graph.get("node_default", {}), path, notes)
@@ -71,7 +71,7 @@ def graph_file(path: Path, options: ImportOptions, notes: Notes) -> Network:
     else:
         nodes = _named(nodes, ids, numbered=ending_of(path) not in (".graphml", ".xml", ".gexf"))
         nodes = _with_kinds(nodes, path, options)
-    return Network(Grid.of(path.name, nodes.assign(**{NODE: ids})), Grid.of(path.name, ends.join(ties)))
+    return GraphFile(Grid.of(path.name, nodes.assign(**{NODE: ids})), Grid.of(path.name, ends.join(ties)))
 
 
 def _parsed(path: Path, encoding: str) -> Any:

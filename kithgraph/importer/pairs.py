@@ -9,15 +9,14 @@ from kithgraph.importer.table import tidy
 from kithgraph.importer.ties import kind_beside_a_key, may_name_people, needs_via, other_kind
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import names_a_key, words_of
+from kithgraph_core.name_screens import names_a_key
 from kithgraph_core.naming import USUAL_KEY
 from kithgraph_core.person_names import naming_properties
 from kithgraph_core.spelling.dates import dates_among, last_year
+from kithgraph_core.vocabulary import SIDES, TIE_PROPERTIES, words_of
 
-_OF_A_TIE = ("weight", "type", "count", "since", "year", "time", "timestamp")
 _TIE_COLUMNS = 8  # a file of ties seldom has more, and looking for dates in thousands would be slow
 _AS_PEOPLE = "If its rows are people, name their key with --key, after adding a column of ids if there is none."
-_SIDES = {"from", "source", "1", "a"}, {"to", "target", "2", "b"}
 
 
 def as_pairs(grid: Grid, options: ImportOptions, stored: Stored) -> Grid | None:
@@ -39,7 +38,7 @@ def _sided(headers: dict[int, Header]) -> list[int]:
     """Finds the columns that are called like `from_user` and `to_user`, or `person1` and `person2`."""
     words = {at: {*words_of(it.name).split()} - {"id"} for at, it in headers.items()}
     sided = [
-        [at for at in words if words[at] & side and names_a_key(" ".join([*words[at] - side, "id"]))] for side in _SIDES
+        [at for at in words if words[at] & side and names_a_key(" ".join([*words[at] - side, "id"]))] for side in SIDES
     ]
     is_roster = any(names_the_row(it) and not it.is_called(USUAL_KEY) for it in headers.values())
     return [each[0] for each in sided] if all(sided) and not is_roster else []
@@ -97,7 +96,7 @@ def _may_describe_a_tie(grid: Grid, column: int) -> bool:
         return False
     texts = as_text(grid.body[column].iloc[:HEADER_WITHIN]).dropna()
     has_dates = any(len(dates_among(texts, day_first, last_year())) for day_first in (True, False))
-    return has_dates or Header.parse(grid.header[column]).is_called(*_OF_A_TIE)
+    return has_dates or Header.parse(grid.header[column]).is_called(*TIE_PROPERTIES)
 
 
 def _is_known(header: Header, stored: Stored) -> bool:

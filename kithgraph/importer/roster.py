@@ -14,16 +14,12 @@ from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table
 from kithgraph.importer.values import as_text, read_properties
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import words_of
 from kithgraph_core.person_names import names_of, naming_properties, plain
+from kithgraph_core.vocabulary import LASTING_FACT, words_of
 
 _MADE_KEY = re.compile(r"kg[0-9]{5,}")
 """No one's own ids look like these, so they cannot meet one that a later file brings."""
 _RANDOM_KEYS = 10**12  # so that 100 newcomers meet the id of one of 1,000 erased people once in ten million imports
-_LASTING = re.compile(
-    r"(date of )?(birth|hire)( ?(date|day))?|dob|born|hired( on)?|start date|(\w+ )?e ?mail( address)?"
-)
-"""The names of what stays with a person, as a department or a salary does not."""
 _NAME = ""  # a heading that no property has
 _KEYS_NAMED = 10  # namesakes, who fit a line
 
@@ -71,7 +67,7 @@ def _matched(rows: pd.DataFrame, people: pd.DataFrame, links: set[str], key: str
 
 def _by_name(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[int, Any]:
     """Match the rows whose name, alone or with something that lasts, is that of one row and of one stored person."""
-    lasting = [name for name in ours if _LASTING.fullmatch(words_of(name))]
+    lasting = [name for name in ours if LASTING_FACT.fullmatch(words_of(name))]
     keys: dict[int, Any] = {}
     for columns in ([_NAME], *([_NAME, name] for name in lasting)):
         sides = (each[columns][each[columns].ne("").all(axis=1)].drop_duplicates(keep=False) for each in (ours, theirs))

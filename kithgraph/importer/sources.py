@@ -11,7 +11,7 @@ from kithgraph.importer.formats import GRAPHS, ending_of, read_grid
 from kithgraph.importer.grid import Grid
 from kithgraph.importer.headers import SOURCES, TARGETS, Header
 from kithgraph.importer.keys import Keyring, key_texts, loose
-from kithgraph.importer.networks import Network, apoc_export, graph_file, two_kinds
+from kithgraph.importer.networks import GraphFile, apoc_export, graph_file, two_kinds
 from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.people import key_column, knows_people
 from kithgraph.importer.table import Table, table_of
@@ -46,7 +46,7 @@ def read_sources(options: ImportOptions, stored: Stored, notes: Notes) -> Source
     return Sources(table_of(grid, notes))
 
 
-def _whole(network: Network, options: ImportOptions, notes: Notes) -> Sources:
+def _whole(network: GraphFile, options: ImportOptions, notes: Notes) -> Sources:
     if options.relationships:
         raise _no_second_file(options.people)
     whole = WholeGraph(network, options, notes)

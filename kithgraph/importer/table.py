@@ -1,6 +1,5 @@
 """A file as named columns, without the rows and columns that hold no data."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,14 +11,13 @@ from kithgraph.importer.headers import Header
 from kithgraph.importer.options import Notes
 from kithgraph_core.errors import DataError
 from kithgraph_core.naming import folded
+from kithgraph_core.vocabulary import EMPTY_CELLS, TOTAL_ROW
 from kithgraph_cypher.write.load_doubts import Doubt
 
-_GAPS = ("", "NULL", "null", "\\N", "N/A", "n/a", "NaN", "nan", "<NA>")
 _ERROR = r"\s*(?:#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_]+[!?]|#N/[ABD]|#NV|#{3,}|Err:5[0-9]{2})\s*"
 """What spreadsheets show for a formula that failed, in any language, and for a column that is too narrow."""
 _CUT_SHORT = "is cut short. Get the whole file, or give that row all its cells."
 _UNENDED = "ends the file with no line break, and may have been cut off. If it is whole, add one."
-_TOTAL = re.compile(r"(grand |sub-?)?totals?\b.*|summe|gesamt|sum", re.IGNORECASE)
 _FOOTER_WITHIN = 10  # rows of the end: a report's totals and notes take no more
 
 
@@ -76,7 +74,7 @@ class Table:
 def _is_footer(frame: pd.DataFrame, at: int, keys: pd.Series) -> bool:
     row = frame.iloc[at].dropna()
     first = str(row.iloc[0])
-    if _TOTAL.fullmatch(first) and (pd.isna(keys.iloc[at]) or keys.iloc[at] == first):
+    if TOTAL_ROW.fullmatch(first) and (pd.isna(keys.iloc[at]) or keys.iloc[at] == first):
         return True
     if len(row) > 1 or row.index[0] != 0 or frame.shape[1] == 1:
         return False
@@ -152,7 +150,7 @@ def tidy(cells: pd.Series) -> pd.Series:
     text = cells.str.replace('^="(.*)"$', r"\1", regex=True).str.strip().str.strip("\u200b\ufeff")
     if not text.str.isascii().all():
         text = text.str.normalize("NFC").str.replace("\u00a0", " ")
-    return text.mask(text.isin(_GAPS) | text.str.fullmatch(_ERROR))
+    return text.mask(text.isin(EMPTY_CELLS) | text.str.fullmatch(_ERROR))
 
 
 def _repeats_header(body: pd.DataFrame, header: list[Any]) -> pd.Series:

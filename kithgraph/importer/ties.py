@@ -1,6 +1,5 @@
 """Ties, from a file of relationships or a file of memberships."""
 
-import re
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -17,25 +16,11 @@ from kithgraph.importer.options import ImportOptions, Notes, Stored
 from kithgraph.importer.table import Table, knowing
 from kithgraph.importer.values import as_text, read_properties
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import names_a_key, words_of
+from kithgraph_core.name_screens import names_a_key
+from kithgraph_core.vocabulary import HEADER_OF_PEOPLE, HEADER_OF_THINGS, words_of
 from kithgraph_cypher.write.load_doubts import Doubt
 
 MAX_TYPES = 100  # a column with more holds free text, not types
-_NOT_PEOPLE = re.compile(
-    r"(team|project|department|dept|division|unit|group|company|employer|organi[sz]ation|org|office|site|location"
-    r"|city|country|school|club|course|skill|job|position|cost cent(?:er|re)|film|movie|event|product|item|post|paper"
-    r"|tag|forum|comment|university|place)"
-    r"( (id|no|number|code|key))?"
-)
-_ROLE = (
-    "person|people|user|staff|employee|emp|worker|member|node|manager|mgr|boss|supervisor|mentor|mentee|friend|colleague"
-    "|peer|buddy|coach|lead|contact|parent|spouse|child|other|knows|reports to|follower|followee|sender|recipient|id"
-)
-_PEOPLE = re.compile(
-    r"((from|to|source|target|line|direct|best|other) )?"
-    rf"(({_ROLE})s?|\w{{3,}}(er|or|ee|ant|ent)(?= id))( (id|name|e ?mail|no|number|from|to|\w))*"
-)
-"""These headers may name a person. Before `id`, so may a word that ends as `reviewer` and `assistant` do."""
 _DIRECTIONS = ("directed", "undirected")  # what Gephi calls a tie's type
 DOUBTS = {
     NO_ONE: "names someone who is neither in the file nor stored. Correct it, or add that person.",
@@ -44,7 +29,7 @@ DOUBTS = {
 _NAMES_SHOWN = 10  # that are ambiguous, which fit a few lines
 
 
-class Ties(NamedTuple):
+class FileTies(NamedTuple):
     """Ends are positions in keyrings. `properties` has a row a tie."""
 
     type: str
@@ -70,7 +55,7 @@ def knows_ties(options: ImportOptions) -> IsHeader:
 
 def between_people(
     table: Table, people: Directory, label: str, space: str | None, options: ImportOptions, notes: Notes
-) -> Iterator[Ties]:
+) -> Iterator[FileTies]:
     """`space` is what the people's ids are the ids of, if their header says."""
     ends = [table.find("START_ID", *SOURCES), table.find("END_ID", *TARGETS)]
     first, second = [end for end in ends if end] if all(ends) else _unnamed_ends(table, people, notes)
@@ -113,7 +98,7 @@ def needs_via(file: str, kind: str, otherwise: str = "") -> DataError:
 
 def memberships(
     table: Table, people: Directory, space: str | None, key: str, stored: Stored, options: ImportOptions, notes: Notes
-) -> tuple[Context, Iterator[Ties]]:
+) -> tuple[Context, Iterator[FileTies]]:
     """Ties from people to the context nodes that the file names, in whatever letter case."""
     label = str(options.via)
     group = table.find("END_ID", *_context_names(options)) or table.find(None, *TARGETS)
@@ -147,12 +132,14 @@ def other_kind(header: Header, people: str | None) -> str | None:
     """What the column's ids are the ids of, if its header says that they are not the `people`'s."""
     if header.space:
         return header.space if people not in (None, header.space) else None
-    named = _NOT_PEOPLE.fullmatch(words_of(header.name))
+    named = HEADER_OF_THINGS.fullmatch(words_of(header.name))
     return named[1].title().replace(" ", "") if named else None
 
 
 def may_name_people(header: Header) -> bool:
-    return bool(_PEOPLE.fullmatch(words_of(header.name)) and not other_kind(header, None)) or names_a_key(header.name)
+    return bool(HEADER_OF_PEOPLE.fullmatch(words_of(header.name)) and not other_kind(header, None)) or names_a_key(
+        header.name
+    )
 
 
 def kind_beside_a_key(*ends: Header) -> str | None:
@@ -234,7 +221,7 @@ def by_type(
     default: str,
     options: ImportOptions,
     notes: Notes,
-) -> Iterator[Ties]:
+) -> Iterator[FileTies]:
     """A row of `table` may be repeated, once for each tie that it gives."""
     rows = table.rows
     header = table.find("TYPE", *([] if options.type else ["type"]))
@@ -268,7 +255,7 @@ def by_type(
             for at, each in untyped.items()
             if each.covers(kind) and not keep[at]
         ]
-        yield Ties(kind, source[keep], target[keep], properties[keep], doubts + more)
+        yield FileTies(kind, source[keep], target[keep], properties[keep], doubts + more)
 
 
 def _doubts(

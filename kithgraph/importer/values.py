@@ -1,6 +1,5 @@
 """Columns of cells to columns of properties."""
 
-import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time
 from functools import cached_property
@@ -18,6 +17,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.naming import is_output
 from kithgraph_core.spelling.dates import dates_if_possible
 from kithgraph_core.spelling.numbers import numbers_among, whole_if_possible
+from kithgraph_core.vocabulary import DATE_HEADER
 
 T = TypeVar("T")
 _STORED_KINDS = {
@@ -29,8 +29,6 @@ _STORED_KINDS = {
     "LOCAL DATETIME": "datetime",
     "ZONED DATETIME": "datetime",
 }
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to[ _-])(?:date|dob)$|^date[ _]of)|(?<=[a-z])(?<!To)Date$")
-"""`hire date` and `date of birth`, but not `sales to date`."""
 _SPREADSHEET_DAYS = (7_306, 73_050)
 """From 1920 to 2099."""
 _UNSURE = r"\?|unknown|[-+]?inf(?:inity)?|#.*"
@@ -170,13 +168,13 @@ class _Reader:
 
     def _holds_days(self, header: Header) -> bool:
         """A name such as `last_promoted` is enough only where another column of dates has lost its format too."""
-        if not names_only_an_event(header.name) or _DATE_NAME.search(header.name):
-            return bool(_DATE_NAME.search(header.name))
+        if not names_only_an_event(header.name) or DATE_HEADER.search(header.name):
+            return bool(DATE_HEADER.search(header.name))
         return any(
             {*numbers_among(as_text(cells).dropna(), self._options.decimal or ".").between(*_SPREADSHEET_DAYS)}
             == {True}
             for other, cells in self._table.columns.items()
-            if other != header and (_DATE_NAME.search(other.name) or names_only_an_event(other.name))
+            if other != header and (DATE_HEADER.search(other.name) or names_only_an_event(other.name))
         )
 
     def _numbered_days(self, numbers: pd.Series, name: str) -> pd.Series:

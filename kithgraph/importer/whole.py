@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kithgraph.importer.headers import Header
-from kithgraph.importer.networks import END, LABELS, NODE, START, TYPE, Network
+from kithgraph.importer.networks import END, LABELS, NODE, START, TYPE, GraphFile
 from kithgraph.importer.options import ImportOptions, Notes
 from kithgraph.importer.people import key_column
 from kithgraph.importer.table import Table, table_of
-from kithgraph.importer.ties import Ties, by_type
+from kithgraph.importer.ties import FileTies, by_type
 from kithgraph.importer.values import as_text
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.name_screens import label_precedence
@@ -21,7 +21,7 @@ _PEOPLE = ""
 
 
 class WholeGraph:
-    def __init__(self, network: Network, options: ImportOptions, notes: Notes) -> None:
+    def __init__(self, network: GraphFile, options: ImportOptions, notes: Notes) -> None:
         self._options, self._notes = options, notes
         nodes, self._ties = table_of(network.nodes, notes), table_of(network.ties, notes)
         self._ids = as_text(nodes.columns.pop(Header(NODE)))
@@ -49,7 +49,7 @@ class WholeGraph:
         table.add(header := Header(USUAL_KEY), self._ids[table.rows])
         return header
 
-    def ties(self, label: str) -> Iterator[tuple[Relation, Ties]]:
+    def ties(self, label: str) -> Iterator[tuple[Relation, FileTies]]:
         """Their ends are positions among the nodes of their label."""
         table, ends = self._ties, (Header(START), Header(END))
         if table.rows.empty:

@@ -1,16 +1,16 @@
 """Finding the people, their key and the likely targets, and screening each target's inputs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kithgraph_core.choose import choose
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
-from kithgraph_core.name_screens import property_reason, words_of
+from kithgraph_core.name_screens import property_reason
 from kithgraph_core.naming import is_output
 from kithgraph_core.progress import Progress
 from kithgraph_core.selection import Selection
+from kithgraph_core.vocabulary import USUAL_TARGET, words_of
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.names import StoredNames
@@ -24,7 +24,6 @@ from kithgraph_gcn.tasks import MIN_LABELLED
 _MOST_TARGETS = 3  # so that a first `run` ends in minutes
 _WIDE_GAPS = 0.9  # filled: a second target is worth its time only with a tenth to predict
 _PEOPLE_A_CLASS, _MOST_CLASSES = 3, 200  # text that repeats less is a name or a note
-_USUAL = re.compile(r"\b(salary|pay|wage|income|department|dept|seniority|level|grade|churn|attrition|left)\b")
 
 
 @dataclass(frozen=True)
@@ -107,4 +106,4 @@ def _likely_targets(schema: Schema, key: str) -> list[str]:
 
 
 def _usual(each: Property) -> bool:
-    return bool(_USUAL.search(words_of(each.name)))
+    return bool(USUAL_TARGET.search(words_of(each.name)))

@@ -24,7 +24,7 @@ _CANDIDATE = "\uffffcandidate"
 """A key that no one has."""
 
 
-class Question(NamedTuple):
+class Scenario(NamedTuple):
     """People and context nodes are named as they are typed."""
 
     person: str | None
@@ -49,7 +49,7 @@ class WhatIf(Explanation):
 
 
 def what_if(
-    db: Database, store: ModelStore, run: RunRecord, question: Question, labels: tuple[str, ...], progress: Progress
+    db: Database, store: ModelStore, run: RunRecord, question: Scenario, labels: tuple[str, ...], progress: Progress
 ) -> WhatIf:
     selection = run.selection
     if not (question.values or question.ties):

@@ -17,7 +17,7 @@ from kithgraph_gcn import pipeline
 from kithgraph_gcn.problems.links.fitted import holdout_of
 from kithgraph_gcn.problems.links.holdout import FOLDS
 from kithgraph_gcn.problems.links.sparse import largest, padded
-from kithgraph_gcn.problems.links.target import Target
+from kithgraph_gcn.problems.links.target import TargetTies
 from tests.model.graphs import headline, prepared, reasons, teams
 
 
@@ -84,7 +84,9 @@ def test_a_hidden_tie_is_in_no_matrix_and_no_degree():
     selection = choose(graph.labels, "id", "KNOWS", ["id"], graph.edges, GraphConfig(), config)
     dataset = pipeline.prepare(with_target(graph, selection), selection, config)
     tensors = dataset.build_tensors(dataset.encode())
-    holdout = holdout_of(Target.of(dataset.graph, dataset.selection), tensors, dataset.selection, dataset.task, config)
+    holdout = holdout_of(
+        TargetTies.of(dataset.graph, dataset.selection), tensors, dataset.selection, dataset.task, config
+    )
     folds = [holdout(fold, 1000) for fold in range(FOLDS)]
     assert sum(each.ties.nnz for each in folds) == len(pairs(ties))
     for hidden in folds:

@@ -19,7 +19,7 @@ from kithgraph_gcn.data.splits import key_hashes
 from kithgraph_gcn.graph import diffusion, kernel
 from kithgraph_gcn.graph.autograd import Masked, SparseTensor, on_device
 from kithgraph_gcn.graph.sampling import sampled
-from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.gcn import GCNStack
 from kithgraph_gcn.nn.network import Batch
 from kithgraph_gcn.problems.values.estimators.base import MemberJob
 from kithgraph_gcn.problems.values.estimators.blend import Blend
@@ -100,7 +100,7 @@ def test_the_paper_preset_is_kipf_and_wellings_model():
     loader = Loader(*inputs_of(people, ties, "team", model={"preset": "paper"}, features=["words"]), PAPER)
     weights = loader.initial_weights()
     network = PAPER.network(weights)
-    assert (type(network.gcn), len(network.heads)) == (GCN, 0)
+    assert (type(network.gcn), len(network.heads)) == (GCNStack, 0)
     first, second = (torch.from_numpy(each[0]) for each in weights.values())
     a = torch.eye(60)
     a[ties.source.tolist(), ties.target.tolist()] = 1
@@ -177,7 +177,7 @@ def test_trees_are_given_the_columns_that_add_most():
     random = np.random.default_rng(0)
     x = random.normal(size=(500, 40)).astype(np.float32)
     x[:, 10:20] = x[:, [3]] + 0.1 * x[:, 10:20]
-    picked = forest.telling_columns(x, 2 * x[:, [3]] + x[:, [30]], 2)
+    picked = forest.forward_selection(x, 2 * x[:, [3]] + x[:, [30]], 2)
     assert picked[1] == 30, "and not another copy of the first"
     assert picked[0] in (3, *range(10, 20))
 

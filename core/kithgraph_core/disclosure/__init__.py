@@ -15,7 +15,7 @@ from kithgraph_core.evaluation import Evaluation, ForGaps, Score
 from kithgraph_core.groups import NOT_RECORDED, POOLED
 from kithgraph_core.run import RunRecord
 
-Scored = TypeVar("Scored", Score, ForGaps)
+WithScores = TypeVar("WithScores", Score, ForGaps)
 
 _UNCLIPPED = 1.1  # times the mean of the clipped errors, past which an older record's mean error is a few people's
 
@@ -64,7 +64,7 @@ def _undominated(evaluation: Evaluation) -> Evaluation:
     if scores["model"].metrics.get("mae", 0) * evaluation.held_out <= _UNCLIPPED * clipped:
         return evaluation
 
-    def withheld(scored: Scored) -> Scored:
+    def withheld(scored: WithScores) -> WithScores:
         return changed(scored, metrics={name: it for name, it in scored.metrics.items() if name != "mae"})
 
     note = "The mean error is withheld, since a few people dominate it. Train again to see it without them."

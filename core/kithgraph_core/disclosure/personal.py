@@ -6,23 +6,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from kithgraph_core.name_screens import words_of
 from kithgraph_core.person_names import aliases, plain
+from kithgraph_core.vocabulary import EMAIL_ADDRESS, NAME_PARTICLES, NOT_A_NAME, SOMEONE_ELSE, YES_OR_NO, words_of
 
-_ROLE = re.compile(
-    r"(.* )?(manager|mgr|supervisor|boss|lead|leader|head|director|mentor|buddy|coach|hrbp|partner|recruiter|owner"
-    r"|reviewer|approver|assessor|reports to|\w+ed by|vorgesetzter?|chef|responsable|jefe)"
-    r"( (id|no|number|name|e ?mail))?"
-)
-_YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "0", "1"}
-_ADDRESS = re.compile(r"\S+@\S+\.\w+")
-_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al"}
-_NO_NAME = re.compile(
-    r"\b(managers?|engineer\w*|analyst|director|specialist|assistant|officer|senior|junior|associate|team|group|unit"
-    r"|office|sales|services?|resources|support|operations|development|success|time|level|degree|school|employee"
-    r"|new|san|los|north|south|east|west|united|expectations)\b"
-)
-"""Words of titles, units and places, which have the shape of a person's name but are none."""
 _NAMED_LIKE_PEOPLE = 0.8  # of the values: a few may be `Vacant`, or a single name
 _LONGEST_SCALE = 20  # levels and ratings go no higher, so smaller numbers are not taken for the keys that they equal
 _YEARS = range(1950, 2100)
@@ -30,16 +16,16 @@ _YEARS = range(1950, 2100)
 
 def are_people(name: str, values: Collection[str]) -> bool:
     """Judges by the property's name and its values' shape, which also finds people who are not in the graph."""
-    if _ROLE.fullmatch(words_of(name)) and not {each.lower() for each in values} <= _YES_OR_NO:
+    if SOMEONE_ELSE.fullmatch(words_of(name)) and not {each.lower() for each in values} <= YES_OR_NO:
         return True
-    if any(map(_ADDRESS.search, values)):
+    if any(re.search(EMAIL_ADDRESS, each) for each in values):
         return True
     named = [words for words in map(_name_words, values) if words]
     commonest = max(Counter(word for words in named for word in words).values(), default=0)
     return (
         len(named) >= _NAMED_LIKE_PEOPLE * len(values)
         and commonest <= max(1, len(named) / 2)
-        and not any(_NO_NAME.search(each.lower()) for each in values)
+        and not any(NOT_A_NAME.search(each.lower()) for each in values)
     )
 
 
@@ -60,7 +46,7 @@ def are_among(values: Collection[str], people: pd.DataFrame) -> bool:
 
 def _name_words(value: str) -> list[str]:
     """The words of a value that is spelt as a name is: two to four with capitals, as in `IVEL, Ama (1001)`."""
-    words = [each for each in re.sub(r"\(.*\)|,", " ", value).split() if each not in _PARTICLES]
+    words = [each for each in re.sub(r"\(.*\)|,", " ", value).split() if each not in NAME_PARTICLES]
     is_name = 2 <= len(words) <= 4 and all(it[0].isupper() and re.fullmatch(r"([^\W\d_]|[-.'’])+", it) for it in words)
     return words if is_name else []
 

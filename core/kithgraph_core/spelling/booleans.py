@@ -3,12 +3,10 @@
 import pandas as pd
 
 from kithgraph_core.spelling.columns import spellings, without_placeholders
+from kithgraph_core.vocabulary import AMBIGUOUS_BOOLEANS, FALSE_WORDS, TRUE_WORDS
 
-_TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui")
-_FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non")
-_MEANING = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_MEANING = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
 _DIGITS = {"1": True, "0": False}
-_ALSO_CODES = {"NO", "no", "ja", "Y", "y", "N", "n", "T", "t", "F", "f"}
 
 
 def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | None:
@@ -22,7 +20,7 @@ def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | No
     if found is None:
         return None
     values = found.texts.str.lower().map(meaning)
-    if values.isna().any() or (not expected and values.nunique() == 1 and {*found.texts} <= _ALSO_CODES):
+    if values.isna().any() or (not expected and values.nunique() == 1 and {*found.texts} <= AMBIGUOUS_BOOLEANS):
         return None
     return found.spread(values.astype("boolean"))
 

@@ -7,12 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
+from kithgraph_core.vocabulary import PLACEHOLDER
 
-_PLACEHOLDER = (
-    r"|-+|[–—?.]|n/?a|n\.a\.?|nan|[-+]?inf(?:inity)?|nat|<na>|null|none|nil|\\n|unknown|#n/a|#[a-z/0]+[!?]"
-    r"|(?:(?:0000|9999)[-/.](?:00|99)[-/.](?:00|99)"  # dates that no calendar has
-    r"|(?:00?|99)[-/.](?:00?|99)[-/.](?:0000|9999|1900|00|99))(?:[ t][0:.]+)?"
-)
 _PLAIN_FORMS = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 """Fixed spaces, and full-width characters."""
 _FIRST_LOOK = 200  # values: enough to rule a kind out without reading them all
@@ -80,4 +76,4 @@ def _tidy(texts: pd.Series) -> pd.Series:
 
 
 def _is_placeholder(texts: pd.Series) -> pd.Series:
-    return texts.str.fullmatch(f"(?:{_PLACEHOLDER})", case=False)
+    return texts.str.fullmatch(f"(?:{PLACEHOLDER})", case=False)

@@ -7,7 +7,7 @@ from kithgraph_core.diagnostics import Bin, Curve
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_flows.report.facts import error_title
 from kithgraph_flows.report.numbers import amount, percent
-from kithgraph_flows.report.plot import Axis, Line, Mark, Plot
+from kithgraph_flows.report.plot import Axis, ChartMark, Line, Plot
 
 PROMISED = 0.9
 
@@ -34,7 +34,10 @@ def _against_actual(bins: Sequence[Bin], log: bool) -> Plot:
         "Each dot is a group with similar predictions. Its bar spans one standard deviation of their actual values.",
         axis,
         replace(axis, title="Actual"),
-        dots=[Mark(b.x, b.y, f"{b.people:,} people: {amount(b.x)} against {amount(b.y)}", b.low, b.high) for b in bins],
+        dots=[
+            ChartMark(b.x, b.y, f"{b.people:,} people: {amount(b.x)} against {amount(b.y)}", b.low, b.high)
+            for b in bins
+        ],
         lines=[_diagonal("exactly right", axis)],
     )
 
@@ -47,7 +50,7 @@ def _calibration(bins: Sequence[Bin]) -> Plot:
         "Each dot is a group with similar confidence. Below the line, the model is surer than it should be.",
         axis,
         replace(axis, title="Predicted right"),
-        dots=[Mark(b.x, b.y, f"{b.people:,} people: {percent(b.x)} sure, {percent(b.y)} right") for b in bins],
+        dots=[ChartMark(b.x, b.y, f"{b.people:,} people: {percent(b.x)} sure, {percent(b.y)} right") for b in bins],
         lines=[_diagonal("as often right as it says", axis)],
     )
 
@@ -59,7 +62,7 @@ def _against_what_happened(bins: Sequence[Bin]) -> Plot:
         "Each dot is a group with similar probabilities in the backtest. Below the line, fewer did than was forecast.",
         axis,
         replace(axis, title="Share who did"),
-        dots=[Mark(b.x, b.y, f"{b.people:,} forecasts: {percent(b.x)} said, {percent(b.y)} did") for b in bins],
+        dots=[ChartMark(b.x, b.y, f"{b.people:,} forecasts: {percent(b.x)} said, {percent(b.y)} did") for b in bins],
         lines=[_diagonal("as many as it says", axis)],
     )
 
@@ -73,7 +76,9 @@ def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
         "The promise is for everyone together, so a single group can fall short of it.",
         x,
         Axis.around("Covered", [0.5, 1, *shares], percent),
-        dots=[Mark(b.x, y, f"{b.people:,} people: {percent(y)} covered") for b, y in zip(bins, shares, strict=True)],
+        dots=[
+            ChartMark(b.x, y, f"{b.people:,} people: {percent(y)} covered") for b, y in zip(bins, shares, strict=True)
+        ],
         lines=[Line("the promised 90%", "guide", [(x.low, PROMISED), (x.high, PROMISED)])],
     )
 
@@ -85,7 +90,7 @@ def _by_degree(bins: Sequence[Bin], numeric: bool, title: str) -> Plot:
         "People are grouped by how many others they are tied to, from the least connected to the most.",
         Axis.of_names("Mean degree of the group", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
         Axis.around(title, errors) if numeric else Axis.around(title, [0.05, *errors], percent),
-        bars=[Mark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
+        bars=[ChartMark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
     )
 
 

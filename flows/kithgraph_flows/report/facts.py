@@ -26,7 +26,7 @@ class ClassRow(NamedTuple):
     counts: tuple[int | None, ...]
 
 
-class Change(NamedTuple):
+class RunChange(NamedTuple):
     rows: list[tuple[str, str, str, str]]
     """What, before, now and the difference."""
     added: list[str]
@@ -99,7 +99,7 @@ def class_rows(evaluation: Evaluation) -> list[ClassRow]:
     ]
 
 
-def change(record: RunRecord, previous: RunRecord) -> Change:
+def change(record: RunRecord, previous: RunRecord) -> RunChange:
     rows = []
     now, before = publishable(record), publishable(previous)
     if now and before:
@@ -117,7 +117,7 @@ def change(record: RunRecord, previous: RunRecord) -> Change:
             rows.append((title.lower(), f"{was:,}", f"{count:,}", signed(f"{count - was:,}")))
     reads, earlier = {*inputs(record)}, {*inputs(previous)}
     same = record.model_id is not None and record.model_id == previous.model_id
-    return Change(rows, sorted(reads - earlier), sorted(earlier - reads), same)
+    return RunChange(rows, sorted(reads - earlier), sorted(earlier - reads), same)
 
 
 def tie_names(record: RunRecord) -> list[str]:

@@ -42,7 +42,7 @@ class Axis:
         return (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
 
 
-class Mark(NamedTuple):
+class ChartMark(NamedTuple):
     x: float
     y: float
     note: str
@@ -62,8 +62,8 @@ class Plot:
     caption: str
     x: Axis
     y: Axis
-    dots: Sequence[Mark] = ()
-    bars: Sequence[Mark] = ()
+    dots: Sequence[ChartMark] = ()
+    bars: Sequence[ChartMark] = ()
     lines: Sequence[Line] = ()
 
     def across(self, value: float) -> float:

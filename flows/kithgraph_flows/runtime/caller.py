@@ -35,7 +35,7 @@ class Sealed:
 
 
 @dataclass
-class Reading:
+class SharedGraph:
     """One reading of the graph, for several runs. It is good for as long as the run `after` is the current one."""
 
     selection: Selection
@@ -56,7 +56,7 @@ class Summary(NamedTuple):
 class Caller:
     db: Database
     progress: Progress = silent
-    reading: Reading | None = None
+    reading: SharedGraph | None = None
     error: KithError | None = None
     """The last error, with its `private` part."""
     record: RunRecord | None = None

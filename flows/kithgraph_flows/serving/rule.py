@@ -15,7 +15,7 @@ from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.outputs import unpredicted
 from kithgraph_cypher.read.runs import runs_elsewhere, standing_run
 from kithgraph_flows.publish import GRACE
-from kithgraph_flows.runtime.caller import Reading
+from kithgraph_flows.runtime.caller import SharedGraph
 from kithgraph_flows.spec import Job, plan
 
 Cause = Literal["demand", "schedule", "change"]
@@ -41,7 +41,7 @@ class Checked(NamedTuple):
 
     job: Job
     need: Need
-    reading: Reading | None
+    reading: SharedGraph | None
 
 
 def check(db: Database, config: Config, cause: Cause, *, to_train: bool) -> Checked:
@@ -52,7 +52,7 @@ def check(db: Database, config: Config, cause: Cause, *, to_train: bool) -> Chec
         selection = job.selection if to_train else job.watched(current.baseline if current else None)
         if current and current.settings == job.settings:
             selection = selection.including(current.selection)
-        reading = Reading(selection, extract(db, selection), current.id if current else None)
+        reading = SharedGraph(selection, extract(db, selection), current.id if current else None)
     return Checked(job, assess(db, job, cause, graph=reading.graph if reading else None), reading)
 
 

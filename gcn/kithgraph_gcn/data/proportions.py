@@ -4,14 +4,13 @@ Hours set a salary, and a salary sets a bonus. Among people who are otherwise al
 on a log scale. So the slope of the effect on the cause is 1, and the reverse slope is less.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from kithgraph_core.name_screens import words_of
+from kithgraph_core.vocabulary import OTHER_PAY, TIME_SPENT, words_of
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
 
@@ -23,10 +22,6 @@ _SHARES = (0.01, 3)  # of the usual hours: anything beyond is a slip
 _EFFECT_SLOPES = (0.6, 1.6)  # wide enough for a net pay, which grows slower, and a tax, which grows faster
 _HARMLESS, _CLOSE = 0.05, 0.5  # of the variance: adjusting for an amount hides as much of a gap as it explains
 _SAME_SIZE = 2  # times: an amount so near the target, and so close to it, is the target in another year or form
-_PAY = re.compile(
-    r"\b(bonus\w*|commission|incentive|pension|401 k|tax|net pay|gross pay|compa|compensation|severance)\b"
-)
-_TIME = re.compile(r"\b(tenure|age|years?|months|experience|service|seniority|hours|fte)\b")
 
 
 class Slopes(NamedTuple):
@@ -68,12 +63,12 @@ class Slopes(NamedTuple):
 def follows_from_target(column: Column, columns: Collection[Column], rows: Rows, amounts: Doubles, target: str) -> bool:
     """Whether an input is derived from the target, as a bonus is from a salary, however much noise it has."""
     words = words_of(column.name)
-    if column.kind != "number" or column.codes.max() < FEW_VALUES or _TIME.search(words):
+    if column.kind != "number" or column.codes.max() < FEW_VALUES or TIME_SPENT.search(words):
         return False
     if not (slopes := Slopes.of(column, columns, rows, amounts)) or slopes.explained < _HARMLESS:
         return False
     least, most = _EFFECT_SLOPES
-    is_named_so = _PAY.search(words) or {*words_of(target).split()} <= {*words.split()}
+    is_named_so = OTHER_PAY.search(words) or {*words_of(target).split()} <= {*words.split()}
     if is_named_so or (slopes.explained >= _CLOSE and 1 / _SAME_SIZE < slopes.size < _SAME_SIZE):
         return True
     is_effect = least <= slopes.on_target <= most and abs(np.log(slopes.on_target)) <= abs(np.log(slopes.of_target))

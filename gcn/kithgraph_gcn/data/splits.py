@@ -11,15 +11,13 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, concerned
 from kithgraph_core.selection import Selection
+from kithgraph_core.vocabulary import SPLIT_ROLES
 from kithgraph_gcn.arrays import Mask, Rows
 from kithgraph_gcn.features.columns import folded
 
 GROUPS = 15  # so that both three folds and five are made of whole groups
 _STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, to stop it by: more would not steady the error
 _GOLDEN = 0.618  # whose multiples spread evenly between 0 and 1
-_ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
-    ("validation", "valid", "val"), "validation"
-)
 
 
 @dataclass(frozen=True)
@@ -123,12 +121,13 @@ def roles_of(people: pd.DataFrame, selection: Selection) -> dict[str, Mask]:
     """Whose value is read as `train`, `validation` and `test`. With no split, it is `train`."""
     roles, split, target = pd.Series("train", range(len(people))), selection.split, selection.target
     if split:
-        roles = folded(people[split].reset_index(drop=True).dropna()).map(_ROLES)
+        roles = folded(people[split].reset_index(drop=True).dropna()).map(SPLIT_ROLES)
         if odd := int(roles.isna().sum()):
             raise DataError(
                 f"The split '{split}' holds train, validation or test, but {odd:,} people have another value."
             )
     read = concerned(people, selection) & ~among(people[target], selection.codes(target))
     return {
-        role: read & (np.bincount(roles.index[roles == role], minlength=len(people)) > 0) for role in {*_ROLES.values()}
+        role: read & (np.bincount(roles.index[roles == role], minlength=len(people)) > 0)
+        for role in {*SPLIT_ROLES.values()}
     }

@@ -22,7 +22,7 @@ from kithgraph_gcn.data.teams import communities, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.scorers import scorer_of
 from kithgraph_gcn.evaluation.scorers.base import Level
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.screens.registry import findings
@@ -116,7 +116,7 @@ def _asked_for(inputs: Inputs, examples: Examples) -> dict[str, str]:
     audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
     probes = [Probe("property", name, column) for name, column in inputs.columns.items()]
     others = [name for name in inputs.columns if details.get(name, name) not in selection.named]
-    found = findings(probes, Context(Evidence.of(examples, selection.target), audited, ()), others)
+    found = findings(probes, ScreenContext(Evidence.of(examples, selection.target), audited, ()), others)
     return {name: each.code for name, each in found.items()}
 
 

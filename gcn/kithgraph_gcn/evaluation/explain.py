@@ -28,7 +28,7 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Effects:
     """An effect is the prediction less what it would be without: in the target's units, or in probability."""
 
     prediction: dict[str, Any]
@@ -71,7 +71,7 @@ class Case:
         return [each.name for each in seen if each.is_new(columns[each.name].taken(rows))[0]]
 
 
-def explain(case: Case) -> Explanation:
+def explain(case: Case) -> Effects:
     tensors, person, keys, effect = case.tensors, case.person, case.keys, case.effect
     rows, adjacency = np.array([person]), tensors.adjacency
 
@@ -98,7 +98,7 @@ def explain(case: Case) -> Explanation:
         )
         for node, moved in _search(tied, effect_of_ties).items()
     ]
-    return Explanation(
+    return Effects(
         prediction=case.prediction,
         properties=dict(sorted(properties.items(), key=lambda item: -abs(item[1]))),
         neighbours=tuple(sorted(neighbours, key=lambda each: -abs(each.effect))),

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.vocabulary import SMALL_WORDS
 from kithgraph_gcn.arrays import Doubles, Mask
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.features.columns import Column, read_column
@@ -33,7 +34,6 @@ _MOST_CATEGORIES = 2000  # that are compared: the commonest
 _LONG_WORD = 5  # letters, from which two words that differ in one are seldom both meant
 _TYPO_SHARE = 0.25  # of the people with the commoner spelling, who at most have a typing error
 _STUMP, _STUMP_OF = (3, 4), 8  # letters of an abbreviation, as in Eng; and of the word that it stands for
-_SMALL_WORDS = {"and", "of", "the", "for"}
 _NAMED = 5  # slips of one property, which are named one by one
 
 
@@ -137,7 +137,7 @@ def _spellings(column: Column, stored: pd.Series) -> Iterator[Slip]:
 
 def _words(text: str) -> list[str]:
     """`C`, `C#` and `C++` are three."""
-    return [word for word in re.findall(r"[\w#+]+", text.replace(".", "")) if word not in _SMALL_WORDS]
+    return [word for word in re.findall(r"[\w#+]+", text.replace(".", "")) if word not in SMALL_WORDS]
 
 
 def _forms(text: str) -> set[str]:

@@ -1,7 +1,6 @@
 """What kind of thing a property holds, and its values in one plain form."""
 
 import datetime as dt
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,8 +12,8 @@ from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import Point
-from kithgraph_core.name_screens import words_of
 from kithgraph_core.spelling.columns import MOSTLY
+from kithgraph_core.vocabulary import CODE, words_of
 from kithgraph_gcn.features.kinds import Kind, Spelling, as_kind, by_kind
 
 MAX_VECTOR = 8192  # longer than text models' embeddings
@@ -153,7 +152,7 @@ def as_text(present: pd.Series) -> pd.Series:
 
 
 def is_named_as_code(name: str) -> bool:
-    return bool(re.search(r"\b(id|code|no|zip|zipcode|postcode|cent(er|re))$", words_of(name)))
+    return bool(CODE.search(words_of(name)))
 
 
 def _is_prose(texts: pd.Series) -> bool:

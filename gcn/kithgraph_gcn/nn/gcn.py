@@ -9,7 +9,7 @@ from kithgraph_gcn.ops import Array, relu
 
 
 @dataclass(frozen=True)
-class GCN:
+class GCNStack:
     """H⁽ˡ⁺¹⁾ = ReLU(Â H⁽ˡ⁾ W⁽ˡ⁾), from H⁽⁰⁾ = X, with no ReLU on the last. Two layers give Z = Â ReLU(Â X W⁰) W¹.
 
     X is [nodes read, inputs], `a_hat` has each layer's part of Â, and Z is [nodes written, outputs]. The softmax is
@@ -31,7 +31,7 @@ class GCN:
         return z if depth == len(self.convolutions) - 1 else self.dropouts[depth](relu(z))
 
 
-class ResidualGCN(GCN):
+class ResidualGCN(GCNStack):
     """H⁽ˡ⁺¹⁾ = ReLU(Â H⁽ˡ⁾ W⁽ˡ⁾) + H⁽ˡ⁾, in each layer between the first and the last."""
 
     def layer(self, depth: int, h: Array, a_hat: Blocks) -> Array:

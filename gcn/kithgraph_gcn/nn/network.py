@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kithgraph_gcn.nn.conv import Blocks
-from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.gcn import GCNStack
 from kithgraph_gcn.nn.weights import Dropout
 from kithgraph_gcn.ops import Array
 
@@ -23,7 +23,7 @@ class Network:
     """Gives logits, which the task's activation turns into outputs."""
 
     input_dropout: Dropout
-    gcn: GCN
+    gcn: GCNStack
     heads: Sequence[Callable[[Array, Array], Array]]
 
     def __call__(self, batch: Batch) -> Array:

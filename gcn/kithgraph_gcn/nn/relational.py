@@ -1,11 +1,11 @@
 """A GCN with weights for each relation and for a node's own state."""
 
 from kithgraph_gcn.nn.conv import Blocks
-from kithgraph_gcn.nn.gcn import GCN, with_input
+from kithgraph_gcn.nn.gcn import GCNStack, with_input
 from kithgraph_gcn.ops import Array, relu
 
 
-class RelationalGCN(GCN):
+class RelationalGCN(GCNStack):
     """H⁽ˡ⁺¹⁾ = ReLU(Σᵣ Âᵣ H⁽ˡ⁾ Wᵣ + H⁽ˡ⁾ W₀), with dropout on each. It gives states, for a head to read."""
 
     def layer(self, depth: int, h: Array, a_hat: Blocks) -> Array:

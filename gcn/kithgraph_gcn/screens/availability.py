@@ -6,14 +6,14 @@ import numpy as np
 
 from kithgraph_core.findings import UNAVAILABLE, Finding
 from kithgraph_gcn.data.examples import ENOUGH
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 
 _REAL_SHARE = 0.02  # of everyone: fewer gaps than that may all be blank newcomers
 _COMMON, _FAR_RARER = 0.3, 0.1  # of the known people, who have it; and of that share, among the gaps
 
 
-def is_lacked_by_the_gaps(probe: Probe, context: Context) -> Finding | None:
+def is_lacked_by_the_gaps(probe: Probe, context: ScreenContext) -> Finding | None:
     """Where the gaps lack most inputs, as bare records do, one must be lacking far more than the usual one."""
     evidence = context.evidence
     if not evidence or evidence.gaps.sum() < max(ENOUGH, _REAL_SHARE * len(evidence.gaps)):
@@ -28,7 +28,7 @@ def _shares(probe: Probe, evidence: Evidence) -> tuple[float, float]:
     return probe.column.present[evidence.rows].mean(), probe.column.present[evidence.gaps].mean()
 
 
-def _usual_ratios(context: Context) -> dict[str, float]:
+def _usual_ratios(context: ScreenContext) -> dict[str, float]:
     """Gives, for properties and for ties, how often the gaps have the median one, as a share of the known people's."""
     assert context.evidence
     ratios: dict[str, dict[str, float]] = defaultdict(dict)

@@ -32,7 +32,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Context:
+class ScreenContext:
     """What an input is held against."""
 
     evidence: Evidence | None
@@ -42,7 +42,7 @@ class Context:
     """All the inputs that the screens before this one have kept."""
     _found: dict[object, Any] = field(default_factory=dict, init=False)
 
-    def once(self, work: Callable[["Context"], T]) -> T:
+    def once(self, work: Callable[["ScreenContext"], T]) -> T:
         """Does `work` the first time that it is asked for, for a screen that has to see all the inputs together."""
         if work not in self._found:
             self._found[work] = work(self)
@@ -50,4 +50,4 @@ class Context:
         return found
 
 
-Screen = Callable[[Probe, Context], Finding | None]
+Screen = Callable[[Probe, ScreenContext], Finding | None]

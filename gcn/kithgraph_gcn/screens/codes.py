@@ -11,25 +11,15 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, spelled, without_lists
-from kithgraph_core.name_screens import words_of
 from kithgraph_core.selection import Selection, Values
+from kithgraph_core.vocabulary import NEVER_ZERO, OFTEN_ZERO, UNKNOWN, words_of
 from kithgraph_gcn.arrays import Mask
 from kithgraph_gcn.data.sources import stored_values
 from kithgraph_gcn.features.columns import FEW_VALUES, read_column
 
-_WORDS = re.compile(
-    r"[(\[<]?(-+|[–—.]|\?+|n/a|n\.a\.?|#n/a|null|nan|unk|tb[acd]|to be (determined|confirmed|advised)|missing|blank"
-    r"|un(known|specified|assigned|defined|disclosed)|no (data|answer|response|value)|don'?t know|prefer not to \w+"
-    r"|not[ _](known|specified|stated|available|provided|recorded|set|given|assigned|disclosed)"
-    r"|unbekannt|keine angabe|k\. ?a\.|inconnue?|non (renseigné|précisé)e?|desconocid[oa]|sin (datos|especificar)"
-    r"|desconhecid[oa]|não informad[oa]|sconosciut[oa]|onbekend|okänd|ukjent|ukendt|nieznan[ya]"
-    r"|неизвестно|未知|不明|不详)[)\]>]?"
-)
 _NEGATIVE = re.compile(r"-([1-9]|9+[78]?|8+|7+|1+)")
 _BEYOND = re.compile(r"9+(\.9+)?|9+[78]|8{2,}|7{2,}")
 _ANYWHERE = re.compile(r"-?(9{4,}(\.9+)?|9{3,}8|8{5,}|7{5,}|1{5,}|12345(67?8?9?)?)")
-_NEVER_ZERO = re.compile(r"\b(salary|wages?|age|height|weight|year)\b")
-_OFTEN_ZERO = re.compile(r"\b(bonus|commission|overtime|allowance|equity|stock|shares|options|raise|increase|tips)\b")
 
 _SAID = 10  # codes of one property, in the run's note
 _REPEATED = 3  # people: fewer with one odd value are slips, which training holds within bounds
@@ -93,7 +83,7 @@ def _words(texts: list[str]) -> list[str]:
     """`None` is an answer, and so is `NA` beside other short codes, such as `EU`."""
     others = [len(text) for text in texts if text != "na"]
     lone_na = bool(others) and np.median(others) > len("emea")
-    return [text for text in texts if _WORDS.fullmatch(text) or (text == "na" and lone_na)]
+    return [text for text in texts if UNKNOWN.fullmatch(text) or (text == "na" and lone_na)]
 
 
 def _numbers(tally: pd.Series) -> list[float]:
@@ -146,7 +136,7 @@ def _zero_is_a_code(tally: pd.Series, people: pd.DataFrame, name: str, selection
     if len(tally) <= FEW_VALUES or tally.index[0] != 0 or not _REPEATED <= tally[0] <= _FEW_ZEROS * tally.sum():
         return False
     words, far = words_of(name), tally.index[1] >= _FAR_FROM_ZERO * np.median(tally.index[1:])
-    if not far or _OFTEN_ZERO.search(words) or not (name == selection.target or _NEVER_ZERO.search(words)):
+    if not far or OFTEN_ZERO.search(words) or not (name == selection.target or NEVER_ZERO.search(words)):
         return False
     known = people[people[name].notna()]
     zero = pd.Series(among(known[name], ["0"]))

@@ -5,7 +5,7 @@ import numpy as np
 from kithgraph_core.findings import IDENTIFIER, Finding
 from kithgraph_core.vocabulary import EMAIL_ADDRESS
 from kithgraph_gcn.data.examples import ENOUGH
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 
 _NEARLY_UNIQUE = 0.9  # different values for each person
 _SERIAL = 1.5  # the range of whole numbers over their count: serial numbers have few holes
@@ -13,7 +13,7 @@ _SAMPLE = 1000  # texts, which show what the rest look like
 _PHRASE, _SHARED = 3, 0.8  # words in a text, on average; and of all words, those that are in three texts or more
 
 
-def is_unique(probe: Probe, context: Context) -> Finding | None:
+def is_unique(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds e-mail addresses, serial numbers and nearly unique texts. Job titles are kept, since they share words."""
     column = probe.values or probe.column
     count = int(column.present.sum())

@@ -18,7 +18,7 @@ from kithgraph_gcn.data.splits import roles_of
 from kithgraph_gcn.data.tensors import Encoded
 from kithgraph_gcn.features.columns import Column, VectorError, is_named_as_code, read_column
 from kithgraph_gcn.features.encoding import Feature
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.codes import find_codes
 from kithgraph_gcn.screens.details import Derived, derived_columns, embed_model, probes_of, unusable
 from kithgraph_gcn.screens.evidence import Evidence
@@ -57,7 +57,7 @@ class Inputs:
     def screened(self, people: pd.DataFrame, evidence: Evidence | None, needed: tuple[str, ...] = ()) -> "Inputs":
         """Leaves out what the screens find, unless it is asked for or `needed`, and adds the details that pass."""
         graph, selection = self.graph, self.selection
-        context = Context(evidence, audited_columns(people, selection), ())
+        context = ScreenContext(evidence, audited_columns(people, selection), ())
         asked = {*selection.named, *needed, LABEL_COLUMN}
         asked |= {str(tie) for tie in selection.relations if tie.is_named(graph.labels, selection.named)}
         inputs = self.after(findings([*self._probes(), *tie_probes(graph, selection)], context, asked))
@@ -89,7 +89,7 @@ class Inputs:
     def _probes(self) -> list[Probe]:
         return [Probe("property", name, column) for name, column in self.columns.items()]
 
-    def _with_details(self, context: Context) -> "Inputs":
+    def _with_details(self, context: ScreenContext) -> "Inputs":
         found: dict[str, Finding] = {}
         probes: list[Probe] = []
         derived: list[Derived] = []

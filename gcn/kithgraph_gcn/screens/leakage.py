@@ -8,7 +8,7 @@ from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Mask
 from kithgraph_gcn.data.examples import A_FEW, ENOUGH
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.telling import told
 
@@ -32,7 +32,7 @@ _CLIFF, _LONG_BEFORE = 3, 0.75
 dates that thin out so fast do not reach so far back."""
 
 
-def tells_the_target(probe: Probe, context: Context) -> Finding | None:
+def tells_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
     """Leaves out what is nearly the target itself, and warns of what tells it strongly.
 
     A finer grouping, such as a job title for a department, may settle the class and still be honest.
@@ -77,7 +77,7 @@ def _restates_amount(column: Column, evidence: Evidence, share: float) -> bool:
     )
 
 
-def is_cut_from_the_target(probe: Probe, context: Context) -> Finding | None:
+def is_cut_from_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds bands that were cut from an amount. They never overlap, and amounts are as dense at their edges as inside.
 
     The pay of honest levels either overlaps, or thins out between one level and the next.
@@ -99,7 +99,7 @@ def is_cut_from_the_target(probe: Probe, context: Context) -> Finding | None:
     return LEAKAGE.because("it is the target, in bands") if thinness < _THIN else None
 
 
-def marks_a_class(probe: Probe, context: Context) -> Finding | None:
+def marks_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds an input that one class has and another lacks, as only leavers have an exit date.
 
     Its commonest value counts as a gap too, as `open` does in the end dates of all who stay.
@@ -124,7 +124,7 @@ def _parts_classes(flag: Mask, truth: Doubles) -> bool:
     return bool(len(filled) <= 3 and clear and min(flag.sum(), (~flag).sum()) >= 3)
 
 
-def stops_for_a_class(probe: Probe, context: Context) -> Finding | None:
+def stops_for_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds a date that keeps being updated for one class only.
 
     A last review is an example: it stops when someone leaves. A number that starts at about 0 may be the days since
@@ -162,7 +162,7 @@ def _stops(times: NDArray[np.floating], truth: NDArray[np.float64]) -> bool:
     return False
 
 
-def restates_items(probe: Probe, context: Context) -> Finding | None:
+def restates_items(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds a copy of a list, as text or as context nodes, and a flag for one of its items."""
     if not (evidence := context.evidence) or evidence.items is None:
         return None

@@ -7,7 +7,7 @@ from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.examples import ENOUGH
 from kithgraph_gcn.features.columns import FEW_VALUES
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 
 _PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # so that trying them against each other takes under a second
 _ROUNDING, _NEARLY_ALL = 0.01, 0.9  # rounding moves a ratio less; and a few people are exceptions
@@ -16,12 +16,12 @@ _SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # squared correlation within bands; of so 
 _STEPS = 40  # different values: a pay scale may follow years of service exactly, but they are fewer
 
 
-def is_worked_out_from_the_target(probe: Probe, context: Context) -> Finding | None:
+def is_worked_out_from_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
     is_found = probe.column.kind == "number" and probe.name in context.once(_made_from_target)
     return LEAKAGE.because("it is worked out from the target") if is_found else None
 
 
-def _made_from_target(context: Context) -> list[str]:
+def _made_from_target(context: ScreenContext) -> list[str]:
     """Finds the amounts from which the target follows exactly, within bands or with one other amount.
 
     An honest predictor leaves some noise. Of two that make the target together, the one with more values goes.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kithgraph_core.findings import Finding
 from kithgraph_gcn.screens import availability, identifiers, leakage, ratios, summaries, traits
-from kithgraph_gcn.screens.base import Context, Probe, Screen
+from kithgraph_gcn.screens.base import Probe, Screen, ScreenContext
 
 SCREENS: list[Screen] = [
     identifiers.is_unique,
@@ -22,7 +22,7 @@ SCREENS: list[Screen] = [
 ]
 
 
-def findings(probes: Sequence[Probe], context: Context, asked: Collection[str] = ()) -> dict[str, Finding]:
+def findings(probes: Sequence[Probe], context: ScreenContext, asked: Collection[str] = ()) -> dict[str, Finding]:
     """Gives by name the first finding that drops an input, or else a warning. What is `asked` for is not screened."""
     found: dict[str, Finding] = {}
     dropped: set[str] = set()

@@ -11,7 +11,7 @@ from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.data.examples import A_FEW
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.routes import Reach
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 
 _CHANCE = 0.01  # that a property which explains all differences between nodes is taken for a summary
@@ -23,7 +23,7 @@ _EXACT = 0.5  # of the nodes, where it is a known member's own value, the highes
 _ROUNDING = 0.002  # of an amount that is given to three figures
 
 
-def sums_up_members(probe: Probe, context: Context) -> Finding | None:
+def sums_up_members(probe: Probe, context: ScreenContext) -> Finding | None:
     if context.evidence and probe.values and probe.reach and is_summary(probe.values, probe.reach, context.evidence):
         return LEAKAGE.because("it sums up the members' own values")
     return None

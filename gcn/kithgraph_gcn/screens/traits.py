@@ -9,24 +9,17 @@ import pandas as pd
 from kithgraph_core.errors import DataError
 from kithgraph_core.findings import PROXY, Finding
 from kithgraph_core.selection import Selection
-from kithgraph_core.vocabulary import COLOURS
+from kithgraph_core.vocabulary import COLOURS, TRAIT_VALUES
 from kithgraph_gcn.features.columns import Column, read_column
-from kithgraph_gcn.screens.base import Context, Probe
+from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.telling import told
 
-TRAIT_VALUES = {
-    "gender": r"mrs?|ms|miss|mx|sir|madam|herrn?|frau|m|mme|mlle|monsieur|madame|se[nñ]ora?|srt?a|sig(\.ra)?|dhr|mevr"
-    r"|先生|女士|(fe)?male|(wo)?m[ae]n|f|männlich|weiblich|homme|femme|hombre|mujer|[男女]性?|(s?he|they) ?/.*",
-    "marital status": r"single|married|divorced|widowed|separated|ledig|verheiratet|geschieden|célibataire|mariée?",
-    "religion": r"christian|catholic|protestant|muslim|islam|jewish|hindu|buddhist|sikh|atheist|katholisch|evangelisch",
-    "ethnicity": r"white|black( or .*)?|asian|caucasian|african[- ]american|hispanic( or .*)?|latin[oax]",
-}
 _PEOPLE = 20_000  # more would change no verdict
 _MOST = 0.8  # of the people, whose values are a trait's: the rest may have a title such as Dr
 _TELLS = 0.85  # of a trait's variation. Bands of age tell 0.95 of age, and teams that are nine to one 0.64 of gender
 
 
-def has_values_of_a_trait(probe: Probe, context: Context) -> Finding | None:
+def has_values_of_a_trait(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds a protected trait by its values, such as Mr and Ms. Black and white alone may be any colours."""
     if probe.column.kind != "category":
         return None
@@ -38,7 +31,7 @@ def has_values_of_a_trait(probe: Probe, context: Context) -> Finding | None:
     return None
 
 
-def tells_an_audited_trait(probe: Probe, context: Context) -> Finding | None:
+def tells_an_audited_trait(probe: Probe, context: ScreenContext) -> Finding | None:
     for trait in (each for each in context.audited if each.is_single):
         rows, is_amount = np.flatnonzero(trait.present), trait.numbers is not None and not trait.is_grouping
         values = np.asarray(trait.numbers if is_amount else trait.codes)[rows]

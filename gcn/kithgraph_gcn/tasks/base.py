@@ -128,7 +128,7 @@ class Task(ABC):
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return outputs
 
-    def leaning(self, power: float) -> Self:
+    def with_class_weight_power(self, power: float) -> Self:
         """This task, favouring rare outcomes to that power of how it does now: with 0, not at all."""
         return self
 

@@ -132,7 +132,7 @@ class Classification(Task):
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return self.activate(np.float32(inverse_temperature) * _logs(outputs))
 
-    def leaning(self, power: float) -> Self:
+    def with_class_weight_power(self, power: float) -> Self:
         return replace(self, favour=self.favour ** np.float32(power))
 
     def calibrated(self, scored: Scored, truth: Rows, *, plain: bool) -> Self:

@@ -1,6 +1,5 @@
 """Reading a target that holds one number, boolean or text a person, and guessing whether those are classes."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
-from kithgraph_core.name_screens import words_of
+from kithgraph_core.vocabulary import AMOUNT, CLASS, words_of
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded, is_named_as_code
 from kithgraph_gcn.features.kinds import Kind, Sorted, Spelling, as_kind, by_kind
@@ -21,11 +20,6 @@ _UNBROKEN = 0.8  # of the steps between the values, that are steps of 1
 _SHARED = 5  # people: among numbered classes, a word that so many have is a class, such as `Exec`, and no slip
 _MOST_CODES, _PEOPLE_A_CODE = 200, 8  # amounts have more different values, and fewer people to each
 _IRREGULAR = 2  # times what chance, or the smallest step, gives neighbouring amounts
-_AMOUNT = re.compile(
-    r"\b(salary|pay|wages?|income|bonus|compensation|amount|price|cost|revenue|age|tenure|years?|months|days|hours"
-    r"|count|total|views|size)$|^(num|n|number of|years|days) "
-)
-_CLASS = re.compile(r"\b(department|dept|team|unit|division|class|category|type|group|community|region|office|site)$")
 
 
 class Known(NamedTuple):
@@ -84,9 +78,9 @@ def guess_task(known: pd.Series, name: str) -> tuple[str, str]:
     if known.dtype.kind == "f":
         return "regression", "the values are fractional numbers"
     levels, counts = np.unique(known, return_counts=True)
-    if len(levels) > 2 and _AMOUNT.search(words_of(name)):
+    if len(levels) > 2 and AMOUNT.search(words_of(name)):
         return "regression", "the values are numbers, named as an amount"
-    if _CLASS.search(words_of(name)) or is_named_as_code(name):
+    if CLASS.search(words_of(name)) or is_named_as_code(name):
         return "classification", "the values are whole numbers, named as codes"
     if _are_counts(levels, counts):
         return "regression", COUNTS

@@ -13,7 +13,7 @@ from kithgraph_gcn.graph.kernel import Sparse, times
 from kithgraph_gcn.graph.operator import Operator
 from kithgraph_gcn.graph.sampling import cut, read_by
 from kithgraph_gcn.nn.conv import Blocks
-from kithgraph_gcn.nn.gcn import GCN
+from kithgraph_gcn.nn.gcn import GCNStack
 from kithgraph_gcn.nn.network import Batch
 from kithgraph_gcn.ops import side_by_side
 from kithgraph_gcn.training.recipe import Recipe
@@ -56,7 +56,7 @@ class Loader:
     def known(self, fold: int | None, rows: Rows) -> Floats | None:
         return self.labels.around(fold, rows) if self.recipe.known_values else None
 
-    def states(self, gcn: GCN, rows: Rows) -> Floats:
+    def states(self, gcn: GCNStack, rows: Rows) -> Floats:
         """The last layer's output for each of `rows`: exact, layer by layer, a chunk at a time."""
         operators, size, needed = self.operators, len(self.tensors.x), [rows]
         while len(needed) < self.recipe.layers:

@@ -10,7 +10,7 @@ from kithgraph_core.config import Aggregation
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.graph.operator import SelfWeight
 from kithgraph_gcn.nn.conv import Convolution, Normalised
-from kithgraph_gcn.nn.gcn import GCN, ResidualGCN
+from kithgraph_gcn.nn.gcn import GCNStack, ResidualGCN
 from kithgraph_gcn.nn.heads import Readout, Vote
 from kithgraph_gcn.nn.network import Network
 from kithgraph_gcn.nn.relational import RelationalGCN, ResidualRelationalGCN
@@ -87,7 +87,7 @@ class Recipe:
             norm = [weights.get(f"gcn.norms.{depth}.{part}") for part in ("weight", "bias")]
             return convolution if norm[0] is None else Normalised(convolution, *norm)
 
-        plain, residual = (RelationalGCN, ResidualRelationalGCN) if self.relational else (GCN, ResidualGCN)
+        plain, residual = (RelationalGCN, ResidualRelationalGCN) if self.relational else (GCNStack, ResidualGCN)
         dropouts = [dropout(self.dropout)] * self.layers
         if self.last_dropout_only:
             dropouts[:-2] = [no_dropout] * (self.layers - 2)

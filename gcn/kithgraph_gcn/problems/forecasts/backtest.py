@@ -28,7 +28,7 @@ _MOST_AMOUNTS = 12  # whose ratios are taken, which is 66 columns
 _RATE_WINDOWS = 3  # the latest, whose share of events is the base rate
 
 
-class Scored(NamedTuple):
+class TestedDay(NamedTuple):
     """Everyone who was at risk on a tested day."""
 
     day: int
@@ -100,7 +100,8 @@ class Backtesting:
             drawn = pd.util.hash_array(self.split.order[rows] + np.uint64(day)) / 2**64 <= chance
             rows, weights = rows[drawn], 1 / chance[drawn]
             x = gathered(self.on(day), self.types, rows)
-            parts.append(Rowset(x, happened[rows], np.full(len(rows), day), self.split.fold[rows], weights))
+            fold, stops = self.split.fold[rows], self.split.group[rows] < FOLDS  # One of each fold's five groups stops.
+            parts.append(Rowset(x, happened[rows], np.full(len(rows), day), fold, stops, weights))
         return Rowset._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def on(self, day: int) -> GraphTensors:
@@ -115,7 +116,7 @@ class Backtesting:
         latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
         return Origin(self.fitted(examples), self._rule(examples), float(np.average(examples.happened, weights=latest)))
 
-    def __call__(self) -> Iterator[tuple[Origin, Scored]]:
+    def __call__(self) -> Iterator[tuple[Origin, TestedDay]]:
         """From the earliest tested day on."""
         timeline, tested = self.problem.timeline, self.problem.schedule.tested[::-1]
         origins = min(len(tested), _LARGE_ORIGINS if self.problem.budget.large else _ORIGINS)
@@ -128,7 +129,7 @@ class Backtesting:
                 found = in_chunks(origin.predictors, tensors, self.types, rows)
                 probabilities = dict(zip(("model", "gcn", "rule", "constant"), found.T, strict=True))
                 ties = np.diff(tensors.adjacency.together.indptr)[rows]
-                yield origin, Scored(day, rows, timeline.happened(day)[rows], probabilities, ties)
+                yield origin, TestedDay(day, rows, timeline.happened(day)[rows], probabilities, ties)
 
     @property
     def _layout(self) -> Layout:

@@ -33,12 +33,10 @@ class Forecaster:
     @classmethod
     def fit(cls, examples: Rowset, window: int, layout: Layout, config: ModelConfig) -> Self:
         members, outputs = [], np.zeros((len(examples.x), len(NAMES)))
-        fold = examples.fold if _each_has_both(examples) else _dealt(examples.happened)
+        fold = examples.fold if _each_has_both(examples) else _stratified_folds(examples.happened)
         for k in range(FOLDS):
-            held = examples.only(fold == k)
-            seed = member_seed(config.seed, k)
-            members.append(Member.fit(examples.only(fold != k), held, layout, config, seed))
-            outputs[fold == k] = members[-1](held.x, layout)
+            members.append(Member.fit(examples.only(fold != k), layout, config, member_seed(config.seed, k)))
+            outputs[fold == k] = members[-1](examples.x[fold == k], layout)
         blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])
         even = _EVEN / (_EVEN + min(examples.happened.sum(), (~examples.happened).sum()))
         blend = (1 - even) * blend + even / len(NAMES) if config.blend else np.eye(len(NAMES))[0]
@@ -78,6 +76,6 @@ def _each_has_both(examples: Rowset) -> bool:
     return bool(np.bincount(2 * examples.fold + examples.happened, minlength=2 * FOLDS).all())
 
 
-def _dealt(happened: Mask) -> Rows:
+def _stratified_folds(happened: Mask) -> Rows:
     """Folds for so few events that one by person has none."""
     return np.argsort(np.argsort(happened, kind="stable")) % FOLDS

@@ -36,11 +36,13 @@ class Rowset(NamedTuple):
     day: Rows
     fold: Rows
     """By person, so that no member is checked on someone whom it learnt from on another day."""
+    stops: Mask
+    """Whether the person is among those who stop a member's training, and are not in its loss."""
     weight: Doubles
     """How many of those at risk each stands for. The learners leave it to the calibration."""
 
     def only(self, kept: Mask | Rows | slice) -> Self:
-        return type(self)(self.x[kept], self.happened[kept], self.day[kept], self.fold[kept], self.weight[kept])
+        return type(self)(*(np.asarray(each)[kept] for each in self))
 
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))
@@ -74,15 +76,18 @@ class Member:
     """The logistic regression's. The last column of X is 1."""
 
     @classmethod
-    def fit(cls, learnt: Rowset, stop: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
+    def fit(cls, learnt: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
+        """Fits on `learnt` alone. Some of its people stop the GCN and choose the regression's penalty."""
+        stops = learnt.stops
+        rest, stop = (learnt.only(~stops), learnt.only(stops)) if _have_both(learnt, stops) else (learnt, learnt)
         stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
         leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
         with one_thread("torch"), one_thread("sklearn"):
             return cls(
-                _trained(learnt, stop, layout.types, config, seed),
+                _trained(rest, stop, layout.types, config, seed),
                 boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
                 bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
-                _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, stop))),
+                _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, rest, stop))),
             )
 
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
@@ -93,19 +98,25 @@ class Member:
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
 
-def _slopes(learnt: Rowset, stop: Rowset) -> Floats:
-    """Under the penalty that does best on `stop`."""
+def _have_both(examples: Rowset, side: Mask) -> bool:
+    """Says whether both outcomes occur on each side of a split."""
+    return bool(np.bincount(2 * side + examples.happened, minlength=4).all())
+
+
+def _slopes(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
+    """Fits a logistic regression on `everyone`, under the penalty with which one on the `rest` does best on `stop`."""
     from sklearn.linear_model import LogisticRegression
 
-    linear, x, tried = (
-        LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True),
-        learnt.x[:, :-1].astype(float),
-        [],
-    )
-    for penalty in _PENALTIES:
-        linear.set_params(C=penalty).fit(x, learnt.happened)
-        tried.append(np.append(linear.coef_, linear.intercept_).astype(np.float32))
-    return max(tried, key=lambda slopes: log_expit(np.where(stop.happened, 1, -1) * (stop.x @ slopes)).sum())
+    linear = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
+
+    def fitted(penalty: float, examples: Rowset) -> Floats:
+        linear.set_params(C=penalty).fit(examples.x[:, :-1].astype(float), examples.happened)
+        return np.append(linear.coef_, linear.intercept_).astype(np.float32)
+
+    def likelihood(penalty: float) -> float:
+        return float(log_expit(np.where(stop.happened, 1, -1) * (stop.x @ fitted(penalty, rest))).sum())
+
+    return fitted(max(_PENALTIES, key=likelihood), everyone)
 
 
 def _trained(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:

@@ -22,7 +22,7 @@ from kithgraph_gcn.evaluation.held_out import HeldOut, margin
 from kithgraph_gcn.evaluation.importance import InputName, gains_of, ranked, shuffled_by_input
 from kithgraph_gcn.evaluation.verdict import Wording
 from kithgraph_gcn.problems.base import Trained
-from kithgraph_gcn.problems.forecasts.backtest import Backtesting, Origin, Scored
+from kithgraph_gcn.problems.forecasts.backtest import Backtesting, Origin, TestedDay
 from kithgraph_gcn.problems.forecasts.fitted import Day, FittedForecast, groups_of
 from kithgraph_gcn.problems.forecasts.learners import NAMES
 from kithgraph_gcn.problems.forecasts.ranges import Ranges, Tested
@@ -48,7 +48,7 @@ class TrainedForecast(Trained):
     fitted: FittedForecast
     backtesting: Backtesting
     last_origin: Origin
-    tests: list[Scored]
+    tests: list[TestedDay]
     ranges_held: Mask
 
     @classmethod
@@ -110,7 +110,7 @@ class TrainedForecast(Trained):
     def predictions(self, evaluation: Evaluation) -> Predictions:
         return self.fitted.predictions(self.day, evaluation, evaluation.reference(self.problem.selection.target))
 
-    def _window(self, test: Scored) -> Window:
+    def _window(self, test: TestedDay) -> Window:
         as_of, probabilities = date.fromordinal(test.day), test.probabilities["model"]
         return Window(
             as_of=as_of,

@@ -14,8 +14,8 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.adjacency import inverse_power
 from kithgraph_gcn.problems.links.likeness import Likeness
 from kithgraph_gcn.problems.links.paths import Limits, Paths
-from kithgraph_gcn.problems.links.sparse import Cells, largest, ones, padded, row_maxima, row_of, scaled
-from kithgraph_gcn.problems.links.target import Target
+from kithgraph_gcn.problems.links.sparse import CellLookup, largest, ones, padded, row_maxima, row_of, scaled
+from kithgraph_gcn.problems.links.target import TargetTies
 from kithgraph_gcn.problems.links.task import SUGGESTIONS
 
 PEOPLE_AT_ONCE = 1024  # whose paths are some tens of megabytes
@@ -24,7 +24,7 @@ _BY_LIKENESS = 4  # over its rank, a candidate's claim by likeness. The best by 
 
 
 @dataclass(frozen=True)
-class Search:
+class CandidateSearch:
     """What training settled about finding candidates."""
 
     limits: Limits
@@ -47,7 +47,7 @@ class Candidates(NamedTuple):
 class Finder:
     """A search in one graph."""
 
-    search: Search
+    search: CandidateSearch
     tensors: GraphTensors
     ends: Rows
     paths: Paths
@@ -56,7 +56,7 @@ class Finder:
     """How many of the target's ties lead to each node."""
 
     @classmethod
-    def of(cls, search: Search, target: Target, tensors: GraphTensors) -> Self:
+    def of(cls, search: CandidateSearch, target: TargetTies, tensors: GraphTensors) -> Self:
         adjacency = tensors.adjacency
         wanted, ends = target.wanted(adjacency.stored[0]), np.arange(adjacency.size)[target.ends(adjacency)]
         paths = Paths.of(adjacency, wanted, search.limits, mutual=search.mutual)
@@ -105,7 +105,7 @@ class Finder:
             ends = self._chosen(
                 rows, [scaled(it, inverse_power(top, 1)) for it, top in zip(counts, maxima, strict=True)]
             )
-        cells, columns = Cells(ends, len(tensors.x)), []
+        cells, columns = CellLookup(ends, len(tensors.x)), []
         for values, top in zip(map(cells, counts), maxima, strict=True):
             columns += [np.log(values + np.float32(_FAINT)), values * inverse_power(top, 1)[:, None]]
         columns += [self._shared(at, rows, ends) for at in self._context_types]

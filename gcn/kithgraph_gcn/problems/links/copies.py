@@ -14,14 +14,14 @@ from kithgraph_gcn.features.columns import as_text
 from kithgraph_gcn.graph.adjacency import oriented
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
 from kithgraph_gcn.problems.links.sparse import ones
-from kithgraph_gcn.problems.links.target import Target
+from kithgraph_gcn.problems.links.target import TargetTies
 
 _TWIN, _TWINS_OWN = 0.9, 0.7  # of the target's ties, that a copy has; and of the copy's, that the target has
 _IMPLIES = 0.97  # of a type's ties, that the target has too: a finer type, such as FAMILY within KNOWS
 _SAME_TIES = LEAKAGE.because("it is the same ties under another name")
 
 
-def copies(target: Target, people: pd.DataFrame, selection: Selection) -> Iterator[tuple[str, Finding]]:
+def copies(target: TargetTies, people: pd.DataFrame, selection: Selection) -> Iterator[tuple[str, Finding]]:
     """Finds them as other types, such as MANAGES beside REPORTS_TO, and as a property, such as `manager_id`."""
     graph, alone, labels = target.graph, target.alone(), target.graph.labels
     own, context = alone.undirected[0], selection.link and selection.link.context

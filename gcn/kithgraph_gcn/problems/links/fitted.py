@@ -26,14 +26,14 @@ from kithgraph_gcn.evaluation.explain import Case
 from kithgraph_gcn.evaluation.health import Gains, counted_inputs
 from kithgraph_gcn.evaluation.held_out import margin
 from kithgraph_gcn.problems.base import Fitted, Scoring, by_label
-from kithgraph_gcn.problems.links.candidates import Finder, Search
+from kithgraph_gcn.problems.links.candidates import CandidateSearch, Finder
 from kithgraph_gcn.problems.links.holdout import LEARNT, TESTED, Hidden, Holdout
 from kithgraph_gcn.problems.links.likeness import Likeness
 from kithgraph_gcn.problems.links.paths import Limits
-from kithgraph_gcn.problems.links.ranker import Lesson, Ranker
-from kithgraph_gcn.problems.links.sparse import Cells
-from kithgraph_gcn.problems.links.target import Target, known_and_gaps
-from kithgraph_gcn.problems.links.task import Link, LinkTask, Outcome, Ranked, SingleLink
+from kithgraph_gcn.problems.links.ranker import Ranker, TrainingSet
+from kithgraph_gcn.problems.links.sparse import CellLookup
+from kithgraph_gcn.problems.links.target import TargetTies, known_and_gaps
+from kithgraph_gcn.problems.links.task import LinkTask, MissingTies, Outcome, Ranked, SingleTie
 from kithgraph_gcn.problems.stored import CONFIG, FAMILIAR, PREPROCESSOR
 from kithgraph_gcn.records import Codec, many, one_of, record
 
@@ -61,7 +61,7 @@ class FittedLinks(Fitted):
     kind = "links"
     config: TargetConfig
     task: LinkTask
-    search: Search
+    search: CandidateSearch
     ranker: Ranker
     familiar: Familiar
 
@@ -81,7 +81,7 @@ class FittedLinks(Fitted):
         for hidden in (
             each for fold in counted(progress, folds) if len((each := holdout(fold, _LESSONS // len(folds))).rows)
         ):
-            search = search or Search(
+            search = search or CandidateSearch(
                 Limits.fit(tensors.adjacency, tensors.people),
                 Likeness.fit(hidden.tensors, target.wanted(hidden.tensors.adjacency.stored[0]), hidden.ties),
                 width=_LARGE_WIDTH if large else _WIDTH,
@@ -90,7 +90,7 @@ class FittedLinks(Fitted):
             )
             finder = Finder.of(search, target, hidden.tensors)
             candidates = finder(hidden.rows)
-            lessons.append(Lesson(finder.gathered, candidates, _right(hidden, candidates.ends)))
+            lessons.append(TrainingSet(finder.gathered, candidates, _right(hidden, candidates.ends)))
         if not search:
             raise DataError(f"Too few people have one '{target.kind.name}' tie to hold some out. Change `task`.")
         progress("Training the networks that rank candidates")
@@ -164,7 +164,7 @@ class FittedLinks(Fitted):
     def restore(self, scoring: Scoring) -> Holdout:
         """Reads the graph in the way that training settled."""
         graph, selection = scoring.graph, scoring.selection
-        target, preprocessor = Target.of(graph, selection), self.preprocessor
+        target, preprocessor = TargetTies.of(graph, selection), self.preprocessor
         encoded = Encoded.of(preprocessor.features, preprocessor.columns(graph, selection), Space())
         tensors = preprocessor.transform(graph, encoded, preprocessor.adjacency(target.graph, selection), Space())
         return holdout_of(target, tensors, selection, self.task, self.config)
@@ -172,10 +172,11 @@ class FittedLinks(Fitted):
 
 # A name on the left of `=` is in users' files, so it never changes.
 # fmt: off
-_LINK_TASK = one_of({"link": (Link, record(Link)), "single link": (SingleLink, record(SingleLink, least="least"))})
+_LINK_TASK = one_of({"link": (MissingTies, record(MissingTies)),
+                     "single link": (SingleTie, record(SingleTie, least="least"))})
 _LIMITS = record(Limits, fan_out="fan_out", similar="similar", types=("types", many()))
 _LIKENESS = record(Likeness, centre="centre", variance="variance", slopes="slopes", left="left")
-_SEARCH = record(Search, limits=("limits", _LIMITS), likeness=("likeness", _LIKENESS), width="width",
+_SEARCH = record(CandidateSearch, limits=("limits", _LIMITS), likeness=("likeness", _LIKENESS), width="width",
                  thorough="thorough", mutual="mutual")
 _RANKER = record(Ranker, centre="centre", spread="spread", members=("members", many()))
 _CODEC = record(FittedLinks, config=("config", CONFIG), preprocessor=("preprocessor", PREPROCESSOR),
@@ -185,10 +186,10 @@ _CODEC = record(FittedLinks, config=("config", CONFIG), preprocessor=("preproces
 
 
 def holdout_of(
-    target: Target, tensors: GraphTensors, selection: Selection, task: LinkTask, config: TargetConfig
+    target: TargetTies, tensors: GraphTensors, selection: Selection, task: LinkTask, config: TargetConfig
 ) -> Holdout:
     about = concerned(people_of(target.graph, selection.properties), selection)
-    return Holdout(target, tensors, about, isinstance(task, SingleLink), config.model.seed)
+    return Holdout(target, tensors, about, isinstance(task, SingleTie), config.model.seed)
 
 
 def pooled(tests: list[Test]) -> tuple[Ranked, Outcome]:
@@ -201,7 +202,7 @@ def joined(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def _right(hidden: Hidden, ends: Rows) -> Mask:
-    return Cells(ends, hidden.ties.shape[1])(hidden.ties[hidden.rows]) > 0
+    return CellLookup(ends, hidden.ties.shape[1])(hidden.ties[hidden.rows]) > 0
 
 
 def _support(holdout: Holdout, rows: Rows) -> Floats:

@@ -15,7 +15,7 @@ from kithgraph_gcn.data.support import blanks
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import neighbours, with_only
 from kithgraph_gcn.problems.links.sparse import row_of
-from kithgraph_gcn.problems.links.target import Target
+from kithgraph_gcn.problems.links.target import TargetTies
 
 FOLDS = 10
 TESTED, LEARNT = (0, 1), range(2, FOLDS)
@@ -34,7 +34,7 @@ class Hidden(NamedTuple):
 
 @dataclass(frozen=True)
 class Holdout:
-    target: Target
+    target: TargetTies
     tensors: GraphTensors
     about: Mask
     single: bool

@@ -20,8 +20,8 @@ from kithgraph_gcn.graph.edge_types import Adjacency, edge_types
 from kithgraph_gcn.problems.base import Problem
 from kithgraph_gcn.problems.links.copies import copies
 from kithgraph_gcn.problems.links.fitted import FittedLinks, holdout_of
-from kithgraph_gcn.problems.links.target import Target, Way, known_and_gaps
-from kithgraph_gcn.problems.links.task import Link, LinkTask, SingleLink
+from kithgraph_gcn.problems.links.target import TargetTies, Way, known_and_gaps
+from kithgraph_gcn.problems.links.task import LinkTask, MissingTies, SingleTie
 from kithgraph_gcn.problems.links.trained import TrainedLinks
 from kithgraph_gcn.screens.codes import codes_note
 from kithgraph_gcn.screens.evidence import Evidence
@@ -47,7 +47,7 @@ class LinkProblem(Problem):
         if not selection.link or not selection.link.context:
             return bool(selection.link)
         if config.task:
-            return config.task in (Link.name, SingleLink.name)
+            return config.task in (MissingTies.name, SingleTie.name)
         ends = people_of(graph, (selection.target,))[selection.target].explode().dropna()
         nodes = ends.nunique()
         small = len(ends) < _LEAST_MEMBERS * nodes and len(ends) >= LEAST_TIES
@@ -61,14 +61,14 @@ class LinkProblem(Problem):
         people = people_of(graph, selection.properties)
         inputs = Inputs.readable(graph, people, selection, config)
         selection, about = inputs.selection, concerned(people, selection)
-        target = Target.of(graph, selection)
+        target = TargetTies.of(graph, selection)
         stored = target.alone().stored[0]
         if link.context:
-            single = config.task == SingleLink.name or not (config.task or have_several(people[name]))
+            single = config.task == SingleTie.name or not (config.task or have_several(people[name]))
         else:
-            way = _one_each(stored, about, insist=bool(config.task)) if config.task != Link.name else None
+            way = _one_each(stored, about, insist=bool(config.task)) if config.task != MissingTies.name else None
             selection = selection.model_copy(update={"link": link.model_copy(update={"single": way})})
-            target, single = Target.of(graph, selection), bool(way)
+            target, single = TargetTies.of(graph, selection), bool(way)
         counts = np.diff(target.wanted(stored).indptr)[: len(about)] * about
         if (ties := counts.sum() // (2 if target.way == "undirected" else 1)) < LEAST_TIES:
             raise DataError(
@@ -84,7 +84,7 @@ class LinkProblem(Problem):
         sizes = {"people": len(about), "ties": graph.tie_count, "stray_ties": graph.stray_ties}
         return cls(
             inputs=inputs,
-            task=SingleLink() if single else Link(),
+            task=SingleTie() if single else MissingTies(),
             task_reason=reason,
             budget=plan(graph, selection, inputs.columns, len(known), 1, config.model),
             counts=sizes | known_and_gaps(counts, about),
@@ -93,7 +93,7 @@ class LinkProblem(Problem):
 
     def build_tensors(self, encoded: Encoded) -> GraphTensors:
         """The target's ties are the first edge type."""
-        graph, selection, target = self.graph, self.selection, Target.of(self.graph, self.selection)
+        graph, selection, target = self.graph, self.selection, TargetTies.of(self.graph, self.selection)
         rest = tuple(tie for tie in selection.relations if tie not in target.kind.relations)
         types = target.kind, *edge_types(graph, selection.model_copy(update={"relations": rest}))
         adjacency = Adjacency.of(target.graph, types, selection.weight)
@@ -101,7 +101,7 @@ class LinkProblem(Problem):
         return preprocessor.transform(graph, encoded, adjacency, self.budget.space)
 
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedLinks:
-        target = Target.of(self.graph, self.selection)
+        target = TargetTies.of(self.graph, self.selection)
         holdout = holdout_of(target, tensors, self.selection, self.task, self.config)
         fitted, curve, tests = FittedLinks.fit(
             self.task, holdout, self.config, compute.alone(), large=self.budget.large
@@ -110,8 +110,10 @@ class LinkProblem(Problem):
 
 
 def _check(name: str, config: TargetConfig) -> None:
-    if config.task not in (None, Link.name, SingleLink.name):
-        raise ConfigError(f"'{name}' joins people, so its task is '{Link.name}' or '{SingleLink.name}'. Change `task`.")
+    if config.task not in (None, MissingTies.name, SingleTie.name):
+        raise ConfigError(
+            f"'{name}' joins people, so its task is '{MissingTies.name}' or '{SingleTie.name}'. Change `task`."
+        )
     if config.split or config.absent is not None:
         raise ConfigError(f"The ties of '{name}' are held out a tenth at a time, so it takes no `split` or `absent`.")
 

@@ -26,7 +26,7 @@ _STOP_EVERY = 7  # of the people, one stops a member in place of training it
 _PADDING = -30.0  # the logit of no one
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """Candidates in a graph whose hidden ties are known."""
 
     gathered: Floats
@@ -42,7 +42,7 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, members: int, progress: Progress
+        cls, task: LinkTask, lessons: Sequence[TrainingSet], config: ModelConfig, members: int, progress: Progress
     ) -> tuple[Self, Curve]:
         first = lessons[0].candidates
         features = first.features[first.ends >= 0]
@@ -70,7 +70,7 @@ class Ranker:
         return np.asarray((part.features - self.centre) / self.spread)
 
     def _member(
-        self, task: LinkTask, lessons: Sequence[Lesson], config: ModelConfig, number: int
+        self, task: LinkTask, lessons: Sequence[TrainingSet], config: ModelConfig, number: int
     ) -> tuple[dict[str, Floats], Curve]:
         """Each member is stopped by other people. With `epochs`, those count batches, and it is not stopped."""
         import torch
@@ -85,7 +85,7 @@ class Ranker:
         initial["out.bias"][:] = math.log(max(np.mean([each.right.mean() for each in lessons]).item(), 1e-4))
         stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in lessons]
 
-        def loss(network: PairNetwork, lesson: Lesson, places: Rows) -> torch.Tensor:
+        def loss(network: PairNetwork, lesson: TrainingSet, places: Rows) -> torch.Tensor:
             part = Candidates._make(each[places] for each in lesson.candidates)
             own, ends = (network.states(torch.from_numpy(lesson.gathered[it])) for it in (part.rows, part.ends))
             logits = network(torch.from_numpy(self._standard(part)), own, ends)

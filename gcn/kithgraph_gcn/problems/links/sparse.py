@@ -52,7 +52,7 @@ def padded(matrix: csr_array, width: int) -> Rows:
     return columns
 
 
-class Cells:
+class CellLookup:
     """Some columns of each row, [rows, width], at which many matrices are read. -1 reads as 0."""
 
     def __init__(self, columns: Rows, size: int) -> None:

@@ -1,7 +1,7 @@
 """The ties that are to be predicted."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ Way = Literal["out", "in", "undirected"]
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetTies:
     """The ties to be predicted, as the first edge type of a graph."""
 
     graph: GraphData
@@ -30,7 +30,7 @@ class Target:
     way: Way
 
     @classmethod
-    def of(cls, graph: GraphData, selection: Selection) -> "Target":
+    def of(cls, graph: GraphData, selection: Selection) -> Self:
         assert selection.link
         name, labels = selection.target, graph.labels
         if not selection.link.context:

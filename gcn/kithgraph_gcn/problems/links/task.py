@@ -79,7 +79,7 @@ class LinkTask(ABC):
 
 
 @dataclass(frozen=True)
-class Link(LinkTask):
+class MissingTies(LinkTask):
     """People have any number of such ties, and each gets their ten likeliest missing ones."""
 
     name = "link"
@@ -112,7 +112,7 @@ class Link(LinkTask):
 
 
 @dataclass(frozen=True)
-class SingleLink(LinkTask):
+class SingleTie(LinkTask):
     """Each person has one such tie, as to a manager, and those who lack it get one, with a conformal set."""
 
     name = "single link"

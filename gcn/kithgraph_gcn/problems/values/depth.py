@@ -24,7 +24,7 @@ _MEMBERS = 3  # to steady each of up to twenty trials, in minutes
 
 
 @dataclass(frozen=True)
-class Trial:
+class DepthTrial:
     layers: int
     residual: bool
     score: float
@@ -36,7 +36,7 @@ class Trial:
 class DepthStudy:
     metric: str
     held_out: int
-    trials: list[Trial]
+    trials: list[DepthTrial]
     highest_frequency: float
     """The largest eigenvalue of I − Â. One layer multiplies a signal of frequency μ by 1 − μ."""
 
@@ -53,7 +53,7 @@ def study_depth(problem: ValueProblem, tensors: GraphTensors, deepest: int, prog
     views = [(fold, held[~split.train[held] | (split.fold[held] == fold)]) for fold in folds]
     rows = np.concatenate([rows for _, rows in views])
     batched = problem.budget.batched and (problem.budget.large or problem.budget.space.mapped)
-    trials: list[Trial] = []
+    trials: list[DepthTrial] = []
     for layers in range(1, deepest + 1):
         for residual in (False, True):
             if residual and layers < 3:  # only a layer between two others can be residual
@@ -69,7 +69,7 @@ def study_depth(problem: ValueProblem, tensors: GraphTensors, deepest: int, prog
             score = scorer_of(examples.task).score(examples.truth[rows], np.vstack(outputs) + offsets)
             energy = float(np.mean([_energy(Loader(tensors, labels, recipe), each, laplacian) for each in members]))
             trials.append(
-                Trial(layers, residual, score.metrics[metric := scorer_of(examples.task).headline(score)], energy)
+                DepthTrial(layers, residual, score.metrics[metric := scorer_of(examples.task).headline(score)], energy)
             )
     start = np.random.default_rng(0).random(len(tensors.x))
     highest = float(eigsh(laplacian, 1, v0=start, tol=1e-3, return_eigenvectors=False)[0])

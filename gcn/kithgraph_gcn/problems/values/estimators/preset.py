@@ -15,12 +15,12 @@ from kithgraph_gcn.problems.values.estimators.ensemble import Candidate, as_cand
 from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
 from kithgraph_gcn.problems.values.estimators.propagation import Propagation
 from kithgraph_gcn.problems.values.estimators.ridge import Ridge
-from kithgraph_gcn.problems.values.estimators.search import Search
+from kithgraph_gcn.problems.values.estimators.search import RecipeSearch
 from kithgraph_gcn.problems.values.estimators.trees import Trees
 from kithgraph_gcn.training.runners import Runner
 
 
-class Candidates(NamedTuple):
+class TrainedPreset(NamedTuple):
     to_blend: list[Candidate]
     baselines: list[Candidate]
     """Only to compare with."""
@@ -28,12 +28,12 @@ class Candidates(NamedTuple):
 
 def train_preset(
     config: ModelConfig, budget: Budget, tensors: GraphTensors, labels: VisibleLabels, run: Runner, tally: Tally
-) -> Candidates:
+) -> TrainedPreset:
     """The networks that do best in a search, and their peers, which are trained meanwhile."""
     examples, folds = labels.examples, labels.examples.split.folds
     shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
     gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
-    search = Search(config, budget, examples, gcn)
+    search = RecipeSearch(config, budget, examples, gcn)
     own = Trees(style="own", thorough=config.preset == "thorough", **shared)
     alone = not config.blend or config.preset == "paper"
     peers: list[CrossFitted] = [own] if alone else [own, replace(own, style="boosted")]
@@ -54,4 +54,4 @@ def train_preset(
         labels.release()
         found = as_candidates(everything, tensors, labels)
         networks, scored_peers = found[: -len(peers)], found[-len(peers) :]
-    return Candidates(networks, scored_peers) if alone else Candidates(networks + scored_peers, [])
+    return TrainedPreset(networks, scored_peers) if alone else TrainedPreset(networks + scored_peers, [])

@@ -27,7 +27,7 @@ Tried = dict[Recipe, TrainedNetwork]
 
 
 @dataclass(frozen=True)
-class Search:
+class RecipeSearch:
     config: ModelConfig
     budget: Budget
     examples: Examples

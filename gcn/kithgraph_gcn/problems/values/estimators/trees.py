@@ -10,7 +10,7 @@ from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
-from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, bagged, boosted, telling_columns
+from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, bagged, boosted, forward_selection
 from kithgraph_gcn.problems.values.estimators.base import CrossFitted, View
 from kithgraph_gcn.tasks.base import Task
 
@@ -65,7 +65,7 @@ class Trees(CrossFitted):
         least = _OWN_COLUMNS if self.style == "own" else _LEAST_COLUMNS
         # Bagged trees for classes look at few columns for each split, so they can be given them all.
         every = self.thorough or (task.categorical and (self.style == "bagged" or task.positional))
-        columns = telling_columns(x, values, x.shape[1] if every else max(least, _CELLS // len(x)))
+        columns = forward_selection(x, values, x.shape[1] if every else max(least, _CELLS // len(x)))
         return self._forest(task, x[:, columns], values, seed).reading(columns)
 
     def _forest(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:

@@ -86,7 +86,9 @@ def tried(
     rows, supports, own, offsets, *outputs = map(np.concatenate, zip(*parts, strict=True))
     expert, kept = Ensemble.blended(usual.task, list(map(Candidate, estimators, outputs)), examples, rows)
     mixed = expert.mixed([outputs[at] for at in kept], examples, rows, offsets)
-    return replace(expert, task=usual.task.leaning(0)), Trial(examples, rows, Profile(supports, own, mixed))
+    return replace(expert, task=usual.task.with_class_weight_power(0)), Trial(
+        examples, rows, Profile(supports, own, mixed)
+    )
 
 
 def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support) -> tuple[Ensemble, Trial]:
@@ -102,7 +104,9 @@ def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, suppor
     common = Trial(examples, rows, profile).common
     temperature = usual.task.fit_temperature(profile.outputs[common], examples.values[rows[common]])
     blend = replace(usual.blend, temperature=usual.blend.temperature * temperature)
-    expert = replace(usual, blend=blend, task=usual.task.leaning(temperature))  # so that it chooses as `usual` does
+    expert = replace(
+        usual, blend=blend, task=usual.task.with_class_weight_power(temperature)
+    )  # so that it chooses as `usual` does
     return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows, offsets)))
 
 
