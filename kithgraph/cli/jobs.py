@@ -1,6 +1,7 @@
 """The main job: run and predict."""
 
 import json
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -8,7 +9,6 @@ import typer
 from kithgraph.cli.common import AsJson, AsOf, Key, Labels, Split, Targets, connected, example
 from kithgraph.cli.console import say
 from kithgraph.cli.summary import show_preview, show_remembered, show_runs
-from kithgraph_gcn import helper
 
 commands = typer.Typer()
 
@@ -50,9 +50,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Train a model for each target, and write its predictions to Neo4j."""
-    if not dry_run:
-        helper.start_early()
-    with connected(labels) as client:
+    from kithgraph_gcn import workers
+
+    with nullcontext() if dry_run else workers.started_early(), connected(labels) as client:
         forecast = {"event": event, "silent": silent, "within": within, "as_of": as_of, "by": by}
         jobs = client.plan(
             targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed, **forecast

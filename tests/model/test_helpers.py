@@ -1,5 +1,6 @@
 """Training in a second process."""
 
+import multiprocessing
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pytest
 
 from kithgraph import KithError
 from kithgraph_core.progress import Tally
-from kithgraph_gcn import helper
+from kithgraph_gcn import workers
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.problems.values.estimators.base import MemberJob
 from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
@@ -43,30 +44,36 @@ def members(inputs, jobs, eventually=None):
 def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
     jobs = [MemberJob(GCN, fold) for fold in range(3)]
     here = members(inputs, jobs)
-    helper.waiting.append(started := helper.Helper())
+    workers.waiting.append(started := workers.Worker())
     for ours, theirs in zip(here, members(inputs, jobs, eventually), strict=True):
         np.testing.assert_equal(ours.weights, theirs.weights)
-    assert not psutil.pid_exists(started._process.pid)
+    assert not psutil.pid_exists(started.started.result())
 
 
 def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
-    helper.waiting.append(started := helper.Helper())
-    started._process.kill()
+    workers.waiting.append(started := workers.Worker())
+    psutil.Process(started.started.result()).kill()
     network, forest = members(inputs, [MemberJob(GCN, 0), MemberJob(Trees(style="own"), 0)])
     assert network.curve
     assert len(forest.roots)
 
 
 def test_a_helpers_error_is_raised_here(inputs):
-    helper.waiting.append(helper.Helper())
+    workers.waiting.append(workers.Worker())
     with pytest.raises(KithError, match="diverged"):
         members(inputs, [MemberJob(replace(GCN, recipe=replace(GCN.recipe, learning_rate=1e30)), 0)] * 2)
 
 
 def test_a_helper_does_not_outlive_a_process_that_is_killed(eventually):
-    code = "from kithgraph_gcn.helper import Helper; it = Helper(); print(it._process.pid, flush=True); input()"
+    code = "from kithgraph_gcn.workers import Worker; it = Worker(); print(it.started.result(), flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
     eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
     assert parent.returncode == -9
+
+
+def test_a_process_that_may_start_no_other_trains_alone(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(workers.cores) == 1

@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from kithgraph_core.errors import ConfigError, ServerError
 from kithgraph_core.progress import Tally
 from kithgraph_flows.runtime.caller import Sealed, redacted
-from kithgraph_gcn import helper
+from kithgraph_gcn import workers
 from kithgraph_gcn.training.runners import Runners, Work
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
@@ -28,7 +28,7 @@ def train_member(doing: str, job: Sealed, inputs: Sealed) -> Sealed:
 
 @contextmanager
 def on_dask(scheduler: str) -> Iterator[Runners]:
-    helper.dismiss()
+    workers.dismiss()
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:

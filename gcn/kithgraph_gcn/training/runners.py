@@ -14,12 +14,12 @@ from statistics import fmean
 from typing import Any, NamedTuple, Protocol
 
 from kithgraph_core.progress import Progress, Tally, silent
-from kithgraph_gcn import helper
+from kithgraph_gcn import workers
 from kithgraph_gcn.data.budget import Budget
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.helper import Helper, HelperError
 from kithgraph_gcn.threads import one_thread
+from kithgraph_gcn.workers import Worker
 
 _WORTH_AN_IMPORT = 3.0  # seconds of waiting work, of which half is about what loading a library takes
 
@@ -55,12 +55,12 @@ def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = 
 def on_this_machine(budget: Budget) -> Iterator[Runners]:
     """Where the budget allows helpers, each member has one thread, so it is the same whoever trains it."""
     if not budget.one_thread:
-        helper.dismiss()
+        workers.dismiss()
         yield in_turn
         return
     with ExitStack() as stack:
-        helpers = [helper.waiting.pop() for _ in helper.waiting[:]]
-        helpers += [Helper() for _ in range(min(budget.helpers, helper.cores() - 1) - len(helpers))]
+        helpers = [workers.waiting.pop() for _ in workers.waiting[:]]
+        helpers += [Worker() for _ in range(min(budget.helpers, workers.cores() - 1) - len(helpers))]
         for each in helpers:
             stack.callback(each.close)
         yield stack.enter_context(_Lanes(helpers)).runner
@@ -74,7 +74,7 @@ class Compute(NamedTuple):
 
     def alone(self) -> Progress:
         """Ends any waiting helpers, for a training that stays in this process, and gives its `progress`."""
-        helper.dismiss()
+        workers.dismiss()
         return self.progress
 
 
@@ -108,7 +108,7 @@ class _Lanes:
     A thread feeds each helper. The caller's own thread trains while it waits for a result.
     """
 
-    def __init__(self, helpers: list[Helper]) -> None:
+    def __init__(self, helpers: list[Worker]) -> None:
         self._queue: list[_Order] = []
         self._seconds: dict[str, list[float]] = defaultdict(list)
         self._changed, self._open, self._helpers = threading.Condition(), True, len(helpers)
@@ -151,7 +151,7 @@ class _Lanes:
                 member = order.job(order.inputs.tensors, order.inputs.labels)
             self._finish(order, member, started)
 
-    def _feed(self, helper: Helper) -> None:
+    def _feed(self, helper: Worker) -> None:
         loaded, sent = ["torch"], None
         while True:
             with self._changed:
@@ -162,7 +162,7 @@ class _Lanes:
             started, inputs = time.perf_counter(), None if order.inputs is sent else order.inputs.pickled
             try:
                 member = helper(order.job, inputs)
-            except HelperError:
+            except Exception:  # Whatever it was, the job is done here instead, where an error of its own shows.
                 with self._changed:
                     self._queue.insert(0, order)
                     self._helpers -= 1

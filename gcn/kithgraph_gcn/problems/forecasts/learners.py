@@ -1,11 +1,13 @@
 """What learns from people's rows of [ÂX | X] on earlier days: the GCN, trees, and a logistic regression."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
 from kithgraph_core.config import ModelConfig
@@ -42,7 +44,8 @@ class Rowset(NamedTuple):
     """How many of those at risk each stands for. The learners leave it to the calibration."""
 
     def only(self, kept: Mask | Rows | slice) -> Self:
-        return type(self)(*(np.asarray(each)[kept] for each in self))
+        fields: Iterable[NDArray[Any]] = self
+        return type(self)(*(each[kept] for each in fields))
 
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))

@@ -1,0 +1,93 @@
+"""Worker processes, which load PyTorch while this one reads the graph, and then train beside it.
+
+This module imports nothing of the model, so that a command can start a worker before anything else.
+"""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from joblib.externals import loky
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # so that no file in the working folder is imported
+_LOOK_SECONDS = 0.2  # between a worker's looks at whether its parent still lives, which cost nothing
+
+waiting: list["Worker"] = []
+"""The workers that were started early, and that no training has taken yet."""
+_held: list[Any] = []
+"""In a worker: the inputs that it was last sent."""
+
+
+class Worker:
+    """One process, which keeps the inputs from one job to the next."""
+
+    def __init__(self) -> None:
+        self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=_ENVIRONMENT)
+        self.started = self._pool.submit(os.getpid)
+
+    def __call__(self, job: Callable[..., Any], inputs: bytes | None) -> Any:
+        """Gives `job(*inputs)`, where `inputs` is a pickled tuple, or None for the same as last time."""
+        return self._pool.submit(_do, job, inputs).result()
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def started_early() -> Iterator[None]:
+    """Starts a worker for a block that is about to train, and ends it if no training took it."""
+    if cores() > 1 and not waiting and "torch" not in sys.modules:
+        waiting.append(Worker())
+    try:
+        yield
+    finally:
+        dismiss()
+
+
+def dismiss() -> None:
+    """Ends the waiting workers where a training has no use for them, so that they hold no memory."""
+    while waiting:
+        waiting.pop().close()
+
+
+def cores() -> int:
+    """Counts the cores that this process may use, within a container's quota and `OMP_NUM_THREADS`."""
+    if multiprocessing.current_process().daemon:  # Such a process, as in a user's own pool, may start no other.
+        return 1
+    found, limit = int(loky.cpu_count()), os.environ.get("OMP_NUM_THREADS", "")
+    return min(found, int(limit)) if limit.isdigit() and int(limit) else found
+
+
+def _start(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    # Loky replaces a worker that has grown by 300 MB, taking that for a leak. Ours grow by the graph, and must keep it.
+    loky.process_executor._USE_PSUTIL = False
+    gc.disable()  # Imports make a million objects that live to the end.
+    for module in ("kithgraph_gcn.problems.values.estimators.gcn", "kithgraph_gcn.training.loop"):
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+def _end_with(parent: int) -> None:
+    """Ends this worker when its parent is killed, which loky would not notice."""
+    while os.getppid() == parent:
+        time.sleep(_LOOK_SECONDS)
+    os._exit(0)
+
+
+def _do(job: Callable[..., Any], inputs: bytes | None) -> Any:
+    if inputs:
+        _held[:] = pickle.loads(inputs)
+    return job(*_held)
