@@ -1,4 +1,4 @@
-"""The adjusted gap: how a group's known values differ from those of otherwise like people.
+"""The adjusted gap: how a group's known values differ from those of otherwise comparable people.
 
 It is the group's coefficient in a least-squares fit, beside people's own properties and a fixed effect for each team.
 So people are compared within teams, and a group that works in better-paid teams does not seem better paid.
@@ -29,10 +29,10 @@ from kithgraph_gcn.screens.registry import findings
 from kithgraph_gcn.screens.traits import audited_columns
 
 TEAMS = "the teams that the ties show"
-_PEOPLE = 50_000  # past which the interval is a fraction of a point
-_PROBES = 4  # random vectors, which tell the degrees of freedom to a few in a hundred
-_COMPARABLE = 2  # people's worth of a group who have someone like them in another
-_LEAST_FREEDOM = 10  # below which the fit has used up the people
+_PEOPLE = 50_000  # the most that are sampled: the confidence interval is then a fraction of a percentage point
+_PROBES = 4  # random vectors for Hutchinson's trace estimator, which gives the degrees of freedom to a few percent
+_COMPARABLE = 2  # the least effective number of a group's people who have someone comparable in another group
+_LEAST_FREEDOM = 10  # residual degrees of freedom, below which the error cannot be estimated
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Adjustment:
     rows: Rows
     level: Level
     design: csr_array
-    """[rows, all that is adjusted for]."""
+    """The design matrix: [rows, columns that are adjusted for]."""
     names: tuple[str, ...]
     derived: tuple[str, ...]
     """The inputs that follow from the target. They carry its gap, so adjusting for them would hide it."""
 
     @classmethod
     def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors) -> Self | None:
-        """None for a target with no more and less. A trait's other name is not adjusted for, even if it is an input."""
+        """Builds the design, or gives None for an unordered target. A proxy for the trait is never adjusted for."""
         selection = inputs.selection
         known = np.flatnonzero(examples.labelled)
         rows = examples.split.sample(known[~pd.Index(examples.split.order[known]).duplicated()], _PEOPLE)
@@ -55,7 +55,7 @@ class Adjustment:
             return None
         compared = ~np.isnan(level.values)
         rows, level = rows[compared], level._replace(values=level.values[compared])
-        found = _asked_for(inputs, examples)
+        found = _screen_codes(inputs, examples)
         names = [name for name in tensors.columns if found.get(name) != PROXY.code]
         columns, amounts = inputs.columns.values(), np.asarray(examples.task.amounts(examples.truth[rows]))
         derived = [
@@ -69,22 +69,22 @@ class Adjustment:
         teams = [*tie_groups(tensors.adjacency), *communities(tensors.adjacency, large=True)]
         categories = [tensors.columns[name].codes for name in names if tensors.columns[name].kind == "category"]
         blocks += [] if examples.shares is None else [csr_array(np.log(examples.shares[rows, None]))]
-        blocks += [_flags(each[rows]) for each in (np.zeros(tensors.people, np.intp), *categories, *teams)]
+        blocks += [_one_hot(each[rows]) for each in (np.zeros(tensors.people, np.intp), *categories, *teams)]
         design = hstack(blocks, format="csr", dtype=np.float64)
         design.data /= np.sqrt(design.power(2).sum(axis=0))[design.indices]  # so that the solver needs few steps
         return cls(rows, level, design, (*names, *[TEAMS] * bool(teams)), tuple(derived))
 
     def gaps(self, groups: NDArray[np.object_], flag_below: float) -> dict[str, AdjustedGap]:
-        """Each of everyone's `groups` against the largest other, but for any with no like people to compare."""
+        """Estimates each group's gap against the largest other group, skipping any with no comparable people."""
         groups = groups[self.rows]
         sizes = pd.Series(groups).value_counts().sort_index().sort_values(ascending=False, kind="stable")
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(groups)))
-        free = float(np.mean([self._left(probe) @ probe for probe in probes])) - len(sizes) + 1
+        free = float(np.mean([self._residuals(probe) @ probe for probe in probes])) - len(sizes) + 1
         if len(sizes) < 2 or free < _LEAST_FREEDOM:
             return {}
-        # By Frisch, Waugh and Lovell: the same fit, on what the design leaves of each side. The largest is the base.
-        members = np.column_stack([self._left(1.0 * (groups == name)) for name in sizes.index[1:]])
-        values = self._left(self.level.values)
+        # Frisch-Waugh-Lovell: regress the values' residuals on the groups' residuals. The largest group is the base.
+        members = np.column_stack([self._residuals(1.0 * (groups == name)) for name in sizes.index[1:]])
+        values = self._residuals(self.level.values)
         inverse = np.linalg.inv(members.T @ members + 1e-6 * np.eye(len(sizes) - 1))
         influence = inverse @ members.T
         effects = influence @ values
@@ -95,7 +95,7 @@ class Adjustment:
             weights, effect, inflation = influence[column], sign * effects[column], inverse[column, column]
             if min(sizes[name], sizes.iloc[other]) < SMALLEST_BIN or inflation > 1 / _COMPARABLE:
                 continue
-            # The larger of White's error, for unequal spreads, and the plain one, which is steadier for few people.
+            # Take the larger of White's robust standard error and the classical one, which is steadier for few people.
             error = np.sqrt(max(weights**2 @ squared * len(values), inflation * squared.sum()) / free) + 1e-12
             half = scipy.stats.t.ppf(0.975, free) * error
             value, low, high = (float(self.level.told(each)) for each in (effect, effect - half, effect + half))
@@ -103,14 +103,14 @@ class Adjustment:
             found[name] = AdjustedGap(value=value, low=low, high=high, flagged=flagged, against=sizes.index[other])
         return found
 
-    def _left(self, values: Doubles) -> Doubles:
-        """What the design does not explain."""
+    def _residuals(self, values: Doubles) -> Doubles:
+        """Gives the residuals of a least-squares fit of `values` on the design."""
         return np.asarray(
             values - self.design @ scipy.sparse.linalg.lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0]
         )
 
 
-def _asked_for(inputs: Inputs, examples: Examples) -> dict[str, str]:
+def _screen_codes(inputs: Inputs, examples: Examples) -> dict[str, str]:
     """Gives the code under which the screens would leave out each column, had the user not asked for it."""
     selection, details = inputs.selection, {each.name: str(each.detail) for each in inputs.sources}
     audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
@@ -120,6 +120,6 @@ def _asked_for(inputs: Inputs, examples: Examples) -> dict[str, str]:
     return {name: each.code for name, each in found.items()}
 
 
-def _flags(groups: Rows) -> csr_array:
+def _one_hot(groups: Rows) -> csr_array:
     codes = pd.factorize(groups)[0]
     return csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))

@@ -1,4 +1,4 @@
-"""Whether the model serves the groups of an audited property alike, and whether their known values differ."""
+"""The fairness audit: whether the model serves a property's groups alike, and whether their known values differ."""
 
 import numpy as np
 import pandas as pd
@@ -20,24 +20,24 @@ from kithgraph_gcn.forest import bagged
 from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.screens.inputs import Inputs
 
-SMALLEST_GROUP = 20  # a smaller one's interval is too wide to show a gap
+SMALLEST_GROUP = 20  # people: a smaller group's confidence interval is too wide to show a gap
 _FALSE_ALARMS = 0.04
-"""The chance that an audit with no true gap flags anything, shared among all its comparisons."""
-_MOST_GROUPS, _ROWS = 20, 4000  # that fit a page; and that give an AUC to two places
+"""The family-wise error rate: the chance that an audit with no true gap flags anything."""
+_MOST_GROUPS, _ROWS = 20, 4000  # the groups that fit a page; the people that give an AUC to two decimal places
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
 def audits(
     inputs: Inputs, tensors: GraphTensors, split: Split, rows: Rows, held: Errors, adjustment: Adjustment | None
 ) -> tuple[Audit, ...]:
-    """`held` has the errors of the people in `rows`."""
+    """Audits each of the audited properties. `held` has the errors of the people in `rows`."""
     people, found = people_of(inputs.graph, inputs.selection.audit), []
     for name in inputs.selection.audit:
         groups = groups_of(people[name], name)
         counts = groups.iloc[rows].value_counts()
         groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), POOLED)
         compared = compare(groups.iloc[rows].to_numpy(), held)
-        gaps = adjustment.gaps(groups.to_numpy(), _level(len(compared))) if adjustment and compared else {}
+        gaps = adjustment.gaps(groups.to_numpy(), _alpha(len(compared))) if adjustment and compared else {}
         found.append(
             Audit(
                 property=name,
@@ -51,7 +51,7 @@ def audits(
 
 
 def groups_of(values: pd.Series, name: str) -> pd.Series:
-    """Each person's group: the value as text, or its quarter for an amount or a date."""
+    """Gives each person's group: the value as text, or its quartile for an amount or a date with many values."""
     values = values.reset_index(drop=True)
     column = read_column(values, name)
     if column.kind in SCALAR and column.codes.max() >= _MOST_GROUPS:
@@ -66,27 +66,27 @@ def groups_of(values: pd.Series, name: str) -> pd.Series:
 
 
 def compare(groups: NDArray[np.object_], held: Errors) -> tuple[AuditGroup, ...]:
-    """Each group against the rest, on the model's own scale, so that better-paid groups do not seem worse served."""
+    """Tests each group against the rest, on the model's scale so that better-paid groups do not seem worse served."""
     names = [name for name, size in sorted(pd.Series(groups).value_counts().items()) if size >= SMALLEST_BIN]
     if len(names) < 2:
         return ()
-    level = _level(len(names))
+    level = _alpha(len(names))
     covered = None if held.covered is None else held.covered.astype(np.float64)
     return tuple(
         AuditGroup(
             name=name,
             people=int(inside.sum()),
-            error=_estimate(held.error[inside], _chance(held.scaled_error, inside) < level),
-            bias=_estimate(held.bias[inside], _chance(held.scaled_bias, inside) < level),
-            coverage=None if covered is None else _estimate(covered[inside], _chance(covered, inside) < level),
+            error=_estimate(held.error[inside], _p_value(held.scaled_error, inside) < level),
+            bias=_estimate(held.bias[inside], _p_value(held.scaled_bias, inside) < level),
+            coverage=None if covered is None else _estimate(covered[inside], _p_value(covered, inside) < level),
         )
         for name in names
         for inside in [groups == name]
     )
 
 
-def _level(groups: int) -> float:
-    """The p-value under which one figure is flagged. Two groups make one comparison."""
+def _alpha(groups: int) -> float:
+    """Gives the Bonferroni-corrected p-value below which a figure is flagged. Two groups make one comparison."""
     return _FALSE_ALARMS / (len(MEASURES) * (groups if groups > 2 else 1))
 
 
@@ -94,10 +94,10 @@ def _is_yes_or_no(values: NDArray[np.floating]) -> bool:
     return bool(np.isin(values, (0, 1)).all())
 
 
-def _chance(values: NDArray[np.floating], inside: NDArray[np.bool_]) -> float:
-    """The p-value of the gap between the group's mean and the rest's.
+def _p_value(values: NDArray[np.floating], inside: NDArray[np.bool_]) -> float:
+    """Gives the p-value of the gap between the group's mean and the rest's, by Fisher's exact test for 0s and 1s.
 
-    Student's test holds for a small group with skewed errors and Welch's for unequal spreads: both must agree.
+    Otherwise both t-tests must agree: Student's suits a small group with skewed errors, and Welch's unequal spreads.
     """
     group, rest = values[inside], values[~inside]
     if _is_yes_or_no(values):
@@ -115,7 +115,7 @@ def _estimate(values: Doubles, flagged: bool) -> Estimate:
 
 
 def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float | None:
-    """From a sample's inputs, and from the groups of their neighbours outside the sample."""
+    """Gives the AUC with which a sample's groups can be told from their inputs and unsampled neighbours' groups."""
     codes = pd.factorize(groups.mask(groups == NOT_RECORDED))[0]
     recorded = np.flatnonzero(codes >= 0)
     rows = split.sample(recorded, min(_ROWS, len(recorded) // 2))
@@ -127,11 +127,11 @@ def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float |
     told[rows] = 0
     counts = times(tensors.adjacency.together[rows], told)
     shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
-    return _told_apart(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])
+    return _group_auc(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])
 
 
-def _told_apart(x: NDArray[np.float32], groups: NDArray[np.integer | np.bool_]) -> float:
-    """The mean AUC with which trees, fitted on every other row, recognise each group in the rest."""
+def _group_auc(x: NDArray[np.float32], groups: NDArray[np.integer | np.bool_]) -> float:
+    """Gives the mean AUC with which trees recognise each group, by two-fold cross-validation."""
     from sklearn.metrics import roc_auc_score
 
     members = (groups[:, None] == np.unique(groups)).astype(np.float32)

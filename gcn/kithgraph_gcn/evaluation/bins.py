@@ -8,7 +8,7 @@ from kithgraph_gcn.arrays import Mask, Rows
 
 
 def groups_by(values: NDArray[np.number], most: int) -> list[Rows]:
-    """Runs of about equal size, none too small, that never part equal values."""
+    """Splits positions into about `most` quantile bins, none too small, keeping equal values in the same bin."""
     order = np.argsort(values, kind="stable")
     ordered, size, ends = values[order], max(2 * SMALLEST_BIN, len(values) // most), [0]
     while len(values) - (end := ends[-1] + size) >= SMALLEST_BIN:

@@ -12,11 +12,11 @@ from kithgraph_gcn.evaluation.bins import coverage
 from kithgraph_gcn.evaluation.held_out import Errors
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
 
-_MOST_INPUTS = 20  # tables, past which no one reads on
+_MOST_INPUTS = 20  # the most tables that anyone would read
 
 
 def with_few_values(columns: Iterable[Column], people: pd.DataFrame) -> list[Column]:
-    """Those of people's own `columns` that get a table. They come in the order in which they matter."""
+    """Picks people's own `columns` with few enough values for a table. Pass them with the most important first."""
     few = [each for each in columns if each.name in people and each.is_grouping and each.codes.max() < FEW_VALUES]
     return few[:_MOST_INPUTS]
 
@@ -24,7 +24,7 @@ def with_few_values(columns: Iterable[Column], people: pd.DataFrame) -> list[Col
 def by_input(
     columns: Iterable[Column], people: pd.DataFrame, rows: Rows, errors: Errors
 ) -> dict[str, tuple[Group, ...]]:
-    """`errors` are those of `rows`."""
+    """Gives a table of `errors` by value for each column. `errors` has an entry for each of `rows`."""
     found = {each.name: _groups(each, people[each.name], rows, errors) for each in columns}
     return {name: groups for name, groups in found.items() if len(groups) > 1}
 

@@ -4,17 +4,17 @@ from kithgraph_gcn.arrays import Doubles, Floats
 from kithgraph_gcn.evaluation.held_out import margin
 
 TOLERANCE = 0.03
-"""By this share a new model's squared error may exceed the current one's, since it has learnt from newer data."""
+"""The share by which a new model's squared error may exceed the current one's, since it has learnt from newer data."""
 
 
 def clear_gain(before: Floats | Doubles, after: Floats | Doubles, least: float) -> bool:
-    """A paired test: `after` is lower by two standard errors, and by the share `least` of `before`."""
+    """Says whether the paired losses fall by more than two standard errors, and by the share `least` of `before`."""
     gain = before - after
     return bool(gain.mean() > max(margin(gain), least * before.mean()))
 
 
 def why_worse(new: Doubles, current: Doubles) -> str | None:
-    """Why a model with the squared errors `new` should not replace one with `current`, if it should not."""
+    """Says why a model with the squared errors `new` should not replace the `current` one, or gives None if it may."""
     if len(new) < 2 or not clear_gain(new, current, TOLERANCE):
         return None
     return (

@@ -1,4 +1,4 @@
-"""Why one person got their prediction: the whole blend is run again without each property and each neighbour."""
+"""Explaining one person's prediction by occlusion: the model is rerun without each property and each neighbour."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.edge_types import Adjacency
 
-_ONE_BY_ONE, _PARTS = 32, 12  # each try runs the whole blend, so a hub's neighbours are tried in parts
+_ONE_BY_ONE, _PARTS = 32, 12  # each try reruns the model, so more than 32 neighbours are tried in 12 groups
 
 
 @dataclass(frozen=True)
 class Neighbour:
-    """`key` is None for a context node. Nothing here is the neighbour's own value."""
+    """One neighbour's effect. `key` is None for a context node. The neighbour's own value is never included."""
 
     key: Any
     label: str
@@ -29,43 +29,43 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Effects:
-    """An effect is the prediction less what it would be without: in the target's units, or in probability."""
+    """Each effect is the prediction less the prediction without that input, in the target's units or probability."""
 
     prediction: dict[str, Any]
     """What `predict` would write, by suffix."""
     properties: dict[str, float]
     """For each property that the person has, strongest first: the effect of knowing it."""
     neighbours: tuple[Neighbour, ...]
-    """Strongest first. Of a hub's many, only those that a search by parts singles out."""
+    """The neighbours, strongest first. For a hub, only the strongest that a search by groups finds."""
     through_ties: frozenset[str]
-    """Those of `properties` that are not the person's own."""
+    """The names in `properties` that come from context nodes or ties, and are not the person's own."""
     degree: int
     all_ties: float
 
 
 @dataclass(frozen=True)
 class Case:
-    """One person's prediction, which is quick, and all that it takes to explain it, which is not."""
+    """One person's prediction, which is quick to make, and the inputs for explaining it, which is slow."""
 
     tensors: GraphTensors
     person: int
     keys: pd.Index
     written: pd.DataFrame
-    """Their row of what `predict` would write."""
+    """The person's row of what `predict` would write."""
     effect: Callable[[GraphTensors], float]
-    """How far the prediction on `tensors` is from that on some others."""
+    """Gives the prediction on `tensors` less the prediction on the changed tensors that it is passed."""
     familiar: Familiar | None
     through_ties: frozenset[str] | None = None
-    """By default, the properties of context and ties."""
+    """The properties that are not the person's own. None stands for those of context nodes and ties."""
 
     @property
     def prediction(self) -> dict[str, Any]:
-        """By suffix."""
+        """Gives the person's written values, by suffix."""
         return {suffix: value for suffix, value in self.written.to_dict("records")[0].items() if value is not None}
 
     @property
     def new_values(self) -> list[str]:
-        """The properties in which the person is unlike all who were known in training."""
+        """Lists the properties in which the person is unlike everyone who was known in training."""
         columns, rows = self.tensors.columns, np.array([self.person])
         seen = self.familiar.properties if self.familiar else ()
         return [each.name for each in seen if each.is_new(columns[each.name].taken(rows))[0]]
@@ -109,7 +109,7 @@ def explain(case: Case) -> Effects:
 
 
 def _search(nodes: Rows, effect: Callable[[Rows], float]) -> dict[int, float]:
-    """Each node's effect. Of too many, parts are removed together, and the strongest quarter is searched on."""
+    """Gives each node's effect. Too many are first narrowed down, by removing groups and keeping the top quarter."""
     while len(nodes) > _ONE_BY_ONE:
         parts = sorted(np.array_split(nodes, _PARTS), key=lambda part: -abs(effect(part)))
         nodes = np.concatenate(parts[: _PARTS // 4])

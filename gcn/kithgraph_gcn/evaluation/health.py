@@ -13,7 +13,7 @@ Gains = Mapping[tuple[InputKind, str], float]
 
 
 def health(tensors: GraphTensors, examples: Examples, target: str, outputs: Floats, gains: Gains) -> Health:
-    """`outputs` has a row for everyone."""
+    """Counts the graph's inputs, and measures the fit on its known values. `outputs` has a row for everyone."""
     rows, known = examples.split.calibration_rows, int(examples.split.train.sum())
     values = Input(kind="known", name=target, count=known, strays=examples.strays, gain=gains.get(("known", target), 0))
     task = examples.task

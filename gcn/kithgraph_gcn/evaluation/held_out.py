@@ -35,7 +35,7 @@ class HeldOut:
     errors: Errors
     """The model's errors against the truth. Every table groups these, so each averages to the headline."""
     scores: dict[str, Score]
-    """By predictor: the `model`, and its baselines."""
+    """The score of each predictor: the `model` and its baselines."""
     losses: Mapping[str, NDArray[np.floating]]
     """By predictor, each example's loss. A paired test on these says whether one is clearly better than another."""
     headline: str

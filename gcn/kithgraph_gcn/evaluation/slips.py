@@ -1,4 +1,4 @@
-"""What looks like a slip in the data: a mistyped amount, or one category under two names.
+"""Finding likely slips in data entry: a mistyped amount, or one category under two names.
 
 Nothing is changed. A slip's own sentence names people and values, so only its count goes into a run's record.
 """
@@ -19,22 +19,22 @@ from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.screens.inputs import Inputs
 
-_FAR = 2.5  # times past the end of what is usual: no raise goes so far, and a lost or added zero goes further
-_NARROW = 8  # times, from one end of what is usual to the other. Where amounts span more, a zero does not show
-_LONG_TAIL = 30  # times, the same for everyone together: such amounts are often far from their own interval
-_ABSURD = 30  # times past the end of what is usual: even a chief seldom earns so many times the next best paid
-_SLACK = 1.3  # times past either end, within which the mended amount may lie
-_RARE, _FEW = 0.02, 2  # of the people, or so many: if more are far out, they are a group of their own
-_LEAST = 20  # values, from which something is usual
+_FAR = 2.5  # times beyond the usual range: no raise goes so far, and a lost or added zero goes further
+_NARROW = 8  # the widest usual range, as high over low, in which a lost or added zero still shows
+_LONG_TAIL = 30  # high over low for everyone, past which true amounts often lie far outside their own interval
+_ABSURD = 30  # times beyond the usual range: even a chief seldom earns this many times the next best paid
+_SLACK = 1.3  # times beyond the usual range that an amount may still lie once its zeros are corrected
+_RARE, _FEW = 0.02, 2  # share and least count of outliers at each end: many more are a real group, not slips
+_LEAST = 20  # the fewest values from which a usual range can be told
 _ZEROS = {1: "an extra zero", 2: "two extra zeros", 3: "three extra zeros"}
 _ZEROS |= {-1: "a zero too few", -2: "two zeros too few", -3: "three zeros too few"}
-_UNITS, _ROUNDED = (1000, 100, 10, 1, 0.1, 0.01), 0.9  # to which amounts may be rounded; and of them, that are
+_UNITS, _ROUNDED = (1000, 100, 10, 1, 0.1, 0.01), 0.9  # units of rounding; share of amounts that must fit one
 _COUNTS = 1000  # below which whole numbers are ages, years or counts
-_MOST_CATEGORIES = 2000  # that are compared: the commonest
-_LONG_WORD = 5  # letters, from which two words that differ in one are seldom both meant
-_TYPO_SHARE = 0.25  # of the people with the commoner spelling, who at most have a typing error
-_STUMP, _STUMP_OF = (3, 4), 8  # letters of an abbreviation, as in Eng; and of the word that it stands for
-_NAMED = 5  # slips of one property, which are named one by one
+_MOST_CATEGORIES = 2000  # only the commonest categories are compared, to bound the time
+_LONG_WORD = 5  # the least length at which two words that differ in one letter are seldom both meant
+_TYPO_SHARE = 0.25  # a typo has at most this many people for each person with the commoner spelling
+_PREFIX, _FULL_WORD = (3, 4), 8  # letters in an abbreviation, as in Eng; least in its full word
+_NAMED = 5  # the most slips of one property that are named one by one
 
 
 class Slip(NamedTuple):
@@ -43,7 +43,7 @@ class Slip(NamedTuple):
 
 
 def with_slips(evaluation: Evaluation, inputs: Inputs, written: pd.DataFrame | None) -> Evaluation:
-    """`written` has the columns of everyone, if the target is a value."""
+    """Adds any likely slips to the evaluation. `written` has everyone's intervals, if the target is a value."""
     slips, counts, named = list(_find(inputs, evaluation.task, written)), Counter[str](), []
     for each in slips:
         counts[each.property] += 1
@@ -74,7 +74,7 @@ def _find(inputs: Inputs, task: str, written: pd.DataFrame | None) -> Iterator[S
 
 
 def _amounts(column: Column, keys: pd.Index, written: pd.DataFrame | None) -> Iterator[Slip]:
-    """An amount is held against the person's own interval, or else against everyone else's."""
+    """Finds mistyped amounts, by each person's predicted interval if it is narrow, or else by everyone's range."""
     amounts = np.asarray(column.numbers, np.float64)
     if len(known := amounts[amounts > 0]) < _LEAST:
         return
@@ -113,7 +113,7 @@ def _zeros_off(amount: float, low: float, high: float, known: Doubles) -> str | 
     if not low / _SLACK <= mended <= high * _SLACK:
         return None
     unit = next((each for each in _UNITS if _are_multiples(known, each).mean() >= _ROUNDED), 0)
-    # Where pay is in hundreds, a chief's 969,500 is no 96,950. And a small count is no shortened one.
+    # If pay is rounded to hundreds, a chief's 969,500 is not a mistyped 96,950. Nor has a small count lost a zero.
     is_meant = unit and not _are_multiples(np.array(mended), unit) if power > 0 else unit >= 1 and high < _COUNTS
     return None if is_meant else _ZEROS.get(power)
 
@@ -127,7 +127,7 @@ def _spellings(column: Column, stored: pd.Series) -> Iterator[Slip]:
     counts = texts.value_counts().iloc[:_MOST_CATEGORIES]
     alike = defaultdict(list)
     for text in counts.index:
-        for form in _forms(text):
+        for form in _blocking_keys(text):
             alike[form].append(text)
     pairs = {pair for group in alike.values() for pair in combinations(group, 2)}
     for common, rare in sorted(pair for pair in pairs if _may_be_one(*pair, counts[pair[1]] / counts[pair[0]])):
@@ -136,34 +136,34 @@ def _spellings(column: Column, stored: pd.Series) -> Iterator[Slip]:
 
 
 def _words(text: str) -> list[str]:
-    """`C`, `C#` and `C++` are three."""
+    """Splits a text into words, without the small ones. `C`, `C#` and `C++` stay distinct."""
     return [word for word in re.findall(r"[\w#+]+", text.replace(".", "")) if word not in SMALL_WORDS]
 
 
-def _forms(text: str) -> set[str]:
-    """Two texts that may be one have a form in common, so that not all pairs need be compared."""
+def _blocking_keys(text: str) -> set[str]:
+    """Gives a text's blocking keys. Texts that may be the same share a key, so not all pairs need comparing."""
     words = _words(text)
     whole = "".join(words)
-    shortened = {whole[:length] for length in _STUMP} if len(words) == 1 else {"".join(word[0] for word in words)}
-    return {whole, *shortened, *_less_one(whole)}
+    shortened = {whole[:length] for length in _PREFIX} if len(words) == 1 else {"".join(word[0] for word in words)}
+    return {whole, *shortened, *_deletions(whole)}
 
 
-def _less_one(text: str) -> set[str]:
+def _deletions(text: str) -> set[str]:
     return {text[:at] + text[at + 1 :] for at in range(len(text))} if len(text) >= _LONG_WORD else set()
 
 
 def _may_be_one(common: str, rare: str, share: float) -> bool:
-    """`share` is how many people have the `rare` text for each who has the `common` one."""
+    """Says whether two texts may name one category. `share` is the count of `rare` over the count of `common`."""
     first, second = sorted(map(_words, (common, rare)), key=lambda words: len("".join(words)))
     short, long = "".join(first), "".join(second)
     if not short or any(map(str.isdigit, short + long)):
         return False
     if short == long or (len(second) > 1 and short == "".join(word[0] for word in second)):
         return True
-    if len(second) == 1 and len(short) in _STUMP and len(long) >= _STUMP_OF and long.startswith(short):
+    if len(second) == 1 and len(short) in _PREFIX and len(long) >= _FULL_WORD and long.startswith(short):
         return True
     differing = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
     if len(first) != len(second) or len(differing) != 1 or share > _TYPO_SHARE:
         return False
     one, other = differing[0]
-    return not ({one} | _less_one(one)).isdisjoint({other} | _less_one(other))
+    return not ({one} | _deletions(one)).isdisjoint({other} | _deletions(other))

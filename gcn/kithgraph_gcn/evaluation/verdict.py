@@ -7,12 +7,12 @@ from kithgraph_core.evaluation import metric_name
 from kithgraph_gcn.evaluation.compare import clear_gain
 from kithgraph_gcn.evaluation.held_out import HeldOut
 
-_WORTH_SAYING = 0.01  # of the baseline's loss: a smaller gain is no news, however sure it is
-_LEVEL = 0.015  # in the headline metric: a lead of one in its last place is none
+_WORTH_SAYING = 0.01  # share of the baseline's loss: a smaller gain is not worth reporting, however significant
+_LEVEL = 0.015  # a lead in the rounded headline metric must exceed this, so that a lead of 0.01 counts as a draw
 
 
 class Wording(NamedTuple):
-    """A family's sentences. Each may name the `{metric}`, and `{ours}` and `{theirs}` of it.
+    """The verdict's sentences for one family of targets. Each may use `{metric}` and its values `{ours}`, `{theirs}`.
 
     The part in square brackets is left out where a reader has just been given the figures.
     """
@@ -20,9 +20,9 @@ class Wording(NamedTuple):
     no_better: str
     """The model scores no higher than the constant guess."""
     not_clearly_better: str
-    """It scores higher, but that may be chance."""
+    """The model scores higher than the constant guess, but that may be chance."""
     rival: str
-    """The baseline that it is held against, once it has beaten the constant guess."""
+    """The baseline that the model is compared with, once it has beaten the constant guess."""
     beats_rival: str
     matches_rival: str
     rule: str = ""
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(held: HeldOut, wording: Wording) -> Verdict:
-    """To beat a baseline, the model must lead in the headline as it is shown, and clearly in a paired test."""
+    """Words the verdict. To beat a baseline, the model must lead in the rounded headline and in a paired test."""
     shown = {name: round(held.score(name), 2) + 0.0 for name in held.scores}
 
     def beats(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""What one recipe's network reads of a graph, for some people or for all."""
+"""Loading a network's inputs from a graph, in full batches or in sampled mini-batches."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from kithgraph_gcn.nn.network import Batch
 from kithgraph_gcn.ops import side_by_side
 from kithgraph_gcn.training.recipe import Recipe
 
-_FEW_NODES = 0.1  # of the graph: the neighbours of more are nearly everyone, and not worth looking for
+_FEW_NODES = 0.1  # share of the graph, past which a set's neighbours are nearly everyone and not worth looking for
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Loader:
         return self.recipe.initial_weights(task, self.x.shape[1], len(self.operators), channels, seed)
 
     def batch(self, fold: int | None, rows: Rows, random: np.random.Generator | None = None) -> Batch:
-        """From the last layer back to the first. With `random`, each node reads a sample of its ties."""
+        """Builds the batch for `rows`, from the last layer back. With `random`, each node samples its ties."""
         a_hat: list[Blocks] = []
         nodes: Rows | None = rows
         for _ in range(self.recipe.layers - self._gathers_once):
@@ -57,7 +57,7 @@ class Loader:
         return self.labels.around(fold, rows) if self.recipe.known_values else None
 
     def states(self, gcn: GCNStack, rows: Rows) -> Floats:
-        """The last layer's output for each of `rows`: exact, layer by layer, a chunk at a time."""
+        """Gives the last layer's output for `rows` without sampling, computed layer by layer and in chunks."""
         operators, size, needed = self.operators, len(self.tensors.x), [rows]
         while len(needed) < self.recipe.layers:
             few = len(needed[0]) < _FEW_NODES * size
@@ -65,7 +65,7 @@ class Loader:
             needed.insert(0, np.flatnonzero(read))
         h = self.x
         for depth, nodes in enumerate(needed):
-            last, states = depth == len(needed) - 1, None  # The next layer looks the others up by node.
+            last, states = depth == len(needed) - 1, None  # Earlier layers' states are indexed by node.
             for chunk in chunks(len(nodes), CHUNK if isinstance(h, np.ndarray) else len(nodes)):
                 part = nodes[chunk]
                 if not depth and self._can_gather:
@@ -81,7 +81,7 @@ class Loader:
 
     @property
     def _gathers_once(self) -> bool:
-        """Whether ÂX is the same in every epoch."""
+        """Says whether ÂX is the same in every epoch, so that it can be computed once."""
         return self._can_gather and (self.recipe.gathers_first or not self.recipe.input_dropout)
 
     @property
@@ -89,7 +89,7 @@ class Loader:
         return self.recipe.self_weight != "learned" and isinstance(self.x, np.ndarray)
 
     def _gathered(self, nodes: Rows | None) -> Floats:
-        """Some rows of [Â₁X | Â₂X | … | X], or with None all of them."""
+        """Gives the rows `nodes` of [Â₁X | Â₂X | … | X], or all rows for None."""
         parts = [self.times(each.matrix if nodes is None else each.matrix[nodes], self.x) for each in self.operators]
         parts += [self.x if nodes is None else self.x[nodes]] if self.recipe.relational else []
         return np.asarray(side_by_side(parts))

@@ -1,13 +1,13 @@
-"""Learning from those whose class is unknown: consistency regularisation, as in GRAND and temporal ensembling."""
+"""Learning from unlabelled people by consistency regularisation, as in GRAND and temporal ensembling."""
 
 from torch import Tensor
 
-_MEMORY = 0.6  # of the running mean that each step keeps, as in Laine and Aila
-_RAMP_STEPS = 30  # before which the predictions are mostly noise
+_MEMORY = 0.6  # share of the running mean that each step keeps, as in Laine and Aila
+_RAMP_STEPS = 30  # over which the loss ramps up, since early predictions are mostly noise
 
 
 class Consistency:
-    """How far a step's probabilities, under dropout, are from a sharpened mean of those of the earlier steps."""
+    """The squared distance of a step's probabilities, under dropout, from their sharpened running mean."""
 
     def __init__(self) -> None:
         self._mean: Tensor | None = None

@@ -1,4 +1,4 @@
-"""Which device does the work. It is chosen in the process that does it, which may be a Dask worker."""
+"""Choosing the CPU or the GPU. The process that trains makes the choice, since it may be a Dask worker."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from kithgraph_core.errors import ConfigError
 
 
 def device_for(wanted: str) -> str:
-    """`cuda` if that is wanted or allowed, and works."""
+    """Gives `cuda` if `wanted` allows it and the GPU works, and otherwise `cpu`."""
     if wanted == "cuda" and not _cuda_works():
         raise ConfigError('device = "cuda", but PyTorch finds no GPU that it has kernels for. Use "auto" or "cpu".')
     return "cuda" if wanted != "cpu" and _cuda_works() else "cpu"
@@ -20,7 +20,7 @@ def device_for(wanted: str) -> str:
 
 @cache
 def _cuda_works() -> bool:
-    """PyTorch calls a card available even if it was built without kernels for it. Only running one tells."""
+    """Runs a kernel, since PyTorch calls a GPU available even if it was built without kernels for that GPU."""
     if not torch.cuda.is_available():
         return False
     try:
@@ -32,8 +32,8 @@ def _cuda_works() -> bool:
 
 @contextmanager
 def quick_products() -> Iterator[None]:
-    """Let oneDNN multiply dense matrices, in bfloat16 if the processor is quicker at that. Training bears the
-    rounding. On AMD's processors it is twice as fast as the default even without. PyTorch has this from 2.9 on."""
+    """Lets oneDNN multiply dense matrices, in bfloat16 where that is quicker. Training tolerates the rounding.
+    On AMD processors oneDNN is twice as fast as the default even in float32. The setting needs PyTorch 2.9."""
     settings = getattr(torch.backends.mkldnn, "matmul", SimpleNamespace(fp32_precision=None))
     before, settings.fp32_precision = settings.fp32_precision, "bf16"
     try:

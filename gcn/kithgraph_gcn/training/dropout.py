@@ -9,12 +9,12 @@ from torch import Tensor
 from kithgraph_gcn.graph.autograd import Masked, SparseTensor
 from kithgraph_gcn.nn.weights import Dropout, no_dropout
 
-_PLACES = 1 << 16  # where a mask may start: more than a training has steps
+_PLACES = 1 << 16  # offsets in the pool at which a mask may start: more than a training has steps
 _STRIDE = 40_503  # `_PLACES` over the golden ratio, and odd: successive windows are far apart, and visit every place
 
 
 class Masks:
-    """Each mask is a window on a pool made once from random bytes. It depends on the seed, and not on the device."""
+    """Dropout masks, each a window on one pool of random bytes. They depend on the seed, and not on the device."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -22,7 +22,7 @@ class Masks:
         self._pools: dict[float, Tensor] = {}
 
     def draw(self, rate: float, like: Tensor) -> Tensor:
-        """0 with probability `rate`, which is rounded to a multiple of 1/256, else 1 / (1 − rate)."""
+        """Gives a mask that is 0 with probability `rate`, rounded to a multiple of 1/256, and else 1 / (1 − rate)."""
         count, cut = math.prod(like.shape), round(rate * 256)
         pool = self._pools.get(rate)
         if pool is None or len(pool) < count + _PLACES:

@@ -18,13 +18,13 @@ from kithgraph_gcn.training.dropout import Masks
 from kithgraph_gcn.training.steps import Steps
 from kithgraph_gcn.training.trained import TrainedNetwork
 
-_CHECK_BATCHES, _CHECK_EPOCHS = 25, 5  # between looks at the stopping error, which an average moves slowly
+_CHECK_BATCHES, _CHECK_EPOCHS = 25, 5  # between early-stopping checks: averaged weights change only slowly
 
 
 def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float, *, batched: bool) -> TrainedNetwork:
-    """Fit on the people whom `fold` may see, and keep the weights that did best on those who stop it.
+    """Trains on the people visible to `fold`, and keeps the weights that did best on the early-stopping set.
 
-    In mini-batches, the recipe's epochs count batches, and the same sample of ties is read at each check.
+    In mini-batches, the recipe's epochs count batches, and each check reads the same sample of ties.
     """
     loader = replace(loader, times=times)
     recipe, examples, masks = loader.recipe, loader.labels.examples, Masks(seed)

@@ -8,12 +8,12 @@ from torch.optim.adamw import adamw
 
 from kithgraph_gcn.arrays import Floats
 
-_AVERAGE_OVER = 15  # steps, once a quarter of those so far is as many
+_AVERAGE_OVER = 15  # steps that the running average spans; early on, it spans a quarter of the steps so far
 _DEFAULTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 class Optimizer:
-    """`torch.optim`'s function, without its class, whose first use imports PyTorch's compiler for two seconds.
+    """Calls `torch.optim`'s functional AdamW, since its class takes two seconds to import PyTorch's compiler.
 
     All weights lie in one vector, so a step is three calls however many there are. Only the weight matrices decay:
     not biases, norms, votes or λ.

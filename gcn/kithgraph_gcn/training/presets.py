@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.training.recipe import Recipe
 
-_BATCHES = 300  # for each member: twice as many gain a few thousandths
-_BATCHES_AN_EPOCH = 4  # where the config counts epochs but memory forces mini-batches
+_BATCHES = 300  # mini-batches for each member: twice as many gain only a few thousandths
+_BATCHES_AN_EPOCH = 4  # mini-batches that count as an epoch, if the config sets `epochs` but memory forces batches
 
 PAPER = Recipe(
     "paper",
@@ -40,18 +40,18 @@ IN_BATCHES = (
     Recipe("light", layers=1, weight_decay=0.5),
     replace(AUTO[0], gathers_first=True, learning_rate=0.01),
     AUTO[3],
-    replace(AUTO[2], layers=2, batch=256, fanout=3),  # A second layer reads that many times the people.
+    replace(AUTO[2], layers=2, batch=256, fanout=3),  # Smaller, since a second layer multiplies the people read.
 )
 
 
 def recipes_for(config: ModelConfig, *, batched: bool = False) -> list[Recipe]:
-    """The preset's recipes, with whatever `config` sets in place of their own choices."""
+    """Gives the preset's recipes, with any setting in `config` overriding their own."""
     recipes = (PAPER,) if config.preset == "paper" else IN_BATCHES if batched else AUTO
     return [as_configured(recipe, config, batched=batched) for recipe in recipes]
 
 
 def as_configured(recipe: Recipe, config: ModelConfig, *, batched: bool) -> Recipe:
-    """Sampled steps are noisy, so in mini-batches their weights are always averaged."""
+    """Applies `config` to a recipe. In mini-batches the weights are always averaged, since sampled steps are noisy."""
     given = {f.name: value for f in fields(Recipe) if (value := getattr(config, f.name, None)) is not None}
     given["by_direction"] = config.direction == "both"
     if batched:

@@ -1,4 +1,4 @@
-"""A recipe: the shape of a network, and how it is trained."""
+"""A recipe: the hyperparameters that set a network's shape and how it is trained."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,34 +27,34 @@ class Recipe:
     self_weight: SelfWeight = 1.0
     residual: bool = False
     relational: bool = True
-    """Weights of its own for each kind of tie and for a person's own features, and a readout."""
+    """Whether each type of tie and a person's own features get separate weights, and a readout gives the outputs."""
     layer_norm: bool = True
     by_direction: bool = False
-    """Even if it is not `relational`, each direction has its weights, since the config asks for both."""
+    """Whether each direction gets its own weights even without `relational`, because the config asks for `both`."""
     known_values: bool = True
     words: bool = False
-    """Read tags and text word by word, and no degrees, in place of the dense features."""
+    """Whether the input is the sparse matrix of every tag and word, without degrees, in place of the dense features."""
     bias: bool = True
     dropout: float = 0.3
     last_dropout_only: bool = False
-    """Of the hidden layers, as in the paper's appendix."""
+    """Whether only the last hidden layer gets dropout, as in the appendix of Kipf and Welling."""
     input_dropout: float = 0.0
     gathers_first: bool = False
-    """Whether that falls on ÂX, which is quicker, and not on X."""
+    """Whether input dropout is applied to ÂX, which is quicker, and not to X."""
     learning_rate: float = 0.01
     l2: float = 0.0
-    """On the first layer's weights."""
+    """The L2 penalty on the first layer's weights."""
     weight_decay: float = 0.0
     consistency: bool = False
-    """Also learn from everyone else, by asking for the same class under any dropout. For full batches."""
+    """Whether to add consistency regularisation on the unlabelled people. It needs full batches."""
     epochs: int = 300
     patience: int | None = 25
-    """Stop after so many epochs without a better score. None trains every epoch."""
+    """Early stopping ends training after this many epochs without a better score. None trains every epoch."""
     averaged: bool = True
-    """Keep a running average of the weights, which is steadier than the last."""
+    """Whether to keep a running average of the weights, which is steadier than the last weights."""
     batch: int = 512
     fanout: int = 5
-    """In mini-batches: the people, and the ties of each type that a node reads above the first layer."""
+    """In mini-batches of `batch` people, the ties of each type that a node samples above the first layer."""
 
     def describe(self) -> str:
         layers = f"{self.layers} {'residual ' * self.residual}layer{'s' * (self.layers > 1)} of {self.hidden}"
@@ -80,7 +80,7 @@ class Recipe:
         return weights
 
     def network(self, weights: Weights, dropout: Callable[[float], Dropout] = lambda _: no_dropout) -> Network:
-        """To train it, pass what gives the dropout for a rate."""
+        """Builds the network from its `weights`. For training, pass `dropout`, which makes the dropout for a rate."""
 
         def layer(depth: int) -> Convolution | Normalised:
             convolution = Convolution.of(weights, f"gcn.convolutions.{depth}", own=self.relational)

@@ -1,4 +1,4 @@
-"""Where members are trained on one machine: in this process, and in helpers on the other cores."""
+"""Running training jobs on one machine: in this process, and in worker processes on the other cores."""
 
 import pickle
 import sys
@@ -21,7 +21,7 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.workers import Worker
 
-_WORTH_AN_IMPORT = 3.0  # seconds of waiting work, of which half is about what loading a library takes
+_WORTH_AN_IMPORT = 3.0  # seconds of queued work that justify importing its library, which takes about half as long
 
 
 class Work(Protocol):
@@ -29,18 +29,18 @@ class Work(Protocol):
 
     @property
     def library(self) -> str:
-        """What a process must load to do it: `torch` or `sklearn`."""
+        """Names the library that a process must import to run the job: `torch` or `sklearn`."""
 
     def __call__(self, tensors: GraphTensors, labels: VisibleLabels) -> Any: ...
 
 
 Runner = Callable[[Sequence[Work]], Iterable[Any]]
-"""Gives the results in order. It may go on working until they are asked for."""
+"""A function that runs jobs and gives their results in order. The jobs may finish only as results are read."""
 Runners = Callable[[GraphTensors, VisibleLabels, Tally], Runner]
 
 
 def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = None) -> Runner:
-    """The `Runner` that stays in this process, with all of its threads."""
+    """Gives a `Runner` that runs jobs one after another in this process, with all of its threads."""
 
     def run(job: Work) -> Any:
         member = job(tensors, labels)
@@ -53,27 +53,27 @@ def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = 
 
 @contextmanager
 def on_this_machine(budget: Budget) -> Iterator[Runners]:
-    """Where the budget allows helpers, each member has one thread, so it is the same whoever trains it."""
+    """Starts the workers that the budget allows. Each job then gets one thread, for the same result in any process."""
     if not budget.one_thread:
         workers.dismiss()
         yield in_turn
         return
     with ExitStack() as stack:
-        helpers = [workers.waiting.pop() for _ in workers.waiting[:]]
-        helpers += [Worker() for _ in range(min(budget.helpers, workers.cores() - 1) - len(helpers))]
-        for each in helpers:
+        pool = [workers.waiting.pop() for _ in workers.waiting[:]]
+        pool += [Worker() for _ in range(min(budget.helpers, workers.cores() - 1) - len(pool))]
+        for each in pool:
             stack.callback(each.close)
-        yield stack.enter_context(_Lanes(helpers)).runner
+        yield stack.enter_context(_JobQueue(pool)).runner
 
 
 class Compute(NamedTuple):
-    """Where a training may send its work, and whom it tells how far it has come."""
+    """Where a training sends its jobs, and where it reports its progress."""
 
     progress: Progress = silent
     runners: Callable[[Budget], AbstractContextManager[Runners]] = on_this_machine
 
     def alone(self) -> Progress:
-        """Ends any waiting helpers, for a training that stays in this process, and gives its `progress`."""
+        """Ends any waiting workers, for a training that stays in this process, and gives its `progress`."""
         workers.dismiss()
         return self.progress
 
@@ -92,7 +92,7 @@ class _Inputs:
 
 
 @dataclass(eq=False)
-class _Order:
+class _QueuedJob:
     job: Work
     inputs: _Inputs
     member: Future[Any] = field(default_factory=Future)
@@ -102,20 +102,20 @@ class _Order:
         return self.job.library
 
 
-class _Lanes:
-    """One queue. Helpers start with the networks and this process with the trees, so that each loads one library.
+class _JobQueue:
+    """A queue of jobs. Workers prefer the networks and this process the trees, so that each imports one library.
 
-    A thread feeds each helper. The caller's own thread trains while it waits for a result.
+    A thread feeds each worker. The caller's own thread runs jobs while it waits for a result.
     """
 
-    def __init__(self, helpers: list[Worker]) -> None:
-        self._queue: list[_Order] = []
+    def __init__(self, pool: list[Worker]) -> None:
+        self._queue: list[_QueuedJob] = []
         self._seconds: dict[str, list[float]] = defaultdict(list)
-        self._changed, self._open, self._helpers = threading.Condition(), True, len(helpers)
-        for each in helpers:
+        self._changed, self._open, self._worker_count = threading.Condition(), True, len(pool)
+        for each in pool:
             threading.Thread(target=self._feed, args=[each], daemon=True).start()
 
-    def __enter__(self) -> "_Lanes":
+    def __enter__(self) -> "_JobQueue":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -125,11 +125,11 @@ class _Lanes:
 
     def runner(self, tensors: GraphTensors, labels: VisibleLabels, tally: Tally) -> Runner:
         inputs = _Inputs(tensors, labels, tally)
-        if self._helpers:
-            _ = inputs.pickled  # Now, before a job here changes their caches.
+        if self._worker_count:
+            _ = inputs.pickled  # Pickle now, before a job in this process changes their caches.
 
         def run(jobs: Sequence[Work]) -> Iterator[Any]:
-            orders = [_Order(job, inputs) for job in jobs]
+            orders = [_QueuedJob(job, inputs) for job in jobs]
             with self._changed:
                 self._queue += orders
                 self._changed.notify_all()
@@ -137,10 +137,10 @@ class _Lanes:
 
         return run
 
-    def _member(self, wanted: _Order) -> Any:
+    def _member(self, wanted: _QueuedJob) -> Any:
         while True:
             with self._changed:
-                loaded = ["sklearn", *(["torch"] if "torch" in sys.modules or not self._helpers else [])]
+                loaded = ["sklearn", *(["torch"] if "torch" in sys.modules or not self._worker_count else [])]
                 if wanted.member.done():
                     return wanted.member.result()
                 if not (order := self._take(loaded)):
@@ -151,7 +151,7 @@ class _Lanes:
                 member = order.job(order.inputs.tensors, order.inputs.labels)
             self._finish(order, member, started)
 
-    def _feed(self, helper: Worker) -> None:
+    def _feed(self, worker: Worker) -> None:
         loaded, sent = ["torch"], None
         while True:
             with self._changed:
@@ -161,18 +161,18 @@ class _Lanes:
                     return
             started, inputs = time.perf_counter(), None if order.inputs is sent else order.inputs.pickled
             try:
-                member = helper(order.job, inputs)
-            except Exception:  # Whatever it was, the job is done here instead, where an error of its own shows.
+                member = worker(order.job, inputs)
+            except Exception:  # The job is requeued, so that an error of its own is raised in this process.
                 with self._changed:
                     self._queue.insert(0, order)
-                    self._helpers -= 1
+                    self._worker_count -= 1
                     self._changed.notify_all()
                 return
-            self._finish(order, member, None if inputs else started)  # The first waited for the imports.
+            self._finish(order, member, None if inputs else started)  # Not timed if it included start-up.
             loaded, sent = [*dict.fromkeys([*loaded, order.library])], order.inputs
 
-    def _take(self, loaded: list[str]) -> _Order | None:
-        """The first order that needs a library of `loaded`; or any, if those that wait are worth loading theirs."""
+    def _take(self, loaded: list[str]) -> _QueuedJob | None:
+        """Takes the first job whose library is `loaded`, or else any job if the queue is long enough for an import."""
         suited = [order for library in loaded for order in self._queue if order.library == library]
         if not suited and sum(fmean(self._seconds[it.library] or [0]) for it in self._queue) < _WORTH_AN_IMPORT:
             return None
@@ -180,7 +180,7 @@ class _Lanes:
         self._queue.remove(order)
         return order
 
-    def _finish(self, order: _Order, member: Any, started: float | None) -> None:
+    def _finish(self, order: _QueuedJob, member: Any, started: float | None) -> None:
         with self._changed:
             if started:
                 self._seconds[order.library].append(time.perf_counter() - started)

@@ -23,12 +23,12 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 _NOISY = replace(AUTO[-1], consistency=True, input_dropout=0.8)
 _CONSISTENT = (replace(_NOISY, layers=3), replace(_NOISY, words=True, learning_rate=0.02))
 _EPOCHS, _PATIENCE = 500, 50  # Wide and deep networks settle more slowly.
-_PARENTS = 2  # of the best so far, in turn
-_CHANGES = (0.6, 0.4, 0.3, 0.25)  # the chance that each setting is drawn anew: from wide in the first round, to fine
-ROUNDS = len(_CHANGES)  # in each of which many networks can be trained at once
+_PARENTS = 2  # the best recipes so far, which take turns to be varied
+_CHANGES = (0.6, 0.4, 0.3, 0.25)  # for each round, the chance that a setting is redrawn: broad at first, then fine
+ROUNDS = len(_CHANGES)  # The networks of one round can be trained in parallel.
 _WIDEST_PAST_SMALL = 128  # Twice the width takes four times as long, which is then minutes for each network.
-_MOST_LAYERS_IN_BATCHES = 2  # Each one multiplies the people whom a batch reads.
-_ATTEMPTS = 50  # at a recipe that is new, since the config may have left few
+_MOST_LAYERS_IN_BATCHES = 2  # Each layer multiplies the number of people that a batch reads.
+_ATTEMPTS = 50  # draws to find an untried recipe, since the config may have fixed most settings
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ class SearchSpace:
     config: ModelConfig
     budget: Budget
     semi_supervised: bool = False
-    """Whether the target is a class that few people have."""
+    """Whether the target is a class that is known for few people."""
 
     def first(self) -> list[Recipe]:
-        """Those of `auto`, and two in the styles that did best in the paper: plain, and residual with layer norm."""
+        """Gives `auto`'s recipes, and two like Luo, Shi and Wu's best: one plain, and one residual with layer norm."""
         recipes = recipes_for(self.config, batched=self.budget.batched)
-        plain = self._settled(replace(AUTO[-1], layers=3, hidden=256, dropout=0.7, learning_rate=0.003))
-        residual = self._settled(replace(AUTO[1], layers=4, hidden=128, dropout=0.2, learning_rate=0.003))
-        consistent = map(self._settled, _CONSISTENT) if self.semi_supervised and not self.budget.batched else ()
+        plain = self._constrained(replace(AUTO[-1], layers=3, hidden=256, dropout=0.7, learning_rate=0.003))
+        residual = self._constrained(replace(AUTO[1], layers=4, hidden=128, dropout=0.2, learning_rate=0.003))
+        consistent = map(self._constrained, _CONSISTENT) if self.semi_supervised and not self.budget.batched else ()
         return list(dict.fromkeys([*recipes, *consistent, plain, residual]))[: self.config.trials]
 
     def draw(self, count: int, ranked: list[Recipe], round_: int) -> list[Recipe]:
-        """Up to `count` new variations on the best of the recipes that were tried."""
+        """Draws up to `count` untried variations on the best of the `ranked` recipes."""
         random, drawn = np.random.default_rng([self.config.seed, round_]), list[Recipe]()
         for place in range(count):
             parent = ranked[place % min(_PARENTS, len(ranked))]
@@ -57,9 +57,9 @@ class SearchSpace:
 
     def _varied(self, parent: Recipe, chance: float, random: np.random.Generator) -> Recipe:
         changes = {name: it[random.integers(len(it))] for name, it in _CHOICES.items() if random.random() < chance}
-        return self._settled(replace(parent, **changes))
+        return self._constrained(replace(parent, **changes))
 
-    def _settled(self, recipe: Recipe) -> Recipe:
+    def _constrained(self, recipe: Recipe) -> Recipe:
         recipe = replace(recipe, name="tuned", epochs=_EPOCHS, patience=_PATIENCE)
         if not self.budget.small:
             recipe = replace(recipe, hidden=min(recipe.hidden, _WIDEST_PAST_SMALL))

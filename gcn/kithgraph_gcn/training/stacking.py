@@ -5,11 +5,11 @@ import scipy
 
 from kithgraph_gcn.arrays import Doubles
 
-_EVEN = 2.0  # people's worth of pull towards equal weights
+_EVEN = 2.0  # a ridge penalty that pulls towards equal weights as hard as this many people
 
 
 def least_squares_weights(errors: Doubles) -> Doubles:
-    """Non-negative least squares, adding up to 1. `errors` is [people, width, parts]."""
+    """Finds weights that sum to 1 by non-negative least squares. `errors` is [people, width, parts]."""
     parts = errors.shape[-1]
     flat = errors.reshape(-1, parts)
     scale = np.sqrt((flat**2).sum(axis=0).min() / len(errors)) + 1e-9

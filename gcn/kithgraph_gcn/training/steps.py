@@ -18,8 +18,8 @@ from kithgraph_gcn.training.device import quick_products
 from kithgraph_gcn.training.optimizer import Optimizer
 from kithgraph_gcn.training.trained import TrainedNetwork
 
-_CHECKS_TO_JUDGE = 4  # before which a slow starter cannot be told from a loser
-_CHECKS_AHEAD = 8  # for which it is taken to gain as much as at its last two. Gains shrink, so that is generous
+_CHECKS_TO_JUDGE = 4  # checks before pruning: any sooner, a slow starter cannot be told from a loser
+_CHECKS_AHEAD = 8  # checks over which pruning extrapolates the last two checks' gain. Gains shrink, so it is generous
 
 BatchLoss = Callable[[Weights, int], torch.Tensor]
 StoppingError = Callable[[Weights], float | None]
@@ -29,26 +29,26 @@ StoppingError = Callable[[Weights], float | None]
 class Steps:
     most: int
     check: int
-    """Steps between looks at the stopping error."""
+    """The number of steps between checks of the early-stopping error."""
     patience: int | None
-    """Steps without a lower one. With None all steps are taken, and the last weights are kept."""
+    """The steps without a lower error after which training stops. None takes all steps and keeps the last weights."""
     learning_rate: float
     weight_decay: float
     averaged: bool = True
-    """Keep a running average of the weights, which is steadier than the last."""
+    """Whether to keep a running average of the weights, which is steadier than the last weights."""
     bar: float = math.inf
-    """Give up once the stopping error is plainly not going to get under this."""
+    """Training is pruned once the early-stopping error is plainly not going to get below this."""
     device: str = "cpu"
     same_shapes: bool = True
     """Whether the batches come in a few sizes only. `quick_products` keeps megabytes for each size that it meets."""
 
     def under(self, config: ModelConfig) -> Self:
-        """The config's `epochs` count steps, and are then all taken."""
+        """Applies the config's `learning_rate` and `epochs`. Those epochs count steps, and turn early stopping off."""
         steps = replace(self, learning_rate=config.learning_rate or self.learning_rate)
         return replace(steps, most=config.epochs, patience=None) if config.epochs else steps
 
     def train(self, initial: dict[str, Floats], batch_loss: BatchLoss, stopping_error: StoppingError) -> TrainedNetwork:
-        """The weights with the lowest `stopping_error`. Where that is None, the training loss serves."""
+        """Trains, and keeps the weights with the lowest `stopping_error`, or the lowest training loss if it is None."""
         with quick_products() if self.same_shapes else nullcontext():
             return self._train(initial, batch_loss, stopping_error)
 

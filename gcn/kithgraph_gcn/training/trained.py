@@ -11,11 +11,11 @@ from kithgraph_gcn.arrays import Floats
 class TrainedNetwork:
     weights: dict[str, Floats]
     error: float = 0
-    """On the people who stopped it, if any did."""
+    """The error on the early-stopping set, or the training loss if there was no such set."""
     curve: tuple[tuple[int, float, float | None], ...] = ()
-    """Step, training loss and stopping error."""
+    """The step, training loss and early-stopping error at each check."""
     first_error: float = 0
-    """Before any training, which is about that of a constant guess."""
+    """The early-stopping error before any training, which is about that of a constant guess."""
 
 
 def member_seed(seed: int, member: int) -> int:

@@ -19,5 +19,5 @@ SCORERS: dict[type[Task], type[Scorer[Any]]] = {
 
 
 def scorer_of(task: Task) -> Scorer[Any]:
-    """A task that has no scorer of its own is scored as the task that it inherits from."""
+    """Gives the task's scorer, or that of its nearest base class if it has none of its own."""
     return next(SCORERS[each] for each in type(task).__mro__ if each in SCORERS)(task)

@@ -13,14 +13,14 @@ from kithgraph_gcn.evaluation.held_out import Errors
 from kithgraph_gcn.evaluation.scorers.base import Level, Scorer
 from kithgraph_gcn.tasks.regression import Regression, tamed
 
-_SLIP = 30  # times past nearly all the others: such an amount is mistyped, and has no part in an adjusted gap
+_SLIP = 30  # an amount this many times beyond nearly all others is mistyped, and is left out of an adjusted gap
 
 
 class AmountScorer(Scorer[Regression]):
     headlines = ("r2_log", "r2")
 
     def score(self, truth: Doubles, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """`r2_log` is R² on the compressed scale of a heavy-tailed target, where no wild value rules."""
+        """Gives R² and MAE. A heavy-tailed target also gets `r2_log`, on its compressed scale, which tames outliers."""
         predicted = self.task.decode(outputs[:, 0])
         metrics = {"r2": _r2(truth, predicted), "mae": float(np.abs(truth - predicted).mean())}
         if self.task.scale != "linear":
@@ -33,7 +33,7 @@ class AmountScorer(Scorer[Regression]):
         return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
 
     def level(self, truth: Doubles) -> Level:
-        """A difference is a share: of the other's amount, or where some amounts are not positive, of the mean size."""
+        """Gives log amounts, so gaps are relative. If some are not positive, gives amounts over their mean size."""
         held = self.task.decode(self.task.encode(truth)[:, 0])
         if (tame := tamed(truth)).min() > 0:
             is_slip = (truth < tame.min() / _SLIP) | (truth > tame.max() * _SLIP)
@@ -41,7 +41,7 @@ class AmountScorer(Scorer[Regression]):
         return Level(held / np.abs(held).mean(), float)
 
     def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
-        """A wild value counts as the nearest that the model can predict, since a negative one has no logarithm."""
+        """Clips true values to the range that the model can predict, since a negative value has no logarithm."""
         return (
             float(np.abs(outputs - self.task.encode(truth)).mean() * self.task.spread)
             if self.task.scale == "log"

@@ -18,7 +18,7 @@ T = TypeVar("T", bound=Task)
 
 
 class Level(NamedTuple):
-    """One number a person, or NaN for one who is not to be compared; and how a difference in it is told."""
+    """The number that an audit compares for each person (NaN to skip them), and how to report a difference in it."""
 
     values: Doubles
     told: Callable[[float], float]
@@ -27,27 +27,27 @@ class Level(NamedTuple):
 @dataclass(frozen=True)
 class Scorer(ABC, Generic[T]):
     headlines: ClassVar[tuple[str, ...]]
-    """The metrics by which predictors are compared: the first that a score has."""
+    """The metrics for comparing predictors, in order of preference. The first that a score has is used."""
     task: T
 
     @abstractmethod
     def score(self, truth: Truth, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """Baselines have no `written` columns."""
+        """Computes the metrics of `outputs`. `written` is None for a baseline."""
 
     @abstractmethod
     def errors(self, truth: Truth, outputs: Floats, written: pd.DataFrame) -> Errors: ...
 
     def level(self, truth: Truth) -> Level | None:
-        """What an audit compares between groups, if the target has a more and a less."""
+        """Gives the numbers that an audit compares between groups, or None if the target's values have no order."""
         return None
 
     def log_error(self, truth: Truth, outputs: Floats) -> float | None:
-        """The mean absolute error of the logarithm, for a target whose few large values rule any other mean."""
+        """Gives the mean absolute error of the logarithm, if the target is modelled on a log scale."""
         return None
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
-        """By default, the share of the constant guess's squared error that is explained."""
-        # Values that have all left the model's range are held at one end of it, and so have no variance.
+        """Measures the fit for the health check. The default is R²: the share of the variance that is explained."""
+        # The floor is for values that are all outside the model's range: clipped to one end, they have no variance.
         errors = ((outputs - values) ** 2).sum(axis=1) / max(values.var(axis=0).sum(), 0.01)
         score = 1 - float(errors.mean())
         return Fit(metric="R²", score=score, skill=score, margin=margin(errors))
@@ -56,7 +56,7 @@ class Scorer(ABC, Generic[T]):
         return Diagnostics()
 
     def positive_class(self, truth: Truth) -> str | None:
-        """What `_probability` is the probability of."""
+        """Names the class whose probability is written as `_probability`, if there is one."""
         return None
 
     def headline(self, score: Score) -> str:

@@ -13,7 +13,7 @@ from kithgraph_gcn.evaluation.held_out import Errors, margin
 from kithgraph_gcn.evaluation.scorers.base import Level, Scorer
 from kithgraph_gcn.tasks.classification import Classification, macro_f1
 
-_CLASSES_SHOWN = 60  # that fit a page
+_CLASSES_SHOWN = 60  # the most classes whose confusion matrix fits a page
 
 
 class ClassScorer(Scorer[Classification]):
@@ -40,7 +40,7 @@ class ClassScorer(Scorer[Classification]):
         )
 
     def level(self, truth: Rows) -> Level | None:
-        """With two classes, a difference in the share of the positive one."""
+        """Gives 1 for the positive of two classes and 0 for the other, so that a gap is a difference in its share."""
         return None if self.task.positive is None else Level((truth == self.task.positive).astype(np.float64), float)
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
@@ -67,7 +67,7 @@ class ClassScorer(Scorer[Classification]):
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     def _public_names(self, truth: Rows) -> dict[int, str]:
-        """By code, what a run's record may call the classes that it does not pool. Two classes are told apart."""
+        """Maps codes to the class names that may be stored. Rare classes are left out, unless there are only two."""
         sizes = np.bincount(truth[truth >= 0], minlength=len(self.task.classes))
         names = {code: self._name(code) for code, size in enumerate(sizes) if size >= SMALLEST_BIN}
         if self.task.positive is None:
@@ -98,6 +98,6 @@ class ClassScorer(Scorer[Classification]):
 
 
 def auc_of(positive: Mask, scores: Floats | Doubles) -> float:
-    """By ranks, since scoring would otherwise wait a second for scikit-learn's import."""
+    """Computes the AUC from ranks, since scoring would otherwise wait a second for scikit-learn's import."""
     ranks = pd.Series(scores).rank()[positive]
     return float((ranks.mean() - (positive.sum() + 1) / 2) / (~positive).sum())

@@ -17,7 +17,7 @@ class ListScorer(Scorer[Multilabel]):
     headlines = ("micro_f1",)
 
     def score(self, truth: Held, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
-        """A baseline gets the cut-off that suits these very people best, so the comparison errs in its favour."""
+        """Computes the metrics. A baseline's cut-off is tuned on these same people, which errs in its favour."""
         if written is None:
             chosen = chosen_items(outputs, best_cut_off(truth, outputs, np.ones(len(truth))))
         else:
@@ -34,7 +34,7 @@ class ListScorer(Scorer[Multilabel]):
         return Score(metrics={name: float(value) for name, value in metrics.items()})
 
     def errors(self, truth: Held, outputs: Floats, written: pd.DataFrame) -> Errors:
-        """A person's error is 1 − F1, and their bias is how much surer the model was of its items than it was right."""
+        """Gives 1 − F1 as each person's error, and as bias the chosen items' mean probability less their precision."""
         chosen = self.task.truth(written[""])[:, :-1]
         right, count = (chosen * truth[:, :-1]).sum(axis=1), chosen.sum(axis=1)
         error, bias = 1 - 2 * right / (count + truth.sum(axis=1)), ((chosen * outputs).sum(axis=1) - right) / count
@@ -48,6 +48,6 @@ class ListScorer(Scorer[Multilabel]):
         return Fit(metric="micro-F1", score=score, skill=(score - guess) / max(1 - guess, 0.01), margin=margin)
 
     def diagnose(self, truth: Held, outputs: Floats, written: pd.DataFrame, errors: Errors) -> Diagnostics:
-        """Of each person's likeliest item, so that a bin still stands for so many people."""
+        """Bins only each person's likeliest item, so that a bin's size is still a number of people."""
         first = outputs.argmax(axis=1)
         return Diagnostics(by_prediction=binned(outputs.max(axis=1), truth[np.arange(len(truth)), first], None, 10))

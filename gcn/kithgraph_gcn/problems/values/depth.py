@@ -1,4 +1,4 @@
-"""The depth experiment: what more layers do to the score, and to how much neighbours' states differ."""
+"""The depth experiment: how more layers change the score, and how much they over-smooth the hidden states."""
 
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,7 @@ from kithgraph_gcn.training.presets import PAPER
 from kithgraph_gcn.training.trained import TrainedNetwork
 
 _RECIPE = replace(PAPER, epochs=400, patience=100, averaged=True, by_direction=True)  # deep ones are slow to start
-_MEMBERS = 3  # to steady each of up to twenty trials, in minutes
+_MEMBERS = 3  # networks averaged in each trial: enough to steady it, while twenty trials still take minutes
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DepthStudy:
 
 
 def study_depth(problem: ValueProblem, tensors: GraphTensors, deepest: int, progress: Progress) -> DepthStudy:
-    """Train the paper's model at each depth, on up to three folds, or with three seeds on a split."""
+    """Trains the paper's model at each depth, on up to three folds, or with three seeds on a split."""
     if not tensors.adjacency.together.nnz:
         raise DataError("The depth study needs ties between people, and the selection has none.")
     undirected = oriented(tensors.adjacency.together, "undirected")[0]

@@ -38,7 +38,7 @@ class FittedValues(Fitted):
         )
 
     def predict(self, scoring: Scoring) -> Predictions:
-        """A person with a known value is scored by the member that never saw it."""
+        """Predicts for everyone. A person with a known value is scored by the member that never saw that value."""
         (tensors, labels), target = self.restore(scoring), scoring.selection.target
         everyone = np.arange(tensors.people)
         outputs = self.mixture.predict(tensors, labels, everyone)
@@ -61,11 +61,11 @@ class FittedValues(Fitted):
     def reach(self) -> int:
         steps = self.preprocessor.steps  # A person's support is measured as far as known values are diffused.
         hops = max(steps, *(each.reach(steps) for blend in self.mixture.ensembles for each in blend.estimators))
-        # A position takes two more: the keys of a node's neighbours, and the members of a context node.
+        # Position features read two hops more: the keys of a node's neighbours, and the members of a context node.
         return hops + 2 * bool(self.preprocessor.position)
 
     def restore(self, scoring: Scoring) -> tuple[GraphTensors, VisibleLabels]:
-        """Reads the graph in the way that training settled."""
+        """Builds the graph's tensors and labels with the encoders and choices that were fixed in training."""
         graph, selection = scoring.graph, scoring.selection
         preprocessor, mixture, people = self.preprocessor, self.mixture, people_of(graph, selection.properties)
         examples = self.reading.examples(people, selection, mixture.task, len(mixture.usual.estimators[0].members))
@@ -79,6 +79,6 @@ class FittedValues(Fitted):
 def predictions_of(
     columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health
 ) -> Predictions:
-    """Takes from everyone's `columns` the rows of those whom the target is about."""
+    """Makes predictions of everyone's `columns`, keeping only the people whom the target is about."""
     written = examples.on_own_scales(columns, np.arange(len(columns)))[examples.concerned]
     return Predictions(target, by_label(written, graph, target), found, examples.counts)

@@ -1,4 +1,4 @@
-"""What matters most: how far the whole blend's held-out error grows when one input is shuffled, or gone."""
+"""Permutation importance for values: how far the blend's held-out error grows when an input is shuffled or removed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,12 +21,12 @@ _PEOPLE, _MOST_PROPERTIES = 300, 30  # each fold and each property costs a pass 
 def importance(
     model: Predictor, tensors: GraphTensors, labels: VisibleLabels, outputs: Floats, target: str
 ) -> tuple[tuple[Importance, ...], Gains]:
-    """The inputs by what shuffling them costs; and that cost or, if it is more, that of lacking them.
+    """Gives the inputs ranked by permutation importance, and each input's gain for the health check.
 
-    Having no ties, or no known values, is unlike any shuffle. `outputs` has a row for everyone.
+    The gains also count the cost of having no ties or known values, which no shuffle shows. `outputs` is everyone's.
     """
     labels.release()
-    labels = replace(labels, for_few=True)  # Everyone's sums would be held beside each shuffled copy of X.
+    labels = replace(labels, for_few=True)  # Or everyone's neighbour sums would be kept with each shuffled X.
     task, split, truth = labels.examples.task, labels.examples.split, labels.examples.truth
     fold = split.fold[split.held_out_rows]
     rows = split.sample(split.held_out_rows[fold <= np.sort(fold)[:_PEOPLE][-1]], 5 * _PEOPLE)
@@ -63,7 +63,7 @@ def _shuffles(tensors: GraphTensors, rows: Rows, outputs: Floats) -> Iterator[tu
     moved = np.concatenate([order, np.arange(tensors.people, len(tensors.x))]).astype(np.int32)
     for position, each in enumerate(tensors.adjacency.types):
         ties = tensors.adjacency.stored[position].tocoo()
-        # Ties among context have no person to move, so they trade their far ends.
+        # Ties between context nodes have no person to shuffle, so their far ends are permuted instead.
         far = np.random.default_rng(0).permutation(ties.col) if each.onward else moved[ties.col]
         matrix = csr_array((ties.data, (moved[ties.row], far)), shape=ties.shape)
         yield ("relationship", each.name), tensors.with_ties({position: matrix})

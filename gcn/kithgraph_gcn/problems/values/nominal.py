@@ -1,4 +1,4 @@
-"""Whether whole numbers that run on like counts are in fact the codes of classes, such as numbered departments."""
+"""Telling whether whole numbers that look like counts are codes for classes, such as numbered departments."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,13 +9,13 @@ from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.features.columns import Column
 
-_SURE = 5  # standard errors, since every type of tie and every property is tried
-_CLEAR = 1.5  # times as many equal pairs as chance gives
-_NEAR = 0.2  # of that excess: where numbers have an order, the next one is nearly as likely as the same
+_SURE = 5  # standard errors of excess equal pairs: high, since every type of tie and every property is tested
+_CLEAR = 1.5  # equal pairs must be at least this many times as common as by chance
+_NEAR = 0.2  # most excess of pairs that differ by 1, as a share of that of equal pairs: true counts have far more
 
 
 def are_codes(graph: GraphData, columns: Iterable[Column], examples: Examples) -> bool:
-    """People who are tied, or in one group, often share a code; but have the next one no more often than any other."""
+    """Says whether tied or grouped people often have equal numbers, but consecutive ones no more than by chance."""
     known = examples.split.train
     levels, people = np.unique(examples.truth[known], return_counts=True)
     shares = people / people.sum()

@@ -41,7 +41,7 @@ from kithgraph_gcn.tasks import MIN_LABELLED, fit_task
 from kithgraph_gcn.tasks.scalars import COUNTS
 from kithgraph_gcn.training.runners import Compute
 
-_LEAST_VISIBLE = 3  # to a member: two to learn from, and one to stop by
+_LEAST_VISIBLE = 3  # known people that each member must see: two to learn from, and one for early stopping
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ class ValueProblem(Problem):
         return preprocessor.transform(graph, encoded, adjacency, self.budget.space)
 
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedValues:
-        """Searches among the networks, cross-fits the best beside their peers, and blends them for each kind of gap."""
+        """Picks networks by search, cross-fits them and the other estimators, and blends them for each kind of gap."""
         labels, tally, config = VisibleLabels.of(self.examples, tensors), Tally(compute.progress), self.config.model
         with compute.runners(self.budget) as runners:
             run = runners(tensors, labels, tally)
@@ -133,7 +133,7 @@ class ValueProblem(Problem):
 def _examples(
     graph: GraphData, people: pd.DataFrame, selection: Selection, columns: dict[str, Column], config: TargetConfig
 ) -> tuple[Reading, Examples, str]:
-    """How people are read as examples; the examples; and why the task is what it is."""
+    """Chooses the task. Gives the way that people are read as examples, the examples, and the reason for the task."""
     name, reading = selection.target, Reading(config)
     values = people[name].reset_index(drop=True)[roles_of(people, selection)["train"]]
     task, reason = fit_task(values, name, config, of_nodes=bool(selection.link))
@@ -163,7 +163,7 @@ def _examples(
 def _pro_rated(
     reading: Reading, examples: Examples, columns: dict[str, Column], evidence: Evidence
 ) -> tuple[Reading, Examples]:
-    """Where an amount is in proportion to one of the inputs, such as paid hours, it is learnt pro rata."""
+    """Makes the target pro rata if it is in proportion to one of the inputs, such as paid hours."""
     found = None if evidence.classes else ProRata.find(columns.values(), evidence.rows, evidence.truth, evidence.target)
     task = examples.task.pro_rated(evidence.truth, found.shares(columns, evidence.rows)) if found else None
     if not task:

@@ -22,7 +22,7 @@ from kithgraph_gcn.training.recipe import Recipe
 from kithgraph_gcn.training.trained import TrainedNetwork
 
 _MODULES = {"convolutions": "gcn", "norms": "gcn", "readout": "heads", "vote": "heads"}
-"""For a weight's stored name, such as `norms.0.bias`, the part of the network that holds it."""
+"""Maps the start of a weight's stored name, such as `norms.0.bias`, to the part of the network that holds it."""
 
 # fmt: off
 _RECIPE = record(Recipe, name="name", layers="layers", hidden="hidden", aggregation="aggregation",
@@ -58,7 +58,7 @@ _ROUTER = record(Router, kinds=("kinds", many()), support=("support", record(Sup
 
 
 def mixture_codec() -> Codec:
-    """Each task spells out its own fields. They are looked up anew each time, since a program may add a task."""
+    """Builds the mixture's codec from each task's stored fields. It is built anew, since a program may add a task."""
     task = one_of({cls.name: (cls, record(cls, spelling=("spelling", SPELLING), **cls.stored)) for cls in tasks.TASKS})
     ensemble = record(
         Ensemble, task=("task", task), estimators=("estimators", many(_ESTIMATOR)), blend=("blend", _BLEND)

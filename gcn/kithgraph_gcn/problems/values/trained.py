@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from kithgraph_gcn.problems.values.problem import ValueProblem
 
 _CURVE_POINTS = 60  # as many as a small chart can show
-_RULES = 6  # inputs that are tried as a simple rule: those that matter most
+_RULES = 6  # the most important inputs, each of which is tried as a simple baseline rule
 _COMPARED = 50_000  # people, past which a paired test's margin is far below its tolerance
 _AGAINST = "[ ({metric} {ours} against {theirs})]"
 WORDING = Wording(
@@ -63,14 +63,14 @@ class TrainedValues(Trained):
     fitted: FittedValues
     labels: VisibleLabels
     outputs: Floats
-    """Everyone's, on the model's scale."""
+    """Everyone's outputs, on the model's scale."""
     written: pd.DataFrame
-    """Everyone's, as they are written."""
+    """Everyone's predictions, as the columns that are written."""
     candidates: list[Candidate]
     trials: list[Weighted]
 
     def evaluate(self) -> Evaluation:
-        """Scores the model on people whose values it did not see, and again without any who would dominate a figure."""
+        """Scores the model on held-out people, and again without any whose values would dominate a stored figure."""
         problem, tensors, mixture = self.problem, self.tensors, self.fitted.mixture
         scorer, examples, name = scorer_of(mixture.task), problem.examples, problem.selection.target
         everyone, people = self.split.held_out_rows, people_of(problem.graph, problem.selection.features)
@@ -108,7 +108,7 @@ class TrainedValues(Trained):
         exact = measured(everyone[:0])
         if mixture.task.categorical or not len(outsized := _dominant(self, tabled, degree)):
             return exact
-        # One wild value can make any R² nought, so the verdict is that of the others.
+        # One extreme value can take any R² to 0, so the verdict comes from the scores without the dominant people.
         others = measured(outsized)
         error = exact.scores["model"].metrics.get("mae", 0)
         note = f"With those who are left out as far from the rest, the mean error is {format_metric('mae', error)}."
@@ -146,7 +146,7 @@ def _paired_losses(
 
 
 def _dominant(trained: TrainedValues, tabled: list[Column], degree: Rows) -> Rows:
-    """Those whose error dominates a group's in some table or the gaps', or whose amount dominates the variance."""
+    """Finds the people who dominate the variance, a table group's error, or the error estimated for the gaps."""
     examples, selection = trained.problem.examples, trained.problem.selection
     rows, (trial, weights, _) = examples.split.held_out_rows, trained.trials[0]
     errors, of_trial = (
@@ -166,7 +166,7 @@ def _dominant(trained: TrainedValues, tabled: list[Column], degree: Rows) -> Row
 
 
 def _rivals(trained: TrainedValues, rows: Rows, columns: list[Column]) -> tuple[dict[str, Floats], str | None]:
-    """The GCNs alone and the baselines, each without the values of a person's fold; and the best of the `columns`."""
+    """Gives the out-of-fold outputs of the GCNs alone and of each baseline, and the name of the best rule's input."""
     examples, offsets = trained.problem.examples, trained.problem.examples.offsets(trained.tensors.columns, rows)
     labels = replace(trained.labels, examples=examples.pro_rated(None, {}))  # A simple rule knows nothing of hours.
     gcns = [outputs for each, outputs in trained.candidates if isinstance(each, GCNEstimator)]
@@ -194,7 +194,7 @@ def _notes(trained: TrainedValues) -> Iterator[str]:
 
 
 def _curve(ensemble: Ensemble) -> Curve | None:
-    """Of the network that counts most in the blend, if it has kept one."""
+    """Gives the learning curve of the network with the most weight in the blend, or None if the blend has none."""
     networks = [each for each in ensemble.estimators if isinstance(each, GCNEstimator)]
     if not networks:
         return None

@@ -1,1 +1,1 @@
-"""Whatever has `fit` and `predict`: the GCN, trees, label propagation, and their ensemble."""
+"""The estimators of a value (the GCN, trees, ridge regression and label propagation), and their ensemble."""

@@ -1,4 +1,4 @@
-"""Cross-fitting: an estimator has a member for each fold, which never sees the values of those whom it scores."""
+"""Cross-fitting: an estimator has one model, or member, for each fold, which never sees that fold's values."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -14,24 +14,24 @@ from kithgraph_gcn.training.runners import Runner
 from kithgraph_gcn.training.trained import member_seed
 
 View = tuple[int | None, Rows]
-"""Some people, and the fold whose values are hidden while they are scored."""
+"""The fold whose values are hidden (None for no fold), and the people who are scored that way."""
 
 
 class Predictor(Protocol):
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        """[rows, width]. No one's own value has had a part in their row."""
+        """Gives outputs of shape [rows, width]. No row depends on that person's own value."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrossFitted(ABC):
     members: tuple[Any, ...] = ()
-    """Of the first folds, or once it is fitted of all."""
+    """One fitted model for each fold. During a search, only the first folds have theirs."""
     averaged: bool = True
-    """Whether people outside the folds get the mean of all members, rather than the member of their hash."""
+    """Whether people outside the folds get the mean of all members, or only the member that their key hashes to."""
     seed: int = 0
 
     library: ClassVar[str] = "sklearn"
-    """What a process must load to fit it."""
+    """The library that a process must import to fit this estimator."""
 
     @property
     @abstractmethod
@@ -46,11 +46,11 @@ class CrossFitted(ABC):
     ) -> list[Floats]: ...
 
     def reach(self, steps: int) -> int:
-        """How many hops away a node's properties can matter, where known values are diffused for `steps`."""
+        """Gives the number of hops within which a node can matter, if known values are diffused for `steps` hops."""
         return steps
 
     def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        """People who were trained on are scored by the member that never saw them; the others see every value."""
+        """Predicts out-of-fold for the people who were trained on, and from every known value for the others."""
         split = labels.examples.split
         fold, inside = split.fold[rows], split.held[rows]
         outputs = np.zeros((len(rows), len(labels.examples.task.prior)), np.float32)
@@ -66,7 +66,7 @@ class CrossFitted(ABC):
 def predict_all(
     estimators: Sequence[CrossFitted], tensors: GraphTensors, labels: VisibleLabels, rows: Rows
 ) -> list[Floats]:
-    """Where one member scores a person, fold by fold, so that each fold's known values are summed once."""
+    """Gives each estimator's outputs. If none is averaged, it goes by fold, to sum each fold's known values once."""
     if any(each.averaged for each in estimators):
         return [each.predict(tensors, labels, rows) for each in estimators]
     outputs = [tensors.space.zeros((len(rows), len(labels.examples.task.prior))) for _ in estimators]
@@ -99,9 +99,9 @@ E = TypeVar("E", bound=CrossFitted)
 
 
 def start_all(estimators: Sequence[E], folds: int, run: Runner) -> Callable[[], list[E]]:
-    """Hand `run` the members that the estimators lack of the first `folds`. Call the result to have them fitted.
+    """Submits the members that the estimators lack for the first `folds`, and gives a function that waits for them.
 
-    They go fold by fold, since the members of one fold share its known values.
+    The jobs are ordered by fold, since the members of one fold share its known values.
     """
     places = [(at, k) for k in range(folds) for at, each in enumerate(estimators) if k >= len(each.members)]
     members = run([MemberJob(replace(estimators[at], members=()), k) for at, k in places])

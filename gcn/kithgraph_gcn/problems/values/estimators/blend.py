@@ -1,4 +1,4 @@
-"""Weighing estimators by their errors on people they did not see."""
+"""Blending: weighting the estimators by their out-of-fold errors, with temperature scaling before and after."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -19,7 +19,7 @@ def calibration_sample(examples: Examples) -> Rows:
 
 @dataclass(frozen=True)
 class Blend:
-    """`weights[k]` was chosen without fold k, and scores it. Temperatures are inverse: each part's, and the sum's."""
+    """`weights[k]` is fitted without fold k and used for fold k. Temperatures are inverse, for parts and their sum."""
 
     weights: Doubles
     part_temperatures: Doubles
@@ -27,7 +27,7 @@ class Blend:
 
     @classmethod
     def fit(cls, outputs: list[Floats], examples: Examples, rows: Rows) -> Self:
-        """Each of `outputs` has a row for each of `rows`. A part that is not worth its time gets no weight."""
+        """Fits the blend to each part's `outputs` for `rows`. A part that earns very little weight is given none."""
         task, values, fold = examples.task, examples.values[rows], examples.split.fold[rows]
         temperatures = np.array([task.fit_temperature(each, values) for each in outputs])
         stacked = np.stack([task.tempered(each, t) for each, t in zip(outputs, temperatures, strict=True)], -1)
@@ -45,7 +45,7 @@ class Blend:
         return type(self)(self.weights[:, parts], self.part_temperatures[parts], self.temperature)
 
     def __call__(self, outputs: list[Floats], examples: Examples, rows: Rows) -> Floats:
-        """Each of `outputs` has a row for each of `rows`. People with no value get the mean of the folds' weights."""
+        """Blends each part's `outputs` for `rows`. People with no known value get the mean of the folds' weights."""
         task, split = examples.task, examples.split
         fold = np.where((split.train | split.validation)[rows], split.fold[rows], -1)
         weights = np.vstack([self.weights, self.weights.mean(axis=0)]).astype(np.float32)[fold]

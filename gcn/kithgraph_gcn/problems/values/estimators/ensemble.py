@@ -1,4 +1,4 @@
-"""Estimators, blended and calibrated."""
+"""The ensemble: estimators that are blended and calibrated together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 
 
 def as_candidates(fitted: Sequence[CrossFitted], tensors: GraphTensors, labels: VisibleLabels) -> list[Candidate]:
-    """With their outputs for everyone."""
+    """Pairs each fitted estimator with its outputs for everyone."""
     return list(map(Candidate, fitted, predict_all(fitted, tensors, labels, np.arange(tensors.people))))
 
 
@@ -37,7 +37,7 @@ class Ensemble:
     def of(
         cls, candidates: list[Candidate], tensors: GraphTensors, examples: Examples, *, plain: bool = False
     ) -> tuple[Self, Floats]:
-        """The calibrated blend, and its outputs for everyone. If `plain`, it always chooses the likeliest class."""
+        """Gives the calibrated ensemble and everyone's outputs. If `plain`, it always chooses the likeliest class."""
         rows = calibration_sample(examples)
         sampled = [Candidate(each, outputs[rows]) for each, outputs in candidates]
         blended, kept = cls.blended(examples.task, sampled, examples, rows)
@@ -49,7 +49,7 @@ class Ensemble:
 
     @classmethod
     def blended(cls, task: Task, candidates: list[Candidate], examples: Examples, rows: Rows) -> tuple[Self, list[int]]:
-        """The blend of the `candidates` that earn a weight on `rows`, and which those are."""
+        """Blends the `candidates` that earn a weight on `rows`. Gives the ensemble and those candidates' positions."""
         blend = Blend.fit([each.outputs for each in candidates], examples, rows)
         kept = np.flatnonzero(blend.weights.any(axis=0)).tolist()
         return cls(task, tuple(candidates[at].estimator for at in kept), blend.only(kept)), kept

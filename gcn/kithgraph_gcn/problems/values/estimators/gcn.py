@@ -1,4 +1,4 @@
-"""A network, as an estimator."""
+"""The GCN as a cross-fitted estimator."""
 
 import math
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ from kithgraph_gcn.training.trained import TrainedNetwork
 class GCNEstimator(CrossFitted):
     recipe: Recipe
     by_fold: tuple[Recipe, ...] = ()
-    """Each member's own, where each fold has had its own search. `recipe` is then the first."""
+    """Each member's recipe, if each fold had its own search. `recipe` is then the first fold's."""
     device: str = "auto"
     batched: bool = False
     bar: float = math.inf
-    """In a search, the stopping error that a member must be on its way to, or else give up."""
+    """In a search, a member is pruned once its early-stopping error is unlikely to get below this."""
 
     library = "torch"
 

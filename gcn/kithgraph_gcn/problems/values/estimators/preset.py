@@ -23,13 +23,13 @@ from kithgraph_gcn.training.runners import Runner
 class TrainedPreset(NamedTuple):
     to_blend: list[Candidate]
     baselines: list[Candidate]
-    """Only to compare with."""
+    """The estimators that are only compared with the model, and not blended into it."""
 
 
 def train_preset(
     config: ModelConfig, budget: Budget, tensors: GraphTensors, labels: VisibleLabels, run: Runner, tally: Tally
 ) -> TrainedPreset:
-    """The networks that do best in a search, and their peers, which are trained meanwhile."""
+    """Searches for the best networks and trains them, while the preset's other estimators train alongside."""
     examples, folds = labels.examples, labels.examples.split.folds
     shared: dict[str, Any] = {"seed": config.seed, "averaged": not budget.large}
     gcn = partial(GCNEstimator, device=config.device, batched=budget.batched, **shared)
@@ -46,10 +46,10 @@ def train_preset(
     wait_for_peers = start_all(peers, folds, run)
     wait_for_networks = start_all(search(run), folds, run)
     peers = wait_for_peers() + ([] if alone else [Propagation(members=(None,) * folds, **shared)])
-    if budget.helpers:  # They are still training the networks, so this process has the time.
+    if budget.helpers:  # The workers are still training the networks, so this process has time to predict.
         scored_peers = as_candidates(peers, tensors, labels)
         networks = as_candidates(wait_for_networks(), tensors, labels)
-    else:  # In one pass, which sums each fold's known values once.
+    else:  # One pass over all estimators sums each fold's known values only once.
         everything = [*wait_for_networks(), *peers]
         labels.release()
         found = as_candidates(everything, tensors, labels)

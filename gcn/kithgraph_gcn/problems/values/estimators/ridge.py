@@ -1,4 +1,4 @@
-"""A ridge regression on every tag and word. The others read only the commonest, and components of the rest."""
+"""A ridge regression on every tag and word. The dense features hold only the commonest, and components of the rest."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,15 @@ from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.problems.values.estimators.base import CrossFitted, View
 
-_PENALTIES = (0.1, 1, 10)  # from tags that all but settle the value, to tags that hint at it
-_DENSE_SCALE = 0.1  # of the other columns, which are far larger than a rare tag's, and slow the solver
+_PENALTIES = (0.1, 1, 10)  # L2 penalties to try: from tags that nearly decide the value, to tags that only hint at it
+_DENSE_SCALE = 0.1  # shrinks the dense columns, which are far larger than a rare tag's and would slow the solver
 _RANGE = (0.005, 0.995)  # quantiles of the known values: on a log scale, a sum of tags can overshoot by millions
-_CHECKED = 5  # one person in so many chooses the penalty
+_HOLD_OUT_EVERY = 5  # one person in this many is held out to choose the penalty
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ridge(CrossFitted):
-    """For a number. A member is a slope for each column, then the intercept, and the range that it keeps to."""
+    """Predicts a number. A member is one array: the slopes, the intercept, and the least and greatest prediction."""
 
     name = "a regression on every tag and word"
 
@@ -26,7 +26,7 @@ class Ridge(CrossFitted):
         split = labels.examples.split
         rows = np.flatnonzero(split.visible_to(fold))
         x, y = _inputs(tensors, labels, fold, rows), labels.examples.values[rows, 0]
-        checks = np.arange(len(rows)) % _CHECKED == 0
+        checks = np.arange(len(rows)) % _HOLD_OUT_EVERY == 0
         errors = [_applied(_fitted(x[~checks], y[~checks], each), x[checks]) - y[checks] for each in _PENALTIES]
         return _fitted(x, y, _PENALTIES[int(np.square(errors).sum(axis=1).argmin())])
 

@@ -1,4 +1,4 @@
-"""Which networks are worth training on every fold: among `auto`'s few recipes, or in `thorough`'s wide search."""
+"""Hyperparameter search: choosing the networks to train on every fold, for the presets `auto` and `thorough`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,13 +17,13 @@ from kithgraph_gcn.training.runners import Runner
 from kithgraph_gcn.training.space import ROUNDS, SearchSpace
 from kithgraph_gcn.training.trained import TrainedNetwork
 
-_TRIAL_BATCHES = 75  # enough to tell recipes apart
-_BEHIND = 0.05  # of an untrained network's error: who trails the best by more adds nothing to a blend
-_DEAR = 0.01  # of the same, by which a second layer must lead in mini-batches, where it costs five times as much
-_FEW_KNOWN = 0.25  # of the people: with more to learn from, the others add little
+_TRIAL_BATCHES = 75  # mini-batches in a short trial, which is enough to tell recipes apart
+_BEHIND = 0.05  # share of an untrained network's error: a recipe further behind the best adds nothing to a blend
+_COSTLY_LEAD = 0.01  # share of that error by which a deep recipe must lead in mini-batches, where it costs 5× as much
+_FEW_KNOWN = 0.25  # share of people with a known class, above which consistency regularisation adds little
 
 Tried = dict[Recipe, TrainedNetwork]
-"""What one fold's search has trained."""
+"""The networks that one fold's search has trained, by recipe."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class RecipeSearch:
     budget: Budget
     examples: Examples
     gcn: Callable[..., GCNEstimator]
-    """An estimator with the settings that all share."""
+    """Makes an estimator with the settings that all recipes share."""
 
     def __call__(self, run: Runner) -> list[GCNEstimator]:
-        """The best first. They keep the members that the search has trained in full."""
+        """Gives the winning estimators, best first. Each keeps the members that the search has trained in full."""
         recipes = self._recipes
         if len(recipes) == 1:
             return [self.gcn(recipe=recipes[0])]
@@ -45,12 +45,12 @@ class RecipeSearch:
 
     @property
     def jobs(self) -> int:
-        """About how many members it and its winners need."""
+        """Estimates the number of members to train, for the search and then for its winners."""
         trials, folds = len(self._recipes), self.budget.search_folds
         if trials == 1:
             return self.examples.split.folds
         if self.config.preset == "thorough":
-            trials, folds = self.config.trials, self._wide_folds
+            trials, folds = self.config.trials, self._thorough_folds
         return trials * folds + self.budget.winners * (self.examples.split.folds - folds)
 
     @property
@@ -58,9 +58,9 @@ class RecipeSearch:
         return recipes_for(self.config, batched=self.budget.batched)
 
     @property
-    def _wide_folds(self) -> int:
-        """Scores are reported on everyone who is trained on, unless a split sets others aside. So each fold has a
-        search of its own, which has never seen the people whom its winners score."""
+    def _thorough_folds(self) -> int:
+        """Gives the number of folds that `thorough` searches on. Without a validation split each fold has its own
+        search, so that no one is scored by a recipe that was chosen with their value."""
         return 1 if self.examples.split.validation.any() else self.examples.split.folds
 
     def _auto(self, run: Runner) -> list[GCNEstimator]:
@@ -71,25 +71,25 @@ class RecipeSearch:
         errors = {recipe: fmean(each[recipe].error for each in tried) for recipe in tried[0]}
         bar = min(errors.values()) + _BEHIND * fmean(each[first].first_error for each in tried)
         near_best = [recipe for recipe in sorted(errors, key=errors.__getitem__) if errors[recipe] <= bar]
-        # The dear ones are much alike, so a blend gains more from a cheap one than from a second of them.
-        winners = [recipe for recipe in near_best if recipe not in [*filter(_is_dear, near_best)][1:]]
+        # The costly recipes are much alike, so a blend gains more from a cheap one than from a second costly one.
+        winners = [recipe for recipe in near_best if recipe not in [*filter(_is_costly, near_best)][1:]]
         return [self.gcn(recipe=it, members=tuple(each[it] for each in tried)) for it in winners[: self.budget.winners]]
 
     def _by_short_trials(self, run: Runner) -> list[GCNEstimator]:
         recipes = self._recipes
         trials = list(run([MemberJob(self.gcn(recipe=replace(each, epochs=_TRIAL_BATCHES)), 0) for each in recipes]))
         errors = [
-            trial.error + _DEAR * trial.first_error * _is_dear(recipe)
+            trial.error + _COSTLY_LEAD * trial.first_error * _is_costly(recipe)
             for recipe, trial in zip(recipes, trials, strict=True)
         ]
         return [self.gcn(recipe=recipes[at]) for at in np.argsort(errors, kind="stable")[: self.budget.winners]]
 
     def _thorough(self, run: Runner) -> list[GCNEstimator]:
-        """Some recipes that often do well, and then rounds of variations on the best so far."""
+        """Tries some recipes that often do well, and then rounds of random variations on the best so far."""
         few_known = self.examples.split.train.mean() < _FEW_KNOWN
         space = SearchSpace(self.config, self.budget, bool(few_known and self.examples.task.exclusive))
         given = space.first()
-        tried: list[Tried] = [{} for _ in range(self._wide_folds)]
+        tried: list[Tried] = [{} for _ in range(self._thorough_folds)]
         self._try([given] * len(tried), tried, run)
         for round_, trials in enumerate(np.array_split(range(self.config.trials - len(given)), ROUNDS)):
             self._try([space.draw(len(trials), _ranked(each), round_) for each in tried], tried, run)
@@ -101,7 +101,7 @@ class RecipeSearch:
         return winners
 
     def _try(self, recipes: list[list[Recipe]], tried: list[Tried], run: Runner) -> None:
-        """Train each fold's `recipes`. One that falls clearly behind that fold's best so far is ended early."""
+        """Trains each fold's `recipes` into `tried`. A recipe that falls clearly behind the fold's best is pruned."""
         bars = [min((it.error + _BEHIND * it.first_error for it in each.values()), default=np.inf) for each in tried]
         wanted = [(fold, recipe) for fold, its in enumerate(recipes) for recipe in its]
         members = run([MemberJob(self.gcn(recipe=recipe, bar=bars[fold]), fold) for fold, recipe in wanted])
@@ -109,7 +109,7 @@ class RecipeSearch:
             tried[fold][recipe] = member
 
 
-def _is_dear(recipe: Recipe) -> bool:
+def _is_costly(recipe: Recipe) -> bool:
     return recipe.relational and recipe.layers > 1
 
 

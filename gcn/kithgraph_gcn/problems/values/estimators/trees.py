@@ -15,21 +15,21 @@ from kithgraph_gcn.problems.values.estimators.base import CrossFitted, View
 from kithgraph_gcn.tasks.base import Task
 
 _MAX_ROWS = 20_000  # past which trees gain less than the seconds that they cost
-_ROUNDS, _ROUNDS_EACH = 80, 20  # of one tree; or of one for each of many outputs
-_TOTAL_RATE, _MAX_RATE = 8, 0.25  # fewer rounds take longer steps
-_CELLS, _LEAST_COLUMNS = 100_000, 64  # rows times columns that a tree searches: most of the columns tell it nothing
+_ROUNDS, _ROUNDS_EACH = 80, 20  # boosting rounds for one output; and for many outputs, which each need a tree a round
+_TOTAL_RATE, _MAX_RATE = 8, 0.25  # the learning rate times the rounds, so fewer rounds take longer steps; its cap
+_CELLS, _LEAST_COLUMNS = 100_000, 64  # rows × columns kept by feature selection, since most columns tell nothing
 _THIRD = 0.33  # of the columns for each split, as Breiman advises for regression
-_LIST_LEAF = 8  # people: most items of a list are rare, so a smaller leaf is mostly noise
-_OWN_COLUMNS = 128  # at least, for the baseline, which must not be weakened to the graph's credit
+_LIST_LEAF = 8  # least people in a leaf: most items of a list are rare, so a smaller leaf is mostly noise
+_OWN_COLUMNS = 128  # least columns for the graph-free baseline: a weak baseline would flatter the graph
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trees(CrossFitted):
-    """`own` reads a person's properties alone. The others add degrees, neighbours' features and known values."""
+    """Style `own` reads only a person's properties. The others add degrees, neighbours' features and known values."""
 
     style: Literal["own", "boosted", "bagged"]
     thorough: bool = False
-    """Whether to search every column, for twice the rounds."""
+    """Whether to use every column, and boost for twice as many rounds."""
 
     @property
     def name(self) -> str:
@@ -42,7 +42,7 @@ class Trees(CrossFitted):
         return self._grown(task, self._inputs(tensors, labels, fold, rows), labels.examples.values[rows], seed)
 
     def refitted(self, graphs: Iterable[Graph]) -> Self:
-        """These trees, grown anew on the people of several `graphs`."""
+        """Gives a copy whose members are grown anew on the people of several `graphs`."""
         parts: list[list[tuple[Floats, Floats]]] = [[] for _ in self.members]
         for tensors, labels, everyone in graphs:
             examples = labels.examples
@@ -69,7 +69,7 @@ class Trees(CrossFitted):
         return self._forest(task, x[:, columns], values, seed).reading(columns)
 
     def _forest(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
-        """Boosting takes one amount, or a few classes that all occur. Any other target gets bagged trees."""
+        """Boosts for an amount, or for a few classes that all occur. Any other target gets bagged trees."""
         width, boosts = values.shape[1], self.style != "bagged"
         rounds = (_ROUNDS_EACH if width > 2 else _ROUNDS) * (1 + self.thorough)
         rate = min(_MAX_RATE, _TOTAL_RATE / rounds)

@@ -1,4 +1,4 @@
-"""An ensemble for one kind of gap: blended and calibrated on known people who were made to resemble it."""
+"""The expert for one kind of gap: an ensemble blended and calibrated on known people made to resemble that kind."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,12 +15,12 @@ from kithgraph_gcn.problems.values.estimators.base import CrossFitted
 from kithgraph_gcn.problems.values.estimators.ensemble import Candidate, Ensemble
 from kithgraph_gcn.tasks.base import RARE_CLASS, Scored
 
-_EVEN = 5  # gaps' worth of equal weights, so that one or two gaps do not decide who counts
-_LEAF, _LEAVES = 10, 120  # people in a leaf, at least, so that no one stands for many gaps alone; and leaves, at most
+_EVEN = 5  # pseudo-count of gaps with equal weights, so that one or two real gaps do not decide the weights
+_LEAF, _LEAVES = 10, 120  # least people a leaf, so that no one alone stands for many gaps; most leaves a tree
 
 
 class Profile(NamedTuple):
-    """What the size of some people's errors may depend on."""
+    """The predictors of the size of each person's error: their support, own features and outputs."""
 
     support: Floats
     own: Floats
@@ -36,7 +36,7 @@ class Profile(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """Known people, scored as one kind of gap. Someone may be there twice, thinned in two ways."""
+    """Known people, scored as if they were one kind of gap. A person may appear twice, thinned in two ways."""
 
     examples: Examples
     rows: Rows
@@ -44,7 +44,7 @@ class Trial(NamedTuple):
 
     @property
     def common(self) -> Mask:
-        """Whose class several known people hold, of those that their member saw."""
+        """Marks the people whose class is not rare in their member's training data, or everyone if too few are."""
         examples, split = self.examples, self.examples.split
         if not examples.task.categorical:
             return np.ones(len(self.rows), bool)
@@ -53,8 +53,8 @@ class Trial(NamedTuple):
         return np.asarray(common | (common.sum() < ENOUGH))
 
     def weights(self, gaps: Profile) -> Doubles:
-        """How many of the real `gaps` each stands for, over the mean. Trees put those together who are alike in
-        error, prediction and support, and each leaf's gaps are shared among its people."""
+        """Gives each person an importance weight, of mean about 1, for the number of real `gaps` that are like them.
+        Extra trees group people by error, prediction and support, and each leaf's gaps are shared among its people."""
         from sklearn.ensemble import ExtraTreesRegressor
 
         if not len(gaps.outputs):
@@ -75,7 +75,7 @@ class Trial(NamedTuple):
 def tried(
     usual: Ensemble, estimators: Sequence[CrossFitted], graphs: Iterable[Graph], support: Support
 ) -> tuple[Ensemble, Trial]:
-    """The blend of `estimators` that does best on the people of `graphs`, and how it does."""
+    """Blends `estimators` for the people of the thinned `graphs`, and gives that ensemble with its trial on them."""
     parts = []
     for tensors, labels, everyone in graphs:
         examples = labels.examples
@@ -92,10 +92,8 @@ def tried(
 
 
 def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support) -> tuple[Ensemble, Trial]:
-    """`usual`, only as sure as its estimators' `twins` may be on the people of `graph`, and how they do.
-
-    The blend stays as it is: a few teams are too few to choose weights by.
-    """
+    """Recalibrates the temperature of `usual` on its `twins`, which were trained on folds that hold out whole teams.
+    The blend's weights are kept, since a few teams are too few to choose weights by."""
     assert usual.blend
     tensors, labels, rows = graph
     examples, outputs = labels.examples, [each.predict(tensors, labels, rows) for each in twins]
@@ -104,13 +102,13 @@ def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, suppor
     common = Trial(examples, rows, profile).common
     temperature = usual.task.fit_temperature(profile.outputs[common], examples.values[rows[common]])
     blend = replace(usual.blend, temperature=usual.blend.temperature * temperature)
-    expert = replace(
-        usual, blend=blend, task=usual.task.with_class_weight_power(temperature)
-    )  # so that it chooses as `usual` does
+    task = usual.task.with_class_weight_power(temperature)  # so that it chooses the same classes as `usual`
+    expert = replace(usual, blend=blend, task=task)
     return expert, Trial(examples, rows, profile._replace(outputs=expert.mixed(outputs, examples, rows, offsets)))
 
 
 def calibrated(expert: Ensemble, trial: Trial, weights: Doubles) -> Ensemble:
+    """Sizes the expert's conformal intervals or sets on the weighted trial, leaving out people of rare classes."""
     common, examples = trial.common, trial.examples
     profile, rows = Profile(*(each[common] for each in trial.profile)), trial.rows[common]
     scored = profile.scored(examples.split.group[rows], weights[common])

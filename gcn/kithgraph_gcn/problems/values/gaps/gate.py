@@ -1,4 +1,4 @@
-"""Telling which kind of gap someone is, by their support."""
+"""The gate: a classifier that tells from a person's support which kind of gap they are."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,9 +8,9 @@ import numpy as np
 from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.forest import Forest, bagged
 
-_LEAST_PRIOR = 0.02  # of each kind, so that the first newcomer after training is still told as one
-_ROUNDS = 50  # of expectation and maximisation, which has settled long before
-_PEOPLE = 2000  # of a kind: support has few columns
+_LEAST_PRIOR = 0.02  # share of each kind, so that the first newcomer after training is still recognised as one
+_ROUNDS = 50  # of expectation-maximisation (EM), which converges long before
+_PEOPLE = 2000  # sampled from each kind, which is enough since support has few columns
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Gate:
 
     @classmethod
     def fit(cls, examples: list[Floats], gaps: Floats) -> Self:
-        """`examples` has the support of known people as each kind of gap, the first being as they are.
+        """Fits a forest on `examples`: the support of known people as each kind of gap, the first left unchanged.
 
-        The kinds' shares are those under which the real `gaps` are likeliest (Saerens, Latinne and Decaestecker).
+        EM then estimates each kind's share of the real `gaps` (the prior shift of Saerens, Latinne and Decaestecker).
         """
         examples = [each[:: 1 + len(each) // _PEOPLE] for each in examples]
         kinds = np.repeat(np.eye(len(examples), dtype=np.float32), list(map(len, examples)), axis=0)
@@ -32,7 +32,7 @@ class Gate:
         for _ in range(_ROUNDS):
             posterior = likelihoods * shares
             counts = (posterior / posterior.sum(axis=1, keepdims=True)).sum(axis=0)
-            counts[0] += 1  # With no gaps, the next is taken to be like the known.
+            counts[0] += 1  # A pseudo-count: with no gaps yet, the next is assumed to be like the known people.
             shares = np.maximum(counts / counts.sum(), _LEAST_PRIOR)
         return cls(forest, shares / sampled)
 

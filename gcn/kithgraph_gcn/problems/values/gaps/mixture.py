@@ -1,4 +1,4 @@
-"""The whole model: the usual ensemble, an expert for each other kind of gap, and the gate that chooses among them."""
+"""The mixture of experts: the usual ensemble, an expert for each other kind of gap, and a gate that picks one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from kithgraph_gcn.tasks.base import Task
 
 
 class Routes(NamedTuple):
-    """For some people. Those whose value is known are of the first kind, and their `support` is not measured."""
+    """Each person's kind of gap. People with a known value are of the first kind, and their `support` is left at 0."""
 
     kind: Rows
     support: Floats
@@ -32,7 +32,7 @@ class Routes(NamedTuple):
 @dataclass(frozen=True)
 class Router:
     kinds: tuple[str, ...]
-    """Keys of `GAP_NAMES`, from `random` on."""
+    """Keys of `GAP_NAMES`. The first is always `random`."""
     support: Support
     gate: Gate
     familiar: Familiar
@@ -46,12 +46,12 @@ class Router:
         found = self.support(tensors, labels, rows[gaps])
         support = np.zeros((len(rows), found.shape[1]), np.float32)
         support[gaps], kind[gaps], new = found, self.gate(found), familiar.new_values(tensors.columns, rows[gaps])
-        if "teams" in self.kinds:  # A team that only a property shows is one that no known person has.
+        if "teams" in self.kinds:  # A category that no known person has may be a team that the ties do not show.
             kind[gaps[new & (kind[gaps] == 0)]] = self.kinds.index("teams")
         else:
             new |= familiar.are_cut_off(found)
         unfamiliar[gaps] = new | familiar.lack_all(found)
-        repeats = examples.split.held[rows]  # of known people, who are scored as those are
+        repeats = examples.split.held[rows]  # Duplicate records of known people are scored like known people.
         return Routes(kind * ~repeats, support, unfamiliar & ~repeats)
 
 
@@ -60,7 +60,7 @@ class Mixture:
     ensembles: tuple[Ensemble, ...]
     """One for each of the router's kinds."""
     router: Router | None = None
-    """None in format 1, which has the usual ensemble alone."""
+    """None for a model stored in format 1, which has only the usual ensemble."""
 
     @property
     def usual(self) -> Ensemble:
@@ -79,7 +79,7 @@ class Mixture:
         return outputs
 
     def columns(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats) -> pd.DataFrame:
-        """What is written for `rows`, whose `outputs` these are, by the suffix that follows `<target>_predicted`."""
+        """Turns the `outputs` of `rows` into the written columns, each named by its suffix to `<target>_predicted`."""
         examples = labels.examples
         if not self.router:
             return pd.DataFrame(self.task.columns(scored(tensors, examples, rows, outputs)))

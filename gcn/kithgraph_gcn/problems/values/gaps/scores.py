@@ -18,7 +18,7 @@ _DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no
 def for_gaps(
     mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int, without: Rows
 ) -> ForGaps:
-    """Each kind's trial `without` some people, weighted to stand for the real gaps, or with none for the known."""
+    """Estimates the scores on the real gaps from each kind's weighted trial, leaving out the people in `without`."""
     assert mixture.router
     task, people, parts, columns = mixture.task, sum(each.gaps for each in trials), [], []
     for kind, (ensemble, (trial, weights, gaps)) in enumerate(zip(mixture.ensembles, trials, strict=True)):
@@ -31,7 +31,7 @@ def for_gaps(
             columns.append(pd.DataFrame(ensemble.task.columns(theirs)))
             parts.append((examples.truth[rows], profile.outputs, trial.common, weights / weights.sum() * max(gaps, 1)))
     truth, outputs, common, weights = map(np.concatenate, zip(*parts, strict=True))
-    drawn = _in_proportion(weights * common)
+    drawn = _resampled(weights * common)
     truth, outputs, written = truth[drawn], outputs[drawn], pd.concat(columns).iloc[drawn]
     return ForGaps(
         people=people,
@@ -51,7 +51,7 @@ def _width(written: pd.DataFrame) -> float | None:
     return float(written["_set"].map(len).mean()) if "_set" in written else None
 
 
-def _in_proportion(weights: Doubles) -> Rows:
-    """Each position, as often as its weight says."""
+def _resampled(weights: Doubles) -> Rows:
+    """Resamples systematically: repeats each position in proportion to its weight."""
     ends = np.rint(np.cumsum(weights) / weights.sum() * _DRAWS).astype(np.intp)
     return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))

@@ -1,4 +1,4 @@
-"""Training for the gaps that the graph has, and calibrating for those that it may get."""
+"""Training experts for the kinds of gap that the graph has, and calibrating for the kinds that it may get later."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -24,15 +24,15 @@ from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
 from kithgraph_gcn.training.runners import Runners
 
 _THINNED = {"newcomers": (True, False), "bare": (False, True), "bare newcomers": (True, True)}
-"""Whether each kind lacks ties, and properties."""
-_TRIAL, _FIRST_TRIAL = 5000, (200, 1000)  # people, for a kind that the graph has; the least and most for any other
-_ROUNDS, _ROUNDS_UP_TO = 3, 2000  # of thinning everyone anew, as far as that makes no more examples than so many
-_WORTH_TRAINING = 5, 0.03  # people of a kind, and their share of the gaps
-_GAPS = 20_000  # enough to weigh by
+"""For each kind of gap, whether it lacks ties and whether it lacks properties."""
+_TRIAL, _FIRST_TRIAL = 5000, (200, 1000)  # people in a trained kind's trial; least and most in a first, quick trial
+_ROUNDS, _ROUNDS_UP_TO = 3, 2000  # most rounds of thinning everyone anew; most examples that more rounds may make
+_WORTH_TRAINING = 5, 0.03  # a kind gets its own trees from this many gaps and this share of all gaps
+_GAPS = 20_000  # real gaps sampled, which is enough to fit the gate and the importance weights
 
 
 class Weighted(NamedTuple):
-    """A trial, and how much each of its people counts for the real gaps of its kind."""
+    """A trial, its people's importance weights, and the number of real gaps of its kind."""
 
     trial: Trial
     weights: Doubles
@@ -43,7 +43,7 @@ class Weighted(NamedTuple):
 class GapTraining:
     usual: Ensemble
     estimators: tuple[CrossFitted, ...]
-    """All that the usual blend could choose from."""
+    """Every candidate for the usual blend, including any that got no weight."""
     tensors: GraphTensors
     labels: VisibleLabels
     large: bool
@@ -51,7 +51,7 @@ class GapTraining:
     progress: Progress
 
     def __call__(self, outputs: Floats) -> tuple[Mixture, list[Weighted]]:
-        """`outputs` are the usual ensemble's, for everyone. Those of the other kinds of gap are replaced."""
+        """Builds the mixture. In the usual ensemble's `outputs`, each expert overwrites the rows of its own gaps."""
         tensors, labels, examples = self.tensors, self.labels, self.labels.examples
         support, split = Support.fit(tensors, examples.split.train), examples.split
         known, gaps = split.sample(split.calibration_rows, _TRIAL), np.flatnonzero(examples.gaps)
@@ -80,7 +80,7 @@ class GapTraining:
         return Mixture(tuple(ensembles), router), weighted
 
     def _first_trials(self, support: Support, known: Rows) -> Iterator[tuple[str, tuple[Ensemble, Trial]]]:
-        """The usual members have seen every known team, so for teams they are trained again, on folds of whole ones."""
+        """Gives a first expert and trial for each kind. For teams, members are retrained on folds of whole teams."""
         tensors, labels, split = self.tensors, self.labels, self.labels.examples.split
         if teams := by_team(tensors, labels, support, large=self.large):
             self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
@@ -101,7 +101,7 @@ class GapTraining:
                 yield name, tried(self.usual, self.estimators, graphs, support)
 
     def _trained_for(self, name: str, gaps: Rows, support: Support) -> tuple[Ensemble, Trial]:
-        """With more trees, grown on known people who were thinned as the real `gaps` are."""
+        """Blends an expert that also has new trees, grown on known people thinned to resemble the real `gaps`."""
         self.progress(f"Training for people {GAP_NAMES[name]}")
         split = self.labels.examples.split
         rows = np.union1d(*(split.sample(np.flatnonzero(each), _TRIAL) for each in (split.train, split.validation)))
