@@ -51,7 +51,7 @@ class Scoring(NamedTuple):
     """The day from which to forecast, if the caller has chosen one."""
 
     def person(self, label: str, key: Any) -> tuple[int, pd.Index]:
-        """Finds one person's row, and gives it with everyone's keys. The target must be about them."""
+        """Finds one person's row, and gives it with everyone's keys. Refuses someone outside the target's `where`."""
         people = people_of(self.graph, self.selection.properties)
         row = self.graph.first_row(label) + int(self.graph.nodes[label].index.get_loc(key))
         if not concerned(people, self.selection)[row]:
@@ -63,7 +63,7 @@ class Scoring(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitted(ABC):
-    """All that it takes to score a graph."""
+    """The stored part of a model: all that it takes to score a graph."""
 
     kind: ClassVar[str]
     """The name by which a stored model says what it is. It is in users' files, so it never changes."""
@@ -72,7 +72,7 @@ class Fitted(ABC):
     @classmethod
     @abstractmethod
     def codec(cls) -> Codec:
-        """Spells out its stored form."""
+        """Gives the codec that writes the model to its stored form and reads it back."""
 
     @abstractmethod
     def predict(self, scoring: Scoring) -> Predictions: ...
@@ -98,17 +98,17 @@ class Trained(ABC):
     fitted: Fitted
     tensors: GraphTensors
     split: Split
-    """The order by which people are sampled."""
+    """The split, whose `order` decides which people are sampled."""
 
     @abstractmethod
     def evaluate(self) -> Evaluation: ...
 
     @abstractmethod
     def predictions(self, evaluation: Evaluation) -> Predictions:
-        """Gives what is written for the graph that it learnt from."""
+        """Gives the predictions to write for the graph that the model was trained on."""
 
     def comparison(self) -> Comparison | None:
-        """Gives a way to compare it with the current model. That must not hold on to the tensors."""
+        """Gives a function that compares this model with the one in use. The function must not keep the tensors."""
         return None
 
     def intervals(self) -> pd.DataFrame | None:
@@ -153,7 +153,7 @@ class Output(Protocol):
 
     @property
     def suffixes(self) -> tuple[str, ...]:
-        """What follows `<target>_predicted` in the name of each written property."""
+        """The suffix after `<target>_predicted` in the name of each written property."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,7 +162,7 @@ class Problem(ABC):
 
     fitted_type: ClassVar[type[Fitted]]
     inputs: Inputs
-    """What is left after the screens."""
+    """The inputs that passed the screens."""
     task: Output
     task_reason: str
     budget: Budget

@@ -1,1 +1,1 @@
-"""The screens, which leave inputs out for what they hold. They see only the values that may be fitted on."""
+"""The screens, which leave inputs out because of their values. They see only the target's training values."""

@@ -9,12 +9,12 @@ from kithgraph_gcn.data.examples import ENOUGH
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 
-_REAL_SHARE = 0.02  # of everyone: fewer gaps than that may all be blank newcomers
-_COMMON, _FAR_RARER = 0.3, 0.1  # of the known people, who have it; and of that share, among the gaps
+_REAL_SHARE = 0.02  # if under this share of people are gaps, the screen is skipped: they may all be blank newcomers
+_COMMON, _FAR_RARER = 0.3, 0.1  # an input goes if 30% of known people have it, and the gaps a tenth as often
 
 
 def is_lacked_by_the_gaps(probe: Probe, context: ScreenContext) -> Finding | None:
-    """Where the gaps lack most inputs, as bare records do, one must be lacking far more than the usual one."""
+    """Finds an input that the gaps rarely have. If they lack most inputs, it must be far rarer than the median one."""
     evidence = context.evidence
     if not evidence or evidence.gaps.sum() < max(ENOUGH, _REAL_SHARE * len(evidence.gaps)):
         return None
@@ -29,7 +29,7 @@ def _shares(probe: Probe, evidence: Evidence) -> tuple[float, float]:
 
 
 def _usual_ratios(context: ScreenContext) -> dict[str, float]:
-    """Gives, for properties and for ties, how often the gaps have the median one, as a share of the known people's."""
+    """Gives, for properties and for ties, the median ratio of how often gaps and known people have an input."""
     assert context.evidence
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
     for probe in context.kept:

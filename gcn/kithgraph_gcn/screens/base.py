@@ -18,7 +18,7 @@ class Probe:
 
     kind: PropertyOrTie
     name: str
-    """The name under which it would be left out."""
+    """The name under which the input would be left out."""
     column: Column
     values: Column | None = None
     """For a property of context nodes: its value on each node."""
@@ -27,23 +27,23 @@ class Probe:
 
     @property
     def is_presence_only(self) -> bool:
-        """Whether it stands for a type of tie, and its column only says who has one."""
+        """Whether the probe stands for a type of tie, and its column only says who has one."""
         return self.kind == "relationship" and self.reach is None
 
 
 @dataclass(frozen=True)
 class ScreenContext:
-    """What an input is held against."""
+    """What a screen compares an input with."""
 
     evidence: Evidence | None
-    """The known values of the target. A forecast has none, and nor has a suggested tie."""
+    """The known values of the target, or None for a forecast and for missing ties that people have several of."""
     audited: Sequence[Column]
     kept: Sequence[Probe]
     """All the inputs that the screens before this one have kept."""
     _found: dict[object, Any] = field(default_factory=dict, init=False)
 
     def once(self, work: Callable[["ScreenContext"], T]) -> T:
-        """Does `work` the first time that it is asked for, for a screen that has to see all the inputs together."""
+        """Runs `work` once and caches its result, for a screen that has to see all the inputs together."""
         if work not in self._found:
             self._found[work] = work(self)
         found: T = self._found[work]

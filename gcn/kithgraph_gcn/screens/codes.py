@@ -1,4 +1,4 @@
-"""Values that are not values: codes for "unknown", such as 99999, −1, 31 December 9999 and the word itself."""
+"""Finding sentinel values: codes for "unknown", such as 99999, −1, 31 December 9999 and the word itself."""
 
 import re
 from collections.abc import Iterator
@@ -21,22 +21,23 @@ _NEGATIVE = re.compile(r"-([1-9]|9+[78]?|8+|7+|1+)")
 _BEYOND = re.compile(r"9+(\.9+)?|9+[78]|8{2,}|7{2,}")
 _ANYWHERE = re.compile(r"-?(9{4,}(\.9+)?|9{3,}8|8{5,}|7{5,}|1{5,}|12345(67?8?9?)?)")
 
-_SAID = 10  # codes of one property, in the run's note
-_REPEATED = 3  # people: fewer with one odd value are slips, which training holds within bounds
-_SPIKE = 3  # times as many people as the commonest of the nearest values have
-_NEAREST = 10  # different values
-_LONGEST_SCALE = 20  # past which the values are amounts, and a small negative one is always a code
-_SCALE = 4  # different values, from which a run that starts at 0 is not taken to start at −1
-_FAR_FROM_ZERO, _FEW_ZEROS = 0.2, 0.3  # the least amount over the median; and of the people, past which 0 is usual
-_OF_A_GROUP = 0.9  # of the zeros, and of a group: so many zeros belong to the group, as to unpaid interns
-_FAR_DAYS = 3650  # from every real date: no contract's end or first hire stands so alone
+_SHOWN = 10  # codes of one property that the run's note lists
+_REPEATED = 3  # people who must share a code: with fewer it is a slip, which training clips
+_SPIKE = 3  # a code such as 99999 is this many times as common as the median of the values nearest to it
+_NEAREST = 10  # the number of distinct nearby values with which a spike is compared
+_LONGEST_SCALE = 20  # values above this are amounts and not ratings, so a small negative one is always a code
+_SCALE = 4  # with this many distinct values from 0 up, a −1 may be a code and not the start of the scale
+# 0 is a code only if the next amount is at least this share of the median, and at most this share of people have 0.
+_FAR_FROM_ZERO, _FEW_ZEROS = 0.2, 0.3
+_OF_A_GROUP = 0.9  # 0 is a value if groups with this share of zeros hold this share of all zeros, as unpaid interns do
+_FAR_DAYS = 3650  # a code lies this far from every other date: no contract's end or first hire stands so alone
 _NEVER = date(2, 1, 1).toordinal(), date(2500, 1, 1).toordinal()
 
 
 def find_codes(
     graph: GraphData, people: pd.DataFrame, selection: Selection, config: TargetConfig, train: Mask
 ) -> tuple[Values, ...]:
-    """The codes in the target and in each input: those that the config lists, or else those that the values show."""
+    """Finds the codes in the target and each input: those that the config lists, or else those that the values show."""
     found = []
     frames = {selection.target: people[train]} | dict.fromkeys(selection.features, people)
     for name, rows in (frames | _detail_frames(graph, selection)).items():
@@ -50,7 +51,7 @@ def find_codes(
 def codes_note(graph: GraphData, people: pd.DataFrame, selection: Selection) -> str | None:
     frames = dict.fromkeys((selection.target, *selection.features), people) | _detail_frames(graph, selection)
     read = ((each, frames[each.name][each.name]) for each in selection.missing if each.name in frames)
-    counts = {(each.name, code): among(values, [code]).sum() for each, values in read for code in each.values[:_SAID]}
+    counts = {(each.name, code): among(values, [code]).sum() for each, values in read for code in each.values[:_SHOWN]}
     listed = ", ".join(f"{code} in {name} ({count:,})" for (name, code), count in counts.items() if count)
     return f"Read as gaps, not as values: {listed}. Set `missing` in the config to change that." if listed else None
 
@@ -80,14 +81,14 @@ def _guessed(people: pd.DataFrame, name: str, selection: Selection) -> Iterator[
 
 
 def _words(texts: list[str]) -> list[str]:
-    """`None` is an answer, and so is `NA` beside other short codes, such as `EU`."""
+    """Finds the words that mean "unknown". `None` is an answer, and so is `NA` beside short codes such as `EU`."""
     others = [len(text) for text in texts if text != "na"]
     lone_na = bool(others) and np.median(others) > len("emea")
     return [text for text in texts if UNKNOWN.fullmatch(text) or (text == "na" and lone_na)]
 
 
 def _numbers(tally: pd.Series) -> list[float]:
-    """`tally` counts the people with each number, in order."""
+    """Finds the numbers that are codes. `tally` counts the people with each number, in ascending order."""
     common = {value: spelled(value) for value in tally.index[(tally >= _REPEATED) & (tally.index % 1000 != 0)]}
     codes = [value for value, text in common.items() if _ANYWHERE.fullmatch(text) and _is_spike(tally, value)]
     for pattern in (_NEGATIVE, _BEYOND):
@@ -122,7 +123,7 @@ def _is_spike(tally: pd.Series, value: float) -> bool:
 
 
 def _dates(tally: pd.Series) -> list[float]:
-    """Dates in no one's lifetime; and the first or last day of a year, if it is far from all the others."""
+    """Finds dates that are codes: impossible ones, and a year's first or last day that is far from all others."""
     never = (tally.index < _NEVER[0]) | (tally.index > _NEVER[1])
     days = {day: date.fromordinal(int(day)) for day in tally.index[(tally >= _REPEATED) & ~never]}
     round_days = [day for day, it in days.items() if (it.month, it.day) in ((1, 1), (12, 30), (12, 31))]
@@ -132,7 +133,7 @@ def _dates(tally: pd.Series) -> list[float]:
 
 
 def _zero_is_a_code(tally: pd.Series, people: pd.DataFrame, name: str, selection: Selection) -> bool:
-    """As in a salary: far below every other amount, and in no group of its own. In a feature, the name must agree."""
+    """Says whether 0 is a code: far below all other amounts, and not one group's. A feature's name must agree too."""
     if len(tally) <= FEW_VALUES or tally.index[0] != 0 or not _REPEATED <= tally[0] <= _FEW_ZEROS * tally.sum():
         return False
     words, far = words_of(name), tally.index[1] >= _FAR_FROM_ZERO * np.median(tally.index[1:])

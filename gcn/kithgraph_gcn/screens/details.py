@@ -14,7 +14,7 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.routes import Pooling
 from kithgraph_gcn.screens.base import Probe
 
-_BOTH_WAYS = 0.3  # of the people with such a tie, who have it both leaving and entering: fewer make it one-sided
+_BOTH_WAYS = 0.3  # a type of tie is one-sided if under this share of its people have it both outgoing and incoming
 
 
 class Derived(NamedTuple):
@@ -35,7 +35,7 @@ def derived_columns(reached: list[Reached], config: TargetConfig, taken: Collect
 
 
 def probes_of(reached: list[Reached], derived: list[Derived]) -> Iterator[Probe]:
-    """Any way of pooling a detail may give the target away, as the latest of several contracts does."""
+    """Gives a probe for each way of pooling a detail, since any may leak, as the latest of several contracts does."""
     for each in reached:
         poolings: list[Pooling] = ["highest"] if each.is_single else ["highest", "lowest"]
         poolings += ["mean", "total"] if each.values.kind == "number" and not each.is_single else []
@@ -46,7 +46,7 @@ def probes_of(reached: list[Reached], derived: list[Derived]) -> Iterator[Probe]
 
 
 def embed_model(column: Column, name: str, config: TargetConfig) -> str | None:
-    """The sentence model for a column, if the config asks for one: by the column's name, or by its bare `name`."""
+    """Gives the sentence model for a column if the config's `embed` lists it, by its full name or its bare `name`."""
     if {column.name, name}.isdisjoint(config.embed):
         return None
     if column.texts is None:
@@ -55,7 +55,7 @@ def embed_model(column: Column, name: str, config: TargetConfig) -> str | None:
 
 
 def unusable(column: Column) -> Finding | None:
-    """Why nothing can be learned from the column, even if the user asks for it."""
+    """Finds a column that is empty or constant. Nothing can be learnt from it, even if the user asks for it."""
     if not column.present.any():
         return Finding(UNUSABLE, "no one has a usable value")
     values = column.texts if column.numbers is None else pd.Series(column.codes)
@@ -64,7 +64,7 @@ def unusable(column: Column) -> Finding | None:
 
 
 def _adds_nothing(one: Reached, reached: list[Reached]) -> bool:
-    """Ties among people are pooled all together; or if they are one-sided, as to a manager, each direction apart."""
+    """Says whether a route is redundant. One-sided ties are pooled in each direction apart, and others both ways."""
     sides = {each.route[0].way: each for each in reached if each.route[0].relations == one.route[0].relations}
     if "both" not in sides:
         return False
@@ -74,7 +74,7 @@ def _adds_nothing(one: Reached, reached: list[Reached]) -> bool:
 
 
 def _route_name(reached: Reached) -> str:
-    """The route, as in `WORKS_AT Company, ← OWNS Company`; or for a person's own ties to people, `in` or `out`."""
+    """Names a route, as in `WORKS_AT Company, ← OWNS Company`; or `in` or `out` for a person's own ties to people."""
     first, *onward = reached.route
     if reached.detail.of == "tie" and not onward and first.ends[0] == first.ends[1]:
         return first.way

@@ -9,12 +9,12 @@ import pandas as pd
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.examples import Examples
 
-_PEOPLE = 20_000  # labelled ones: more would change no verdict
+_PEOPLE = 20_000  # labelled people who are sampled: more would change no verdict
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`truth` holds the values, or class numbers, of the labelled people in `rows`."""
+    """A sample of the target's known values. `truth` holds the amounts, or class numbers, of the people in `rows`."""
 
     target: str
     classes: bool
@@ -22,9 +22,9 @@ class Evidence:
     truth: Doubles
     gaps: Mask
     amounts: Doubles | None = None
-    """Everyone's value as a number that could be averaged, if it is one, with NaN where it is not known."""
+    """Everyone's value as a number, with NaN where it is not known. It is None if the target cannot be averaged."""
     items: pd.DataFrame | None = None
-    """For a list: whether each of `rows` has each item, by its folded spelling."""
+    """For a list target: whether each of `rows` has each item. The columns are the items' normalised spellings."""
 
     @classmethod
     def of(cls, examples: Examples, target: str) -> Self:

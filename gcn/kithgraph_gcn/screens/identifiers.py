@@ -7,10 +7,10 @@ from kithgraph_core.vocabulary import EMAIL_ADDRESS
 from kithgraph_gcn.data.examples import ENOUGH
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 
-_NEARLY_UNIQUE = 0.9  # different values for each person
-_SERIAL = 1.5  # the range of whole numbers over their count: serial numbers have few holes
-_SAMPLE = 1000  # texts, which show what the rest look like
-_PHRASE, _SHARED = 3, 0.8  # words in a text, on average; and of all words, those that are in three texts or more
+_NEARLY_UNIQUE = 0.9  # a text is nearly unique if it has more distinct values than this for each person
+_SERIAL = 1.5  # serial numbers have few holes, so their range is under this many times their count
+_SAMPLE = 1000  # this many texts show what the rest look like
+_PHRASE, _SHARED = 3, 0.8  # phrases average 3 words or more, and 80% of their words occur at least three times
 
 
 def is_unique(probe: Probe, context: ScreenContext) -> Finding | None:

@@ -1,4 +1,4 @@
-"""What may be read for a target, whatever kind it is: the columns that pass the screens."""
+"""The inputs of a target of any kind: the columns that pass the screens."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Inputs:
     selection: Selection
     config: TargetConfig
     columns: dict[str, Column]
-    """People's own, and then those that `sources` make."""
+    """People's own columns, and then the columns that `sources` make from context nodes and ties."""
     sources: tuple[Source, ...] = ()
     warnings: tuple[str, ...] = ()
     """What the screens have found in the inputs that they kept."""
@@ -71,7 +71,7 @@ class Inputs:
         return inputs._with_details(replace(context, kept=inputs._probes()))
 
     def after(self, found: Mapping[str, Finding | None]) -> "Inputs":
-        """Gives these inputs less those that `found` drops, by name, and with its warnings of the others."""
+        """Applies findings by input name: removes the inputs that they drop, and records the other warnings."""
         ties, said = {*map(str, self.selection.relations)}, sorted((name, it) for name, it in found.items() if it)
         dropped = {
             name: it.about("relationship" if name in ties else "property", name) for name, it in said if it.drops
@@ -115,7 +115,7 @@ class Inputs:
         return Encoded.of(features, self.columns, space)
 
     def embed_models(self) -> dict[str, str | None]:
-        """For each column, its sentence model, if the config asks for one."""
+        """Gives each column's sentence model, or None where the config asks for none."""
         sources, models = {each.name: each for each in self.sources}, {}
         for name, column in self.columns.items():
             if source := sources.get(name):

@@ -12,24 +12,24 @@ from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.telling import told
 
-_NEARLY_THE_CLASS = 0.92  # of the variation, which a copy still tells with one record in fifty out of date
-_EXACT_CUT = 0.98  # of the variation: an honest amount leaves a few people on the wrong side
-_NEARLY_THE_AMOUNT, _MANY_VALUES = 0.985, 30  # of the ranks' variation; and values, of which a pay scale has fewer
-_STRONG = 0.9  # of the variation: an honest input seldom tells more, so the run asks whether it is known beforehand
-_STATUSES = 6  # texts for two classes, as in a status. More are finer groups, such as job titles
-_SAME_RATIO, _MOST_RATIOS = 0.01, 0.9  # rounding moves a ratio less, and a few people are exceptions
-_VARIES = 1 / 20  # the spread over the mean, below which any two amounts are in proportion
-_STALE_BANDS = 0.01  # of the people, who may be in the wrong band
-_THIN = 1.6  # times fewer amounts at the edges than on average. Levels that hardly overlap have 2.4 times fewer
-_HAS_IT, _LACKS_IT = 0.8, 0.01  # of a class: records miss some exit dates, but hardly invent one
-_SAME_ITEMS = 0.9  # of the items of either list, that the other has too
-_NEAR_ZERO = 0.01  # of the longest time since something happened, within which the shortest lies
-_CURRENT = 0.2  # of the people: a smaller class with recent dates is the newly hired
-_STALE = 1 / 3  # of the other classes, whose date is older than the current ones'
-_STRETCH = [0.1, 0.98]  # the quantiles between which a class's dates lie, but for the overdue and the mistyped
+_NEARLY_THE_CLASS = 0.92  # a copy of the class still explains this share of it with one record in fifty out of date
+_EXACT_CUT = 0.98  # a number that explains this much defines the class: an honest one leaves a few on the wrong side
+_NEARLY_THE_AMOUNT, _MANY_VALUES = 0.985, 30  # a copy's R² of ranks; and its distinct values, as a pay scale has fewer
+_STRONG = 0.9  # an honest input seldom explains more than this, so the run asks whether it is known beforehand
+_STATUSES = 6  # a status has at most this many texts for two classes. More are finer groups, such as job titles
+_SAME_RATIO, _MOST_RATIOS = 0.01, 0.9  # a fixed ratio holds to 1%, for rounding, and for 90%, as a few are exceptions
+_VARIES = 1 / 20  # below this coefficient of variation, any two amounts seem to be in proportion
+_STALE_BANDS = 0.01  # the share of people who may be in the wrong band because their record is out of date
+_THIN = 1.6  # cut bands are under this many times sparser at their edges. Levels that hardly overlap are 2.4 times
+_HAS_IT, _LACKS_IT = 0.8, 0.01  # a class has an input, or lacks it: records miss exit dates, but rarely invent one
+_SAME_ITEMS = 0.9  # two lists are the same if each has this share of the other's items
+_NEAR_ZERO = 0.01  # a number may be a time since something if its minimum is within this share of its maximum
+_CURRENT = 0.2  # the up-to-date class holds this share of people or more: a smaller one is the newly hired
+_STALE = 1 / 3  # at least this share of the other classes must have a date older than the up-to-date class's range
+_USUAL_RANGE = [0.1, 0.98]  # the quantiles that bound a class's dates, leaving out the overdue and the mistyped
 _CLIFF, _LONG_BEFORE = 3, 0.75
-"""Times as many dates in that stretch as in the one before; and stretches by which the stale ones precede it. Hire
-dates that thin out so fast do not reach so far back."""
+"""That range must hold `_CLIFF` times as many dates as the period before it, and the stale dates' median must precede
+it by `_LONG_BEFORE` of its length. Hire dates that thin out so fast do not reach so far back."""
 
 
 def tells_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
@@ -107,17 +107,17 @@ def marks_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
     if not (evidence := context.evidence) or not evidence.classes or probe.is_presence_only:
         return None
     codes = probe.column.codes[evidence.rows]
-    if _parts_classes(codes >= 0, evidence.truth):
+    if _separates_classes(codes >= 0, evidence.truth):
         return LEAKAGE.because("having it at all tells the class")
     counts = np.bincount(codes[codes >= 0])
-    if np.count_nonzero(counts) > A_FEW and _parts_classes(
+    if np.count_nonzero(counts) > A_FEW and _separates_classes(
         codes[codes >= 0] != counts.argmax(), evidence.truth[codes >= 0]
     ):
         return LEAKAGE.because("having its usual value tells the class")
     return None
 
 
-def _parts_classes(flag: Mask, truth: Doubles) -> bool:
+def _separates_classes(flag: Mask, truth: Doubles) -> bool:
     """Says whether, of two or three classes, each nearly always or nearly never has the `flag`, and they differ."""
     filled = pd.Series(flag).groupby(truth).mean()
     clear = ((filled >= _HAS_IT) | (filled <= _LACKS_IT)).all() and (filled >= _HAS_IT).nunique() == 2
@@ -147,7 +147,7 @@ def stops_for_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
 def _stops(times: NDArray[np.floating], truth: NDArray[np.float64]) -> bool:
     """Says whether `times` are recent for all of one class, and for many of the rest stopped long before."""
     for _, current in pd.Series(times).groupby(truth):
-        start, end = current.quantile(_STRETCH, interpolation="nearest")
+        start, end = current.quantile(_USUAL_RANGE, interpolation="nearest")
         length = end - start + np.diff(np.unique(times)).min(initial=np.inf)
         others = np.delete(times, current.index)
         stale, before = others[others < start], (start - length <= times) & (times < start)

@@ -1,4 +1,4 @@
-"""Properties that are made from the target and something else, as a salary over its band's midpoint is."""
+"""The screen for properties that are computed from the target, such as a salary over its band's midpoint."""
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,11 @@ from kithgraph_gcn.data.examples import ENOUGH
 from kithgraph_gcn.features.columns import FEW_VALUES
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 
-_PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # so that trying them against each other takes under a second
-_ROUNDING, _NEARLY_ALL = 0.01, 0.9  # rounding moves a ratio less; and a few people are exceptions
-_BAND_PROPERTIES = 3  # such as level, place and kind of job
-_SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # squared correlation within bands; of so many people or more
-_STEPS = 40  # different values: a pay scale may follow years of service exactly, but they are fewer
+_PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # caps that keep the search over combinations under a second
+_ROUNDING, _NEARLY_ALL = 0.01, 0.9  # a fixed ratio holds to 1%, for rounding, and for 90%, as a few are exceptions
+_BAND_PROPERTIES = 3  # a band is defined by up to this many properties, such as level, place and kind of job
+_SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # the squared rank correlation of a leak, within bands of at least 8 people
+_STEPS = 40  # a leak has more distinct values than this: a pay scale may follow years of service, but they are fewer
 
 
 def is_worked_out_from_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
@@ -24,7 +24,7 @@ def is_worked_out_from_the_target(probe: Probe, context: ScreenContext) -> Findi
 def _made_from_target(context: ScreenContext) -> list[str]:
     """Finds the amounts from which the target follows exactly, within bands or with one other amount.
 
-    An honest predictor leaves some noise. Of two that make the target together, the one with more values goes.
+    An honest predictor leaves some noise. If two amounts give the target together, the one with more values is dropped.
     """
     if not (evidence := context.evidence) or evidence.classes:
         return []
@@ -49,7 +49,7 @@ def _logs(values: Doubles) -> Doubles:
 
 
 def _is_ratio(target: Doubles, amount: Doubles, others: list[Doubles], groupings: list[Rows]) -> bool:
-    """All are logarithms, so a ratio is a difference."""
+    """Says whether target × or ÷ amount is fixed within bands, or follows another amount. All are given as logs."""
     has = ~np.isnan(target + amount)
     if has.sum() < 2 * ENOUGH:
         return False
@@ -65,7 +65,7 @@ def _is_ratio(target: Doubles, amount: Doubles, others: list[Doubles], groupings
 
 
 def _bands(values: Doubles, groupings: list[Rows]) -> list[Rows]:
-    """Ever finer groups: each is the last, cut by the grouping that leaves `values` the most alike."""
+    """Gives ever finer bands, greedily splitting by the grouping that leaves the least variance in `values`."""
 
     def variance_within(bands: Rows) -> float:
         sizes = np.bincount(bands)
@@ -80,7 +80,7 @@ def _bands(values: Doubles, groupings: list[Rows]) -> list[Rows]:
 
 
 def _is_fixed(values: Doubles, bands: Rows, share: float = _NEARLY_ALL) -> bool:
-    """Whether that `share` of people have the value of their band's middle person, who is not counted."""
+    """Says whether `share` of people have their band's median value. The median person is not counted."""
     bands, values = bands[~np.isnan(values)], values[~np.isnan(values)]
     order = np.lexsort((values, bands))
     sizes = np.bincount(bands)
@@ -90,7 +90,7 @@ def _is_fixed(values: Doubles, bands: Rows, share: float = _NEARLY_ALL) -> bool:
 
 
 def _same_ranks(truth: Doubles, amount: Doubles, bands: Rows) -> bool:
-    """As for a salary's place in its band: within each band, it puts people in the target's order."""
+    """Says whether `amount` ranks people as the target does within each band, as a salary's place in its band does."""
     pairs = pd.DataFrame({"truth": truth, "amount": amount, "band": bands}).dropna()
     pairs = pairs[pairs.groupby("band")["band"].transform("size") >= _BAND_PEOPLE]
     ranks = pairs.groupby("band").rank()

@@ -23,7 +23,7 @@ SCREENS: list[Screen] = [
 
 
 def findings(probes: Sequence[Probe], context: ScreenContext, asked: Collection[str] = ()) -> dict[str, Finding]:
-    """Gives by name the first finding that drops an input, or else a warning. What is `asked` for is not screened."""
+    """Runs the screens, and gives each input's first dropping finding, or else a warning. `asked` names are exempt."""
     found: dict[str, Finding] = {}
     dropped: set[str] = set()
     for screen in SCREENS:

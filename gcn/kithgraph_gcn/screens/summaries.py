@@ -14,13 +14,13 @@ from kithgraph_gcn.graph.routes import Reach
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 
-_CHANCE = 0.01  # that a property which explains all differences between nodes is taken for a summary
-_NEARER = 1.15  # the mean of −log p, which is 1 for such a property: with thousands of nodes, chance is no guard
-_NEAREST = 0.005  # the least p of one node, so that a few equal values decide nothing
-_FOLLOWS = 0.7  # the correlation with the members' figure, below which it is no summary
-_MEDIAN_ERROR = 1.25  # over the mean's
-_EXACT = 0.5  # of the nodes, where it is a known member's own value, the highest or the lowest
-_ROUNDING = 0.002  # of an amount that is given to three figures
+_CHANCE = 0.01  # the chance that an honest property which explains all differences between nodes is taken for a summary
+_NEARER = 1.15  # the least mean of −log p, where an honest property has 1: with thousands of nodes, a test is no guard
+_NEAREST = 0.005  # the floor on one node's p-value, so that a few equal values decide nothing
+_FOLLOWS = 0.7  # a summary has at least this correlation with the members' own figure
+_MEDIAN_ERROR = 1.25  # the standard error of a median, as a multiple of that of a mean
+_EXACT = 0.5  # a property is the members' maximum or minimum if it matches that on this share of the nodes
+_ROUNDING = 0.002  # the relative error of an amount that is rounded to three figures
 
 
 def sums_up_members(probe: Probe, context: ScreenContext) -> Finding | None:
@@ -58,7 +58,7 @@ def _is_exact(stated: pd.Series, found: pd.Series) -> bool:
 
 
 def _too_near(stated: pd.Series, found: pd.Series, error: pd.Series, count: pd.Series) -> bool:
-    """By Fisher's method, in whatever unit it is `stated`. The node that the unit fits best is not counted."""
+    """Tests by Fisher's method whether `stated`, rescaled, is too near `found` for chance. Omits the nearest node."""
     from scipy import stats
 
     if stated.nunique() < 2 or found.nunique() < 2 or not stated.corr(found) >= _FOLLOWS:

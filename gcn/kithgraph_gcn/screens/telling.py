@@ -1,4 +1,4 @@
-"""The one measure behind most screens: how well one column tells another, out of sample.
+"""The one measure behind most screens: how well one column predicts another, out of sample.
 
 Each person is predicted by the next one in the column's order. That is what a fully grown tree on the one column
 predicts for someone whom it has not seen, and it needs only a sort. Chatterjee's correlation works in the same way.
@@ -14,7 +14,7 @@ from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.data.examples import A_FEW, ENOUGH
 from kithgraph_gcn.features.columns import Column
 
-_PEOPLE = 20_000  # more would change no verdict
+_PEOPLE = 20_000  # people who are sampled: more would change no verdict
 
 
 def told(cause: Column, rows: Rows, effect: NDArray[Any], *, classes: bool) -> float:

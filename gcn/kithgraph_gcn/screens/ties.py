@@ -14,11 +14,11 @@ from kithgraph_gcn.graph.routes import Reach, routes
 from kithgraph_gcn.screens.base import Probe
 from kithgraph_gcn.screens.evidence import Evidence
 
-_LOST_TIES, _KEPT_TIES = 0.2, 0.7  # of one class, and of the others, who have a tie
+_LOST_TIES, _KEPT_TIES = 0.2, 0.7  # a class has lost its ties if at most 20% have one, against 70% of the others
 
 
 def tie_probes(graph: GraphData, selection: Selection) -> Iterator[Probe]:
-    """Ties to context are seen as a property that names the node. Ties among people only say who has one."""
+    """Gives a probe for each type of tie: the context node as a category, or for ties among people, who has one."""
     labels = graph.labels
     ties = [tie for tie in selection.relations if tie in graph.edges]
     ties = [tie for tie in ties if not (selection.link and tie.type == selection.target and not tie.context(labels))]
@@ -54,7 +54,7 @@ def _has_tie(graph: GraphData, ties: list[Relation]) -> Mask:
 
 
 def _one_class_lacks(present: Mask, evidence: Evidence) -> bool:
-    """Whether nearly all of one class lack what most other people have."""
+    """Says whether nearly all of one class lack what most other people have."""
     if not evidence.classes:
         return False
     has = pd.Series(present[evidence.rows]).groupby(evidence.truth).agg(["sum", "size"])

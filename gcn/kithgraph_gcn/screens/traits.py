@@ -1,4 +1,4 @@
-"""Protected and audited traits under another name."""
+"""The screens for proxies: protected and audited traits under another name."""
 
 import re
 from contextlib import suppress
@@ -14,9 +14,9 @@ from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.telling import told
 
-_PEOPLE = 20_000  # more would change no verdict
-_MOST = 0.8  # of the people, whose values are a trait's: the rest may have a title such as Dr
-_TELLS = 0.85  # of a trait's variation. Bands of age tell 0.95 of age, and teams that are nine to one 0.64 of gender
+_PEOPLE = 20_000  # people who are sampled: more would change no verdict
+_MOST = 0.8  # this share of people must have one of a trait's values: the rest may have a title such as Dr
+_TELLS = 0.85  # a proxy explains this share of a trait. Age bands explain 0.95 of age, and 9:1 teams 0.64 of gender
 
 
 def has_values_of_a_trait(probe: Probe, context: ScreenContext) -> Finding | None:

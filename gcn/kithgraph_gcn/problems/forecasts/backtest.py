@@ -21,11 +21,11 @@ from kithgraph_gcn.problems.forecasts.snapshots import gathered, in_chunks, read
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.forecasts.problem import ForecastProblem
 
-_EXAMPLES = 45_000  # in all, past which the learners gain less than the seconds that they cost
-_RARE = 3000  # examples of either outcome, that are kept however many there are of the other
-_ORIGINS, _LARGE_ORIGINS = 3, 1  # models in a backtest: each scores the windows up to the next one's
-_MOST_AMOUNTS = 12  # whose ratios are taken, which is 66 columns
-_RATE_WINDOWS = 3  # the latest, whose share of events is the base rate
+_EXAMPLES = 45_000  # examples over all days: more cost seconds, and gain the learners little
+_RARE = 3000  # examples of each outcome that are kept, however many there are of the other outcome
+_ORIGINS, _LARGE_ORIGINS = 3, 1  # models in a backtest: each scores the windows until the next one is trained
+_MOST_AMOUNTS = 12  # amounts whose pairwise ratios become features, which makes 66 columns
+_RATE_WINDOWS = 3  # the base rate is the share of events in this many of the latest windows
 
 
 class TestedDay(NamedTuple):
@@ -35,13 +35,13 @@ class TestedDay(NamedTuple):
     rows: Rows
     happened: Mask
     probabilities: dict[str, Doubles]
-    """By predictor."""
+    """The probabilities from the model and from each baseline, by name."""
     ties: Rows
-    """How many neighbours each had."""
+    """Each person's number of neighbours."""
 
 
 class Rule(NamedTuple):
-    """A logistic curve on the one column that went best with the event."""
+    """A baseline: a logistic regression on the one column whose ranks went best with the event."""
 
     name: str
     column: int
@@ -54,14 +54,14 @@ class Rule(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """What was known at the start of some tested windows."""
+    """One origin of a rolling-origin backtest: the model and baselines, fitted on what was known on that day."""
 
     forecaster: Forecaster
     rule: Rule
     rate: float
 
     def predictors(self, x: Floats) -> Doubles:
-        """A column for the model, its GCN, the rule and the base rate."""
+        """Gives four columns of probabilities: the model's, its GCN's, the rule's and the base rate."""
         parts = self.forecaster.parts(x)
         model, gcn = map(self.forecaster.calibrated, (parts @ self.forecaster.blend, parts[:, 0]))
         return np.column_stack([model, gcn, self.rule(x), np.full(len(x), self.rate)])
@@ -71,7 +71,7 @@ class Origin(NamedTuple):
 class Backtesting:
     problem: "ForecastProblem"
     tensors: GraphTensors
-    """Of the day of the forecast."""
+    """The tensors of the day of the forecast."""
     progress: Progress
 
     @property
@@ -84,13 +84,13 @@ class Backtesting:
 
     @cached_property
     def split(self) -> Split:
-        """By which people are sampled, and put in folds."""
+        """The split that decides which people are sampled, and the fold of each."""
         keys = self.problem.timeline.people.index
         return folds_of_all(keys, np.ones(len(keys), bool), self.config.seed, FOLDS)
 
     @cached_property
     def examples(self) -> Rowset:
-        """On each day, other people are sampled. A rare outcome is kept whole."""
+        """The training examples: a fresh weighted sample of those at risk on each day. A rare outcome is kept whole."""
         timeline, days, parts = self.problem.timeline, self.problem.schedule.days, []
         self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
         for day in counted(self.progress, days):
@@ -100,7 +100,7 @@ class Backtesting:
             drawn = pd.util.hash_array(self.split.order[rows] + np.uint64(day)) / 2**64 <= chance
             rows, weights = rows[drawn], 1 / chance[drawn]
             x = gathered(self.on(day), self.types, rows)
-            fold, stops = self.split.fold[rows], self.split.group[rows] < FOLDS  # One of each fold's five groups stops.
+            fold, stops = self.split.fold[rows], self.split.group[rows] < FOLDS  # A fifth is for early stopping.
             parts.append(Rowset(x, happened[rows], np.full(len(rows), day), fold, stops, weights))
         return Rowset._make(map(np.concatenate, zip(*parts, strict=True)))
 
@@ -117,7 +117,7 @@ class Backtesting:
         return Origin(self.fitted(examples), self._rule(examples), float(np.average(examples.happened, weights=latest)))
 
     def __call__(self) -> Iterator[tuple[Origin, TestedDay]]:
-        """From the earliest tested day on."""
+        """Runs the backtest from the earliest tested day on, and gives each day with the origin that scored it."""
         timeline, tested = self.problem.timeline, self.problem.schedule.tested[::-1]
         origins = min(len(tested), _LARGE_ORIGINS if self.problem.budget.large else _ORIGINS)
         examples = self.examples
@@ -138,7 +138,7 @@ class Backtesting:
         return Layout(len(self.types), tuple(spans[name].start for name in names if name in spans)[:_MOST_AMOUNTS])
 
     def _rule(self, examples: Rowset) -> Rule:
-        """Among a person's own numbers, and the flags of their categories."""
+        """Fits the single-column baseline, choosing among a person's own numbers and one-hot categories."""
         first, tensors = len(self.types) * self.tensors.x.shape[1], self.tensors
         names = {first + at: name for name, span in tensors.spans.items() for at in range(span.start, span.stop)}
         names = names or {first + tensors.x.shape[1] - 1: "nothing"}

@@ -20,16 +20,16 @@ from kithgraph_gcn.features.kinds import Spelling
 
 Unit = Literal["date", "year", "seconds", "milliseconds"]
 _RANGES: dict[Unit, tuple[float, float]] = {"year": (1800, 2200), "seconds": (3e8, 7e9), "milliseconds": (3e11, 7e12)}
-"""Numbers that are dates. A timestamp in these ranges lies between 1979 and 2191."""
+"""The range within which a number is read as a date, for each unit. The timestamps span 1979 to 2191."""
 _EPOCH, _SECONDS = date(1970, 1, 1).toordinal(), 86_400
-_FIRST_LOOK = 2000  # values: enough to tell whether a property holds dates
-_NEARLY_ALL = 0.8  # of the people, who have a date of arrival; and of the leavers, who had it before they left
-_CHILDHOOD = 14 * 365  # days: if no one's date is as recent, it is a birth and no arrival
+_FIRST_LOOK = 2000  # this many values are enough to tell whether a property holds dates
+_NEARLY_ALL = 0.8  # a date of arrival is held by this share of people, and precedes this share of departures
+_CHILDHOOD = 14 * 365  # days: if no one's date is this recent, the property is a date of birth and not of arrival
 
 
 @dataclass(frozen=True)
 class Dated:
-    """A property that is read as days: a person's, or else a `detail`."""
+    """A property that is read as dates. It is a person's, unless `detail` names a tie's or a context node's."""
 
     name: str
     unit: Unit
@@ -38,7 +38,7 @@ class Dated:
 
     @classmethod
     def of(cls, values: pd.Series, name: str, *, numbers: bool, detail: Detail | None = None) -> Self | None:
-        """None if `values` are not dates. With `numbers`, years and timestamps are."""
+        """Finds how to read `values` as dates, or gives None. With `numbers`, years and timestamps count as dates."""
         present = values.dropna()
         column = read_column(present if _are_texts(present) else present.iloc[:_FIRST_LOOK], name)
         if column.kind == "date" or present.empty:
@@ -53,7 +53,7 @@ class Dated:
         return read_column(values, self.name, "date" if self.unit == "date" else "number", self.spelling)
 
     def days(self, values: pd.Series) -> Doubles:
-        """NaN for none. A year counts from its last day, so that nothing is known before it happened."""
+        """Gives ordinal days, with NaN for a gap. A year counts as its last day, so that nothing is known too early."""
         numbers = np.array(self.column(values).numbers, np.float64)
         if self.unit == "date":
             return numbers
@@ -67,12 +67,12 @@ class Dated:
 
 @dataclass(frozen=True)
 class Calendar:
-    """What training settled about the dates."""
+    """The properties that date people, ties and context nodes, as they were chosen in training."""
 
     event: Dated | None
     start: Dated | None
     beginnings: tuple[Dated, ...]
-    """Of types of tie and labels of context."""
+    """The start date of each type of tie and each label of context that has one."""
     ends: tuple[Dated, ...]
 
     @classmethod
@@ -112,7 +112,7 @@ class Calendar:
 
 
 def _are_texts(present: pd.Series) -> bool:
-    """Then all are looked at, since only some may show whether the day or the month comes first."""
+    """Says whether values are text. Texts are all read, since only some may show whether day or month comes first."""
     return bool(present.iloc[:_FIRST_LOOK].map(type).eq(str).any())
 
 
@@ -135,7 +135,7 @@ def _dated_details(graph: GraphData, selection: Selection, details: Sequence[Det
 
 
 def _guessed(values: pd.Series, name: str, is_named_as_one: bool, detail: Detail | None = None) -> Dated | None:
-    """A property that is named as a date and cannot be read stops the run: to pass it over would let the future in."""
+    """Tries to read `values` as dates. If one named as a date is unreadable, raises: skipping it leaks the future."""
     try:
         return Dated.of(values, name, numbers=is_named_as_one, detail=detail)
     except DataError:
@@ -157,7 +157,7 @@ def _only(found: list[Dated], what: str, setting: str) -> list[Dated]:
 
 
 def _start(people: pd.DataFrame, selection: Selection, event: Dated | None, day: float) -> Dated | None:
-    """By the config, by its name, or else as the one date that behaves as an arrival does."""
+    """Finds the date of arrival: by the config, by its name, or else as the one date that behaves like an arrival."""
     values = {name: without_codes(people, name, selection) for name in {*selection.people_dates, *selection.features}}
     if configured := [name for name in selection.people_dates if name in selection.dated_by]:
         return _required(values[configured[0]], configured[0], "`start`")
@@ -171,7 +171,7 @@ def _start(people: pd.DataFrame, selection: Selection, event: Dated | None, day:
 
 
 def _is_arrival(days: Doubles, ends: Doubles, day: float) -> bool:
-    """Leavers had it before they left, some got it lately, and many who stay got it before most leavers went."""
+    """Says whether a date acts as an arrival: it precedes leaving, some are recent, and many predate most exits."""
     left = ends < day
     staying = days[~left & (days < day)]
     return bool(

@@ -51,11 +51,11 @@ class Day(NamedTuple):
 
     @property
     def rows(self) -> Rows:
-        """Who is at risk."""
+        """The rows of the people who are at risk."""
         return np.flatnonzero(self.timeline.at_risk(self.timeline.day))
 
     def health(self, gains: Gains, fit: Fit | None = None) -> Health:
-        """Of the properties of those who are at risk, and of all ties so far."""
+        """Counts the model's inputs: the properties of the people at risk, and all ties so far."""
         tensors, rows, snapshots, inputs = self.tensors, self.rows, self.snapshots, []
         for each in (each for each in tensors.preprocessor.features if each.name in snapshots.properties):
             column, gain = tensors.columns[each.name], gains.get(("property", each.name), 0)
@@ -77,7 +77,7 @@ class FittedForecast(Fitted):
     kind = "forecast"
     config: TargetConfig
     trained_on: int
-    """The day of the first forecast. It has learnt from all that came before."""
+    """The day of the first forecast. The model has learnt from all that came before it."""
     calendar: Calendar
     tenure: str | None
     sides: tuple[Side, ...]
@@ -91,7 +91,7 @@ class FittedForecast(Fitted):
         return _CODEC
 
     def predict(self, scoring: Scoring) -> Predictions:
-        """Forecasts from the day that is asked for, or else from the one that it was told to train for, or today."""
+        """Forecasts from the day that the caller asks for, or else from the config's `as_of`, or else from today."""
         day = self.restore(scoring, scoring.as_of or self.config.as_of or forecast.today())
         return self.predictions(day, scoring.evaluation, day.health({}))
 
@@ -130,7 +130,7 @@ class FittedForecast(Fitted):
         return Case(day.tensors, person, people.index, self.written(day, rows), effect, self.familiar, counted)
 
     def restore(self, scoring: Scoring, as_of: date) -> Day:
-        """Reads the graph as it stood on that day, in the way that training settled."""
+        """Reads the graph as it stood on `as_of`, with the dates and the preprocessor from training."""
         graph, selection = scoring.graph, scoring.selection
         if as_of.toordinal() < self.trained_on:
             raise ConfigError(
@@ -151,7 +151,7 @@ class FittedForecast(Fitted):
         return in_chunks(self.forecaster, tensors, self.types, rows)
 
     def written(self, day: Day, rows: Rows) -> pd.DataFrame:
-        """By suffix."""
+        """Gives the columns to write for `rows`, by suffix."""
         probabilities, timeline = self.probabilities(day.tensors, rows).round(6), day.timeline
         columns = {
             "": probabilities >= 0.5,
@@ -190,7 +190,7 @@ _CODEC = record(FittedForecast, config=("config", CONFIG), trained_on="trained_o
 
 
 def counts_of(timeline: Timeline) -> dict[str, int]:
-    """`known` are those who have gone, and `gaps` those at risk."""
+    """Gives the run's counts, in which `known` is the people who have gone, and `gaps` the people at risk."""
     known, gaps = int(np.isfinite(timeline.gone_since).sum()), int(timeline.at_risk(timeline.day).sum())
     return {
         "people": len(timeline.end),
@@ -202,7 +202,7 @@ def counts_of(timeline: Timeline) -> dict[str, int]:
 
 
 def _closed(timeline: Timeline, written: OpenForecast) -> Closed | None:
-    """How a forecast turned out, if the data has come to its end. Those who have been deleted since are left out."""
+    """Scores an earlier forecast, or gives None if its window is still open. People deleted since are left out."""
     as_of = written.outlook.as_of
     if written.outlook.until.toordinal() > timeline.complete_until:
         return None

@@ -1,4 +1,4 @@
-"""The learners, cross-fitted by person, blended, and set to the level of the latest windows."""
+"""The ensemble: learners that are cross-fitted by person, blended, and calibrated to the latest windows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,11 +14,11 @@ from kithgraph_gcn.training.stacking import least_squares_weights
 from kithgraph_gcn.training.trained import member_seed
 
 FOLDS = 3
-_EVEN = 300  # events' worth of pull towards equal shares: fewer cannot tell such like learners apart
-_HALF_LIFE = 1.5  # windows, in which an example loses half of its say in the level
-_LEVEL_EVENTS = 60  # at least, that set the level: where they are rare, the half-life is longer
-_TRUST = 5  # events' worth of pull towards leaving the probabilities as they are
-_SUREST = 1e-4
+_BLEND_PRIOR = 300  # shrinks the blend to equal weights, worth this many events: fewer cannot rank such close learners
+_HALF_LIFE = 1.5  # windows, after which an example has half its weight in the calibration
+_LEVEL_EVENTS = 60  # where events are rare, the half-life is lengthened until it spans this many
+_RIDGE = 5  # shrinks the calibration's slope towards 1, with the weight of this many events
+_LEAST_PROBABILITY = 1e-4  # keeps logits finite
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Forecaster:
             members.append(Member.fit(examples.only(fold != k), layout, config, member_seed(config.seed, k)))
             outputs[fold == k] = members[-1](examples.x[fold == k], layout)
         blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])
-        even = _EVEN / (_EVEN + min(examples.happened.sum(), (~examples.happened).sum()))
+        even = _BLEND_PRIOR / (_BLEND_PRIOR + min(examples.happened.sum(), (~examples.happened).sum()))
         blend = (1 - even) * blend + even / len(NAMES) if config.blend else np.eye(len(NAMES))[0]
         slope, level = calibration(_logits(outputs @ blend), examples, window)
         return cls(tuple(members), layout, blend, slope, level)
@@ -54,7 +54,7 @@ class Forecaster:
 
 
 def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, float]:
-    """Platt's slope and level for `scores`, with more weight on recent days. The order is never turned round."""
+    """Fits Platt scaling to `scores`, favouring recent days. Gives the slope, always positive, and the intercept."""
     age, sign, centre = (examples.day.max() - examples.day) / window, 2.0 * examples.happened - 1, scores.mean()
     events_a_window = examples.happened.sum() / len(np.unique(examples.day))
     weights = np.exp2(-age / max(_HALF_LIFE, _LEVEL_EVENTS / events_a_window)) * examples.weight / examples.weight.min()
@@ -62,14 +62,14 @@ def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, 
 
     def loss(slope_and_level: Doubles) -> float:
         slope, level = slope_and_level
-        return float(_TRUST * (slope - 1) ** 2 / 2 - weights @ log_expit(sign * (slope * (scores - centre) + level)))
+        return float(_RIDGE * (slope - 1) ** 2 / 2 - weights @ log_expit(sign * (slope * (scores - centre) + level)))
 
     slope, level = scipy.optimize.minimize(loss, [1, guess], bounds=[(0.05, 3), (None, None)]).x
     return float(slope), float(level - slope * centre)
 
 
 def _logits(probabilities: Doubles) -> Doubles:
-    return np.asarray(logit(probabilities.clip(_SUREST, 1 - _SUREST)))
+    return np.asarray(logit(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
 
 
 def _each_has_both(examples: Rowset) -> bool:
@@ -77,5 +77,5 @@ def _each_has_both(examples: Rowset) -> bool:
 
 
 def _stratified_folds(happened: Mask) -> Rows:
-    """Folds for so few events that one by person has none."""
+    """Deals examples into stratified folds, for when events are so few that a fold by person would have none."""
     return np.argsort(np.argsort(happened, kind="stable")) % FOLDS

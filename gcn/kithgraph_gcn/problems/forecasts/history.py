@@ -1,4 +1,4 @@
-"""What a person's ties add up to on a day: how many, how recent, with how many others, and who of those has left."""
+"""Features counted from a person's ties on a day: how many, how recent, with how many others, and who has left."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,28 +13,28 @@ from kithgraph_gcn.data.sources import Source, read_detail
 from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.timeline import NEVER, Spans, Timeline
 
-_SPANS = (1 / 8, 1 / 3, 1, 2, 4)  # of the window, back from the day: from what is fresh to what is usual
-_HALF_LIFE = 0.5  # windows
-_MOST_AMOUNTS = 16  # properties of one type of tie that are summed by window: each is three columns for each end
-_FAINTEST = 0.02  # of a new tie's weight: where all of someone's ties are old, they still count
+_SPANS = (1 / 8, 1 / 3, 1, 2, 4)  # look-back periods for counting ties, in windows: from fresh to usual activity
+_HALF_LIFE = 0.5  # windows, after which a tie has half its weight
+_MOST_AMOUNTS = 16  # numeric properties of a type of tie that are summed: each adds three columns for each end
+_LEAST_WEIGHT = 0.02  # the floor on a tie's weight, so that someone's ties still count when all of them are old
 
 
 @dataclass(frozen=True)
 class Side:
-    """The ties of one type, as the people at one end of them have them."""
+    """The ties of one type, seen from the people at one end of them."""
 
     kind: str
-    """The edge type."""
+    """The name of the edge type."""
     name: str
     relations: tuple[Relation, ...]
     end: int
-    """0 for those who start them, and 1 for those whom they reach."""
+    """0 for the people who start the ties, and 1 for the people whom they reach."""
     dated: bool
     ending: bool
     amounts: tuple[Detail, ...]
 
     def sum_name(self, amount: Detail, window: int) -> str:
-        """Of the column that has its sum over the last window."""
+        """Gives the name of the column that holds the sum of `amount` over the last window."""
         return f"{self.name}, {amount.name} in {window} days"
 
 
@@ -54,7 +54,7 @@ class SideHistory:
         return cls(side, timeline, ends[side.end], ends[1 - side.end], spans)
 
     def count(self, ties: Mask, weights: Doubles | None = None) -> Doubles:
-        """For each person."""
+        """Counts the chosen `ties` for each person, or sums their `weights`."""
         found = np.bincount(self.person[ties], None if weights is None else weights[ties], len(self.timeline.end))
         return found.astype(np.float64)
 
@@ -62,7 +62,7 @@ class SideHistory:
         return self.count((self.spans.since < day) & (self.spans.until >= day))
 
     def __call__(self, day: float) -> Iterator[tuple[str, Doubles]]:
-        """Always the same names. The values are on a log-like scale."""
+        """Gives the features on `day`, under the same names every day. They are on an arcsinh scale, like a log."""
         known, window = self.spans.since < day, self.timeline.question.days
         found = {"ties": self.count(known), "partners": self.count(known & self._is_first)}
         if self.side.dated:
@@ -81,13 +81,13 @@ class SideHistory:
                 found[f"colleagues who {name}"] = gone = self._among_colleagues(known, who.astype(np.float64))
                 found[f"share who {name}"] = gone / colleagues
         else:
-            recent = self.count(known, recency(day - self.spans.time, window, faintest=0))
+            recent = self.count(known, recency(day - self.spans.time, window, floor=0))
             around = self._among_colleagues(known, np.asarray(np.log1p(recent)))
             found["colleagues' recent ties"] = around / colleagues
         return ((f"{self.side.name}, {name}", np.arcsinh(values)) for name, values in found.items())
 
     def _among_colleagues(self, known: Mask, values: Doubles) -> Doubles:
-        """Each person's sum of `values` over those at the other ends, or over the other members of those nodes."""
+        """Sums `values` over each person's neighbours, or over the other members of their context nodes."""
         ties = known & self._is_first
         if not self.side.relations[0].context(self.timeline.graph.labels):
             return self.count(ties, values[self.other])
@@ -96,7 +96,7 @@ class SideHistory:
 
     def _over_time(self, day: float, known: Mask, window: int) -> dict[str, Doubles]:
         age = day - self.spans.time
-        found = {"recent ties": self.count(known, recency(age, window, faintest=0))}
+        found = {"recent ties": self.count(known, recency(age, window, floor=0))}
         for days in sorted({max(1, round(share * window)) for share in _SPANS}):
             found[f"ties in {days} days"] = self.count(known & (age <= days))
         lately, before = known & (age <= window), known & (age > window) & (age <= 2 * window)
@@ -126,7 +126,7 @@ class SideHistory:
 
     @cached_property
     def _same_pair_before(self) -> Doubles:
-        """For each tie, the date of the one before it between the same two, or NaN for the first."""
+        """For each tie, the date of the previous tie between the same pair, or NaN for their first."""
         return self._before(self.person * (self.other.max(initial=0) + 1) + self.other)
 
     @cached_property
@@ -145,13 +145,13 @@ class SideHistory:
         return before
 
 
-def recency(age: Doubles, window: int, faintest: float = _FAINTEST) -> Doubles:
-    """A tie's weight by its age in days."""
-    return np.asarray(faintest + np.exp2(-np.maximum(age, 0) / (_HALF_LIFE * window)))
+def recency(age: Doubles, window: int, floor: float = _LEAST_WEIGHT) -> Doubles:
+    """Gives each tie a weight that decays exponentially with its age in days."""
+    return np.asarray(floor + np.exp2(-np.maximum(age, 0) / (_HALF_LIFE * window)))
 
 
 def sides_of(timeline: Timeline, calendar: Calendar, sources: Iterable[Source] = ()) -> Iterator[Side]:
-    """With the amounts among `sources`."""
+    """Gives a `Side` for each end of a type of tie that has people. Its amounts are the numbers among `sources`."""
     labels, numbers = timeline.graph.labels, dict.fromkeys(it.detail for it in sources if it.kind == "number")
     ties = sorted(tie for tie in timeline.spans if not tie.is_onward(labels))
     for kind in dict.fromkeys(tie.spelled(labels) for tie in ties):

@@ -1,4 +1,4 @@
-"""What learns from people's rows of [ÂX | X] on earlier days: the GCN, trees, and a logistic regression."""
+"""A forecast's learners, which read people's rows of [ÂX | X] on earlier days: a GCN, trees, a logistic regression."""
 
 import math
 from collections.abc import Iterable
@@ -21,27 +21,27 @@ from kithgraph_gcn.training.recipe import Recipe
 
 NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
 _HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05, 0.005, 0.5
-_BATCH, _STEPS, _CHECK, _PATIENCE = 256, 500, 20, 100  # examples; and in steps
-_STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady the error; or repay the time
+_BATCH, _STEPS, _CHECK, _PATIENCE = 256, 500, 20, 100  # examples in a batch; the other three count steps
+_STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady early stopping, or repay the bagged trees' time
 _ROUNDS, _RATE = 120, 0.05  # of boosting: small steps, since events are few and noisy
-_EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # on average; and examples
-_PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: from where a few events hold only a hint, to where ratios matter
+_EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # a bagged tree's leaf expects this many events, and has this many examples
+_PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: strong for a few noisy events, and weak where ratios matter
 _RECIPE = Recipe("forecast", layers=1, known_values=False, input_dropout=_INPUT_DROPOUT)
 """One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
 
 
 class Rowset(NamedTuple):
-    """Examples."""
+    """Training examples, each of which is one person on one day."""
 
     x: Floats
     happened: Mask
     day: Rows
     fold: Rows
-    """By person, so that no member is checked on someone whom it learnt from on another day."""
+    """Folds go by person, so that no member is checked on someone whom it learnt from on another day."""
     stops: Mask
-    """Whether the person is among those who stop a member's training, and are not in its loss."""
+    """Whether the person is kept out of the GCN's loss, for early stopping."""
     weight: Doubles
-    """How many of those at risk each stands for. The learners leave it to the calibration."""
+    """The sampling weight: how many people at risk the example stands for. The learners ignore it."""
 
     def only(self, kept: Mask | Rows | slice) -> Self:
         fields: Iterable[NDArray[Any]] = self
@@ -53,7 +53,7 @@ class Rowset(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """Of a row of [Â₁X | Â₂X | … | X]."""
+    """The layout of a row of [Â₁X | Â₂X | … | X]."""
 
     types: int
     amounts: tuple[int, ...]
@@ -63,7 +63,7 @@ class Layout:
         return x[:, self.types * x.shape[1] // (self.types + 1) :]
 
     def with_ratios(self, x: Floats) -> Floats:
-        """A person's own part, and the ratios of its amounts, which trees could not work out."""
+        """Gives a person's own columns, and the log ratios of their amounts, which trees could not work out."""
         own = self.own(x)
         return np.column_stack([own, *(own[:, one] - own[:, other] for one, other in combinations(self.amounts, 2))])
 
@@ -76,25 +76,25 @@ class Member:
     boosted: Forest
     bagged: Forest
     slopes: Floats
-    """The logistic regression's. The last column of X is 1."""
+    """The logistic regression's coefficients. The last is the intercept, since the last column of X is 1."""
 
     @classmethod
     def fit(cls, learnt: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
-        """Fits on `learnt` alone. Some of its people stop the GCN and choose the regression's penalty."""
+        """Fits on `learnt` alone. Some of its people are held out for early stopping and to choose the penalty."""
         stops = learnt.stops
         rest, stop = (learnt.only(~stops), learnt.only(stops)) if _have_both(learnt, stops) else (learnt, learnt)
         stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
         leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
         with one_thread("torch"), one_thread("sklearn"):
             return cls(
-                _trained(rest, stop, layout.types, config, seed),
+                _fit_gcn(rest, stop, layout.types, config, seed),
                 boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
                 bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
-                _slopes(*(each._replace(x=layout.own(each.x)) for each in (learnt, rest, stop))),
+                _fit_logistic(*(each._replace(x=layout.own(each.x)) for each in (learnt, rest, stop))),
             )
 
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
-        """[rows, learners]: probabilities, in the order of `NAMES`."""
+        """Gives each learner's probabilities as [rows, learners], in the order of `NAMES`."""
         network = _RECIPE.network(self.weights)
         gcn = softmax(np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))]), axis=1)[:, 1]
         own, linear = layout.with_ratios(x), expit(layout.own(x) @ self.slopes)
@@ -106,8 +106,8 @@ def _have_both(examples: Rowset, side: Mask) -> bool:
     return bool(np.bincount(2 * side + examples.happened, minlength=4).all())
 
 
-def _slopes(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
-    """Fits a logistic regression on `everyone`, under the penalty with which one on the `rest` does best on `stop`."""
+def _fit_logistic(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
+    """Fits a logistic regression on `everyone`, with the penalty that does best on `stop` when fitted on `rest`."""
     from sklearn.linear_model import LogisticRegression
 
     linear = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
@@ -122,7 +122,7 @@ def _slopes(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
     return fitted(max(_PENALTIES, key=likelihood), everyone)
 
 
-def _trained(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
+def _fit_gcn(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
     import torch
 
     from kithgraph_gcn.training.dropout import Masks

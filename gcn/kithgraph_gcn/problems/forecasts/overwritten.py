@@ -1,7 +1,7 @@
-"""What holds today's value and not that of an earlier day, so that it would flatter a backtest.
+"""Screens for inputs that hold today's value and not that of an earlier day, and so would flatter a backtest.
 
-An honest predictor of leaving is had by some who are still here: those who will leave next. A value that the event
-itself wrote is had by the leavers alone.
+An honest predictor of leaving is shared by some who are still here: those who will leave next. A value that the event
+itself wrote belongs to the leavers alone.
 """
 
 from collections.abc import Iterator
@@ -20,17 +20,20 @@ from kithgraph_gcn.problems.forecasts.history import SideHistory
 from kithgraph_gcn.problems.forecasts.schedule import Schedule
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 
-_RECENT = 50  # leavers, at least: those of the last window, and earlier ones until there are so many
-_CHANCE = 1e-3  # that one honest value is taken for an overwritten one
-_SOME, _MANY, _ALL = 0.15, 0.3, 0.97  # of the recent leavers, who share a value
-_FEWER, _RARER = 0.2, 0.25  # times their number and their share, of those still here who have a value that some have
-_FAR_RARER = 0.06  # times their share, if many have it: no honest input raises a risk seventeenfold
-_SHORT, _SHORT_BY_CHANCE = 0.4, 0.01  # of those who should be here with it, going by how long its leavers stayed
-_NOT_ALL, _NOT_QUITE_ALL = 0.7, 0.95  # of those still here, if all leavers have a value; or if they all lack a tie
-_TELLS_WHEN = 0.7  # the correlation with the date of leaving, among leavers who arrived together
-_SAME_COUNT = 0.95  # the rank correlation with a count of ties up to today
-_DAYS_LOOKED_AT = 8  # each costs a pass over the ties
-_LATER = 0.01  # of the examples, whose date lies after their day: fewer are slips
+_RECENT = 50  # the recent leavers are those of the last window, with earlier ones added until there are this many
+_CHANCE = 1e-3  # the significance level: the chance that an honest value is taken for an overwritten one
+_SOME, _MANY, _ALL = 0.15, 0.3, 0.97  # the shares of the recent leavers with a value that count as some, many and all
+# A value that some leavers have is suspect if the people still here have it at most this often, by count and by share.
+_FEWER, _RARER = 0.2, 0.25
+_FAR_RARER = 0.06  # stayers' share over leavers', for a value that many leavers have: no honest risk is 17-fold
+# Too few still have a value if they are under this share of the number that its leavers' stays imply, at this p-value.
+_SHORT, _SHORT_BY_CHANCE = 0.4, 0.01
+# A value that all leavers have, or a tie that all lack, is suspect if at most this share of stayers are the same.
+_NOT_ALL, _NOT_QUITE_ALL = 0.7, 0.95
+_TELLS_WHEN = 0.7  # a number leaks if it correlates this well with the date of leaving, given the date of arrival
+_SAME_COUNT = 0.95  # a number is a count of ties up to today if its rank correlation with one is this high
+_DAYS_LOOKED_AT = 8  # earlier days that are checked for replaced ties: each costs a pass over the ties
+_LATER = 0.01  # a date leaks if it lies after the example's day for this share of examples: fewer are slips
 
 OVERWRITTEN = LEAKAGE.because("it was changed for those who have gone")
 
@@ -46,7 +49,7 @@ class Overwritten:
 
     @cached_property
     def gone(self) -> Rows:
-        """The latest first."""
+        """The rows of the people who have gone, the latest first."""
         since = self.timeline.gone_since
         return np.argsort(-since, kind="stable")[np.isinf(since).sum() :]
 
@@ -59,7 +62,7 @@ class Overwritten:
         return OVERWRITTEN if any(self._marks_leavers(flag, _NOT_ALL) for flag in self._flags(column)) else None
 
     def by_time(self, column: Column, sides: list[SideHistory]) -> Finding | None:
-        """As a last review does, or years of service, or a count of messages."""
+        """Finds a number or date that kept changing, such as a last review, years of service or a count of messages."""
         if column.numbers is None or column.numbers.ndim > 1:
             return None
         numbers = column.numbers.astype(np.float64)
@@ -84,7 +87,7 @@ class Overwritten:
         return None
 
     def _flags(self, column: Column) -> Iterator[Mask]:
-        """Lacking it, having it, each value that is common among recent leavers, and each end of their range."""
+        """Gives masks to test: having a value, lacking one, and recent leavers' common values and quartile cuts."""
         yield from (column.present, ~column.present)
         if column.texts is not None:
             theirs = column.texts[column.texts.index.isin(self.recent)].value_counts()
@@ -109,7 +112,7 @@ class Overwritten:
         return (of_gone >= _ALL and of_here <= not_all) or (rare and self._too_few_here(flag, here))
 
     def _too_few_here(self, flag: Mask, here: int) -> bool:
-        """Few interns are here at once, since each stays so briefly. By Little's law, that is their rate times it."""
+        """Says whether fewer have the flag than Little's law expects. It allows for short stays, such as interns'."""
         since = self.timeline.gone_since[self.recent]
         period = max(float(np.ptp(since)), self.schedule.window)
         stays = (since - self.timeline.arrival[self.recent])[flag[self.recent]]
@@ -121,11 +124,11 @@ class Overwritten:
         return bool(np.mean(later) > _LATER)
 
     def _among_earlier(self, side: SideHistory) -> Doubles:
-        """Ties to those who were there already. Who else is met on the way shows on no earlier day."""
+        """Counts each person's ties that date from their own arrival, which are those to people already there."""
         return side.count(side.spans.since <= self.timeline.arrival[side.person])
 
     def _tells_when(self, numbers: Doubles) -> bool:
-        """Beyond what the date of arrival tells."""
+        """Says whether `numbers` predict the date of leaving, by partial correlation given the date of arrival."""
         arrival, end = self.timeline.arrival, self.timeline.gone_since
         rows = self.gone[~np.isnan(numbers[self.gone])]
         rows = rows[np.isfinite(arrival[rows])] if np.isfinite(arrival[rows]).any() else rows
@@ -138,7 +141,7 @@ class Overwritten:
         )
 
     def _were_replaced(self, side: SideHistory) -> bool:
-        """Then whoever had none on an earlier day, as hardly anyone has now, stayed until the next one came."""
+        """Says whether old ties were deleted: many lack one on earlier days but few now, and those many seldom left."""
         lacking = events = at_risk = 0
         expected = 0.0
         for day in self.schedule.days[:: max(1, len(self.schedule.days) // _DAYS_LOOKED_AT)]:
@@ -156,7 +159,7 @@ def _ranks(values: Doubles) -> Doubles:
 
 
 def _correlation(one: Doubles, other: Doubles) -> float:
-    """0 where either is constant."""
+    """Gives Pearson's correlation over the rows that have both values, or 0 if either is constant."""
     has = ~np.isnan(one + other)
     one, other = (each[has] - each[has].sum() / max(1, has.sum()) for each in (one, other))
     return float(one @ other / (np.sqrt((one @ one) * (other @ other)) or 1))

@@ -38,7 +38,7 @@ class ForecastProblem(Problem):
     snapshots: Snapshots
     schedule: Schedule
     groups_hold: bool
-    """Whether the property of `by` is as it was for those who have gone, so that groups can be backtested."""
+    """Whether leaving does not overwrite the `by` property, so that the groups can be backtested."""
 
     @property
     def timeline(self) -> Timeline:
@@ -101,7 +101,7 @@ class ForecastProblem(Problem):
 
 
 def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_of: date) -> tuple[Calendar, Selection]:
-    """The dates, and a selection that reads just those, and none of them as a plain input."""
+    """Finds the dates, and gives a selection that reads them as dates. A tie's or node's date is no plain input."""
     people = people_of(graph, tuple(dict.fromkeys((selection.target, *selection.properties))))
     dates = tuple(filter(None, (selection.truth, *selection.people_dates)))
     of_dates = selection.model_copy(update={"features": dates, "details": ()})

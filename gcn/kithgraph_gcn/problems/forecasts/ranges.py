@@ -1,4 +1,4 @@
-"""How many to expect in each group, with a range that held in the backtest."""
+"""The number of events to expect in each group, with a range that held in the backtest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from kithgraph_core.forecast import Expected
 from kithgraph_gcn.arrays import Doubles, Mask
 from kithgraph_gcn.tasks.conformal import COVERAGE
 
-_DRIFTS = np.arange(0.1, 5, 0.05)  # in log-odds. The least allows for a tenth, which a few windows cannot rule out
+_DRIFTS = np.arange(0.1, 5, 0.05)  # drifts to try, in log-odds. A few windows cannot rule out a drift of 0.1
 
 
 class Tested(NamedTuple):
-    """One window's people."""
+    """The forecasts and outcomes of the people in one backtested window."""
 
     probabilities: Doubles
     happened: Mask
@@ -25,14 +25,14 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranges:
-    """Chance alone would give a binomial range. Its ends are moved out by a drift, which all in a group share."""
+    """The drifts in log-odds, for the total and for groups, that widen a binomial range. A group shares its drift."""
 
     of_all: float
     of_groups: float
 
     @classmethod
     def fit(cls, windows: Sequence[Tested]) -> tuple[Self, Mask]:
-        """With the least drifts under which nine in ten held; and which of the ranges did."""
+        """Finds the least drifts at which nine ranges in ten held in the backtest. Also gives which ranges held."""
         totals = pd.concat([_sums(it.probabilities, it.happened, None) for it in windows])
         groups = pd.concat([totals[:0], *(_sums(*it) for it in windows if it.groups is not None)])
         drifts, held = [], []
@@ -49,7 +49,7 @@ class Ranges:
         )
 
     def by_group(self, probabilities: Doubles, groups: pd.Series) -> dict[str, Expected]:
-        """The most first."""
+        """Gives each group's expected number and range, the largest number first."""
         return dict(sorted(_expected(probabilities, groups, self.of_groups).items(), key=lambda item: -item[1].number))
 
 

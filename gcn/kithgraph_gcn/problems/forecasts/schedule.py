@@ -9,23 +9,23 @@ import numpy as np
 from kithgraph_core.errors import DataError
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 
-LEAST_LEARNT, LEAST_TESTED = 10, 5  # events, and as many people without: with fewer, an AUC is chance
-_LEAST_AT_RISK = 10  # people, for a day to be an example
-_STRAY = 0.01  # of the events: dates before the rest are slips, or all that is kept of a time whose leavers are gone
-_WANTED_DAYS, _FINEST = 12, 4  # with fewer closed windows they overlap, by up to so many to a window
-_DAYS, _PERSON_DAYS = (6, 120), 400_000  # at least and at most; and people times days, which is what they cost
+LEAST_LEARNT, LEAST_TESTED = 10, 5  # events, and as many non-events, to train and test on: fewer make an AUC chance
+_LEAST_AT_RISK = 10  # a day gives examples only if this many people are at risk on it
+_STRAY = 0.01  # this earliest share of events is skipped: they are slips, or from a time whose leavers were deleted
+_WANTED_DAYS, _FINEST = 12, 4  # with fewer closed windows than 12, windows overlap, with up to 4 starting in each
+_DAYS, _PERSON_DAYS = (6, 120), 400_000  # the least and most days; and a cap on their cost, which is people × days
 _ENOUGH_LEARNT = {_WANTED_DAYS: 1000, 36: 200}
-"""By a number of days, the events that are enough in them: older windows are less like the next one."""
-_TESTED, _ENOUGH_TESTED = (3, 36), 100  # windows, at least and at most; and events, which give an AUC to ±0.05
+"""Maps a number of days to the events that are enough to stop there, since older windows are less like the next."""
+_TESTED, _ENOUGH_TESTED = (3, 36), 100  # the least and most test windows; and events that give an AUC to ±0.05
 
 
 @dataclass(frozen=True)
 class Schedule:
     window: int
     days: tuple[int, ...]
-    """The newest first. Each one's window is closed."""
+    """The days that give examples, the newest first. The window of each has closed."""
     tested: tuple[int, ...]
-    """The newest of them whose windows do not overlap."""
+    """The days that the backtest scores: the newest of `days` whose windows do not overlap."""
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
@@ -44,7 +44,7 @@ class Schedule:
                 counts[day] = int(min(happened.sum(), (~happened).sum()))
 
         def learnt_before(day: int) -> float:
-            """Overlapping windows share their events, and these are counted once."""
+            """Counts the events in windows that closed by `day`. An event in overlapping windows counts once."""
             closed = [each for each in counts if each + window <= day]
             return sum(counts[each] for each in closed if (day - each) % window == 0) or max(
                 map(counts.__getitem__, closed), default=0
@@ -54,7 +54,7 @@ class Schedule:
         for day in (day for day in counts if (end - day) % window == 0):
             so_far = sum(counts[each] for each in tested)
             enough = len(tested) >= _TESTED[0] and so_far >= _ENOUGH_TESTED
-            # More is learnt from than tested on, once there is a test at all.
+            # Once there are enough events for a test, at least as many must be left to learn from.
             too_little = learnt_before(day) < (max(LEAST_LEARNT, so_far) if so_far >= LEAST_TESTED else LEAST_LEARNT)
             if enough or too_little or len(tested) == _TESTED[1]:
                 break

@@ -1,4 +1,4 @@
-"""A forecast's inputs: those that pass the usual screens, and were as they are now on earlier days."""
+"""Choosing a forecast's inputs: they must pass the usual screens, and have had the same values on earlier days."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The graph on one day as tensors, and what a graph convolution reads of them."""
+"""Snapshots of the graph on any day as tensors, and the neighbours' means that a graph convolution reads."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,8 +18,8 @@ from kithgraph_gcn.problems.forecasts.history import Side, SideHistory, recency
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 from kithgraph_gcn.screens.details import embed_model, unusable
 
-_READ_TYPES = 3  # the largest, whose neighbours are averaged: each is as many columns again
-_AT_ONCE = 8192  # people, whose rows are some tens of megabytes
+_READ_TYPES = 3  # neighbours are averaged over only the largest edge types, since each adds the width of X again
+_AT_ONCE = 8192  # the rows of this many people take some tens of megabytes
 _LEAVERS = "who has left"
 
 
@@ -39,7 +39,7 @@ class Snapshots:
         return {*self.own, self.tenure, *(each.name for each in self.sources)}
 
     def columns(self, day: int) -> dict[str, Column]:
-        """Dates are days before `day`."""
+        """Gives every input column as it stood on `day`. A date becomes the number of days before `day`."""
         timeline, named = self.timeline, self.timeline.selection.named
         columns = {name: it if name in named else known_on(day, it) for name, it in self.own.items()}
         columns |= columns_of(self.sources, timeline.as_it_stood(day)[0], timeline.selection)
@@ -52,7 +52,7 @@ class Snapshots:
         return columns | {name: Column(name, "number", len(values), values) for name, values in self._counted(day)}
 
     def encoded(self, config: TargetConfig, space: Space) -> Encoded:
-        """For the day of the forecast. What is counted from ties is on a log scale already, so needs no ranks."""
+        """Fits the encoders on the day of the forecast. Counts of ties are already on a log scale, so get no ranks."""
         columns, details = self.columns(self.timeline.complete_until), {it.name: it.detail.name for it in self.sources}
         features = []
         for name, column in ((name, it) for name, it in columns.items() if not unusable(it)):
@@ -68,7 +68,7 @@ class Snapshots:
         return Encoded.of(tuple(features), {each.name: columns[each.name] for each in features}, space)
 
     def first_tensors(self, encoded: Encoded, space: Space) -> GraphTensors:
-        """Those of the day of the forecast, which settle how every other day is read."""
+        """Builds the tensors of the forecast's day, and fits the preprocessor with which every other day is read."""
         timeline, dated = self.timeline, {each.kind for each in self.sides if each.dated}
         types = edge_types(timeline.graph, timeline.selection)
         adjacency = self._adjacency(
@@ -87,13 +87,13 @@ class Snapshots:
         )
 
     def owner(self, name: str) -> str | None:
-        """The edge type that a column is counted from, if it is."""
+        """Gives the edge type that a column is counted from, or None for any other column."""
         return next((each.kind for each in self.sides if name.startswith(f"{each.name}, ")), None)
 
     def _counted(self, day: int) -> Iterator[tuple[str, Doubles]]:
         for history in self._histories:
             yield from history(day)
-        if self.timeline.question.event:  # No one at risk has, but the convolution finds it among their neighbours.
+        if self.timeline.question.event:  # It is 0 for all at risk, but the convolution reads it from their neighbours.
             yield _LEAVERS, recency(day - self.timeline.end, self.timeline.question.days, 0) * (self.timeline.end < day)
 
     @cached_property
@@ -101,7 +101,7 @@ class Snapshots:
         return [SideHistory.of(side, self.timeline) for side in self.sides]
 
     def _adjacency(self, day: int, types: tuple[EdgeType, ...]) -> Adjacency:
-        """A dated tie weighs less as it ages."""
+        """Builds the adjacency on `day`, in which a dated tie weighs less as it ages."""
         graph, spans = self.timeline.as_it_stood(day)
         made = {
             it.name: np.concatenate([[], *(spans[tie].time for tie in it.relations if tie in spans)])
@@ -119,20 +119,20 @@ def known_on(day: int, column: Column) -> Column:
 
 
 def read_types(tensors: GraphTensors) -> tuple[int, ...]:
-    """By position."""
+    """Gives the positions of the edge types that the convolution reads: the largest that touch people."""
     adjacency = tensors.adjacency
     direct = [at for at, kind in enumerate(adjacency.types) if not kind.onward]
     return tuple(sorted(sorted(direct, key=lambda at: -adjacency.undirected[at].nnz)[:_READ_TYPES]))
 
 
 def in_chunks(score: Callable[[Floats], Doubles], tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Doubles:
-    """`score` of `gathered`, which is never held for everyone at once."""
+    """Applies `score` to the `gathered` rows a chunk at a time, so that they are never all in memory."""
     parts = [score(gathered(tensors, types, rows[part])) for part in chunks(len(rows), _AT_ONCE)]
     return np.concatenate(parts) if parts else np.empty(0)
 
 
 def gathered(tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Floats:
-    """[Â₁X | Â₂X | … | X] for `rows`, where each Â is a weighted mean. Through context, it is that of the members."""
+    """Gives [Â₁X | Â₂X | … | X] for `rows`. Each Â is a weighted mean, over neighbours or a context node's members."""
     blocks = []
     for at in types:
         ties, x = tensors.adjacency.undirected[at], tensors.x

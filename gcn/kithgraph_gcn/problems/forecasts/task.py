@@ -11,12 +11,12 @@ from kithgraph_gcn.evaluation.scorers.classes import auc_of
 from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.tasks.classification import Classification
 
-_TOP = 0.1  # of those at risk: as many as a manager could talk to
+_TOP = 0.1  # the share of those at risk on whom precision is measured: as many as a manager could talk to
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast(Classification):
-    """It is never inferred from a property's values, so it is not among `TASKS`."""
+    """The task of a forecast. It is never inferred from a property's values, so it is not among `TASKS`."""
 
     name = "forecast"
 
@@ -35,7 +35,7 @@ def auc_or_none(happened: Mask, probabilities: Doubles) -> float | None:
 
 
 def metrics(happened: Mask, probabilities: Doubles, window: Rows) -> dict[str, float]:
-    """People are ranked only against those of their own window, so a drift in the base rate earns nothing."""
+    """Gives AUC, top-tenth precision and Brier score. Ranks are within a window, so a drifting rate earns nothing."""
     parts = [(happened[window == each], probabilities[window == each]) for each in np.unique(window)]
     aucs = [(auc, min(y.sum(), (~y).sum())) for y, p in parts if (auc := auc_or_none(y, p)) is not None]
     tops = [(y, _in_top(p)) for y, p in parts]
@@ -52,7 +52,7 @@ def errors(happened: Mask, probabilities: Doubles) -> Errors:
 
 
 def _in_top(probabilities: Doubles) -> Doubles:
-    """1 for the top tenth. Those who are level at its edge share the last places."""
+    """Gives 1 for the top tenth and 0 for the rest. People with equal scores at the cut-off share the last places."""
     places = max(1, round(_TOP * len(probabilities)))
     edge = np.sort(probabilities)[-places]
     above, level = probabilities > edge, probabilities == edge

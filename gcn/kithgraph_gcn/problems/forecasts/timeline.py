@@ -1,4 +1,4 @@
-"""A graph with nothing in it from the day of the forecast on, and what it was on any earlier day.
+"""A graph that is cut off at the day of the forecast, and that can be seen as it stood on any earlier day.
 
 All that a forecast learns, screens and scores comes from a `Timeline`, so what came later cannot change it. Days are
 ordinals, and "on a day" means at the midnight that begins it.
@@ -24,19 +24,19 @@ from kithgraph_gcn.problems.forecasts.dates import Calendar, Dated
 
 ALWAYS, NEVER = -np.inf, np.inf
 _ARRIVAL, _END, _TIME, _SINCE, _UNTIL = ":arrival", ":end", ":time", ":since", ":until"
-"""Columns in which the days travel with their people and ties, while those are cut and sorted."""
-_MOST_LEAVERS = 0.8  # who had a dated tie, for the first one to stand for an arrival
-_WINDOWS_LOOKED_AT = 3  # for the longest usual pause in the data
-_LEAST_PAUSE, _PAUSE_SHARE = 7, 0.25  # days, and of a window: with so little missing, a forecast is still one
+"""Temporary columns that keep the dates with their people and ties while those are filtered and sorted."""
+_MOST_LEAVERS = 0.8  # a first dated tie stands for an arrival only if more than this share of leavers had one
+_WINDOWS_LOOKED_AT = 3  # the longest usual pause in the data is looked for in this many of the latest windows
+_LEAST_PAUSE, _PAUSE_SHARE = 7, 0.25  # data that ends up to 7 days or a quarter window early is recent enough
 
 
 class Spans(NamedTuple):
-    """For each tie of a relation."""
+    """The dates of each tie of one relation."""
 
     time: Doubles
-    """Its own date, or `ALWAYS`."""
+    """The tie's own date, or `ALWAYS` if it has none."""
     since: Doubles
-    """That, or when its later end came, if that is later."""
+    """The day from which the tie counts: the latest of its own date and the arrivals of its two ends."""
     until: Doubles
 
 
@@ -107,25 +107,25 @@ class Timeline:
         return people_of(self.graph, tuple(dict.fromkeys((self.selection.target, *self.selection.properties))))
 
     def as_it_stood(self, day: float) -> tuple[GraphData, dict[Relation, Spans]]:
-        """The ties that were there on `day`. Everyone keeps their row: those who had not arrived have no tie."""
+        """Gives the graph with only the ties of `day`. Everyone keeps their row: those yet to arrive have no tie."""
         kept = {tie: (it.since < day) & (it.until >= day) for tie, it in self.spans.items()}
         edges = {tie: it.only(kept[tie]) for tie, it in self.graph.edges.items()}
         spans = {tie: Spans(*(each[kept[tie]] for each in it)) for tie, it in self.spans.items()}
         return replace(self.graph, edges=edges), spans
 
     def at_risk(self, day: float) -> Mask:
-        """Judged by what was known on `day`."""
+        """Says who is at risk on `day`, judging only by what was known then."""
         here = (self.arrival < day) & (self.end >= day) & self._concerned
         return here & self._started(day - self.question.days, day) if self.question.silent else here
 
     def happened(self, day: float) -> Mask:
-        """In the window from `day`, to whoever was at risk."""
+        """Says who had the event in the window that starts on `day`. It is valid only for those at risk on `day`."""
         until = day + self.question.days
         return ~self._started(day, until) if self.question.silent else self.end < until
 
     @cached_property
     def gone_since(self) -> Doubles:
-        """For those who have left, when; or for those who are silent now, when they started their last tie."""
+        """The day on which each person left, or each silent person started their last tie. It is `NEVER` for others."""
         if not self.question.silent:
             return self.end
         people, times = self._watched
@@ -135,13 +135,13 @@ class Timeline:
 
     @cached_property
     def event_days(self) -> Doubles:
-        """In order: when people left, or when the ties that the question is about were made."""
+        """The sorted days on which people left, or on which the ties that the question is about were made."""
         days = self._watched[1] if self.question.silent else self.end[self._concerned]
         return np.sort(days[np.isfinite(days)])
 
     @cached_property
     def complete_until(self) -> int:
-        """The day of the forecast; or, after a longer pause than the data usually has, the day after it ends."""
+        """The day of the forecast; or, if the data stops unusually long before it, the day after the data ends."""
         dated = [self.event_days]
         if not self.question.silent:
             dated += [self.arrival, *(days for it in self.spans.values() for days in (it.time, it.until))]
@@ -160,7 +160,7 @@ class Timeline:
         return self.day if pause <= usual else int(days[-1]) + 1
 
     def ends_of(self, tie: Relation) -> tuple[Rows, Rows]:
-        """Among all people, or among the nodes of a context label."""
+        """Gives each tie's source and target rows, counted among all people or among the nodes of a context label."""
         return _ends(self.graph, tie)
 
     @cached_property
@@ -207,7 +207,7 @@ def _first_ties(graph: GraphData, times: dict[Relation, Doubles]) -> Doubles:
 
 
 def _tidied(graph: GraphData, day: int) -> GraphData:
-    """Without those who had not arrived and the context that nothing led to, in an order that they have no part in."""
+    """Drops people yet to arrive and context with no ties, and sorts the rest so that the dropped leave no trace."""
     graph = graph.narrowed(list(graph.edges))
     kept = {label: np.zeros(len(frame), bool) for label, frame in graph.nodes.items()}
     kept |= {label: graph.nodes[label][_ARRIVAL].to_numpy() < day for label in graph.labels}

@@ -31,9 +31,9 @@ from kithgraph_gcn.problems.forecasts.task import auc_or_none, errors, metrics
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.forecasts.problem import ForecastProblem
 
-_SHUFFLED = 3000  # examples, on which each input is shuffled
-_LEAST_LEAD = 0.05  # of the squared error, so that a model with none is not said to rely on noise
-_FEW_EVENTS = 50  # in the backtest: with fewer, an AUC is uncertain by ±0.08 or more
+_SHUFFLED = 3000  # examples on which permutation importance is measured
+_LEAST_LEAD = 0.05  # a floor on the lead in Brier score, so that a model with no lead is not said to rely on noise
+_FEW_EVENTS = 50  # with fewer events in the backtest, an AUC is uncertain by ±0.08 or more
 _USELESS = (
     "The forecast does not clearly tell people apart (AUC {ours}, where 0.50 is chance), so do not rely on it for "
     "anyone in particular."
@@ -53,7 +53,7 @@ class TrainedForecast(Trained):
 
     @classmethod
     def of(cls, problem: "ForecastProblem", tensors: GraphTensors, progress: Progress) -> Self:
-        """The backtest, and then the model that learns from every closed window."""
+        """Runs the backtest, and then trains the final model on every closed window."""
         backtesting, timeline, snapshots = Backtesting(problem, tensors, progress), problem.timeline, problem.snapshots
         origins, tests = zip(*backtesting(), strict=True)
         windows = [Tested(it.probabilities["model"], it.happened, _tested_groups(problem, it.rows)) for it in tests]
@@ -81,7 +81,7 @@ class TrainedForecast(Trained):
         return Day(self.problem.snapshots, self.tensors)
 
     def evaluate(self) -> Evaluation:
-        """The model has learnt from every closed window, so it is scored by how earlier models did in the backtest."""
+        """Scores the backtest's earlier models, since the final model has learnt from every closed window."""
         tests, question, rule = self.tests, self.problem.timeline.question, self.last_origin.rule.name
         rows, happened, ties = (
             np.concatenate([getattr(it, name) for it in tests]) for name in ("rows", "happened", "ties")
@@ -122,7 +122,7 @@ class TrainedForecast(Trained):
 
 
 def _tested_groups(problem: "ForecastProblem", rows: Rows) -> pd.Series | None:
-    """Where leaving has changed people's groups, `rows` are dealt at random into groups like today's."""
+    """Gives the groups of `rows`. If leaving overwrites them, `rows` are dealt at random into groups like today's."""
     timeline = problem.timeline
     if problem.groups_hold:
         return groups_of(timeline, rows)
@@ -154,7 +154,7 @@ def _few_events(happened: Mask, question: Question) -> str | None:
 
 
 def _importance(trained: TrainedForecast) -> tuple[Importance, ...]:
-    """It is measured on the last tested day. A type of tie stands for all that is counted from it or read along it."""
+    """Measures permutation importance on the last tested day. A type of tie covers its counts and neighbours' means."""
     backtesting, snapshots, tensors = trained.backtesting, trained.problem.snapshots, trained.tensors
     examples = backtesting.examples.only(backtesting.examples.day == trained.tests[-1].day).thinned(_SHUFFLED)
     own: list[InputName | None] = [None] * tensors.x.shape[1]

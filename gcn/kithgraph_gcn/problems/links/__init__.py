@@ -1,1 +1,1 @@
-"""Missing ties: candidates from paths and likeness, ranked by a network that is given their counts."""
+"""Link prediction: candidates are found by paths and by similar properties, and a GCN ranks them."""

@@ -1,4 +1,4 @@
-"""Each person's candidates, and what the network is told of each pair."""
+"""Finding each person's candidates for a missing tie, and the features of each person-candidate pair."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -18,34 +18,34 @@ from kithgraph_gcn.problems.links.sparse import CellLookup, largest, ones, padde
 from kithgraph_gcn.problems.links.target import TargetTies
 from kithgraph_gcn.problems.links.task import SUGGESTIONS
 
-PEOPLE_AT_ONCE = 1024  # whose paths are some tens of megabytes
-_FAINT = 1e-3  # added to a count before its logarithm is taken
-_BY_LIKENESS = 4  # over its rank, a candidate's claim by likeness. The best by one kind of path has 1
+PEOPLE_AT_ONCE = 1024  # the path counts of this many people take some tens of megabytes
+_EPSILON = 1e-3  # added to a count before its logarithm is taken; also the score of a last-resort candidate
+_BY_LIKENESS = 4  # a candidate found by likeness scores this over its rank. The best by one kind of path scores 1
 
 
 @dataclass(frozen=True)
 class CandidateSearch:
-    """What training settled about finding candidates."""
+    """The settings for finding candidates, which are fixed in training and stored with the model."""
 
     limits: Limits
     likeness: Likeness
     width: int
-    """Candidates to a person."""
+    """The number of candidates for each person."""
     thorough: bool
-    """Whether likeness is searched for everyone, and not only where paths lead to too few."""
+    """Whether likeness is searched for everyone, and not only for people whose paths give too few candidates."""
     mutual: bool
 
 
 class Candidates(NamedTuple):
     rows: Rows
     ends: Rows
-    """[rows, width], filled up with -1."""
+    """[rows, width]: each person's candidate nodes, padded with -1."""
     features: Floats
 
 
 @dataclass(frozen=True)
 class Finder:
-    """A search in one graph."""
+    """A `CandidateSearch` applied to one graph."""
 
     search: CandidateSearch
     tensors: GraphTensors
@@ -64,7 +64,7 @@ class Finder:
         return cls(search, tensors, ends, paths, search.likeness.expected(tensors, wanted), arriving)
 
     def changed(self, tensors: GraphTensors) -> Self:
-        """For one person with other ties or properties. The paths between all the others stay as they are."""
+        """Gives a finder for a graph in which one person has changed. The paths among all the others are reused."""
         return replace(self, tensors=tensors)
 
     @cached_property
@@ -73,33 +73,33 @@ class Finder:
         return np.hstack([self.tensors.around(np.arange(len(self.tensors.x))), self.tensors.x])
 
     def __call__(self, rows: Rows, ends: Rows | None = None) -> Candidates:
-        """With `ends`, those are the candidates."""
-        parts = [self._some(rows[it], None if ends is None else ends[it]) for it in chunks(len(rows), PEOPLE_AT_ONCE)]
+        """Finds the candidates of `rows`, or takes `ends` as the candidates, and computes each pair's features."""
+        parts = [self._chunk(rows[it], None if ends is None else ends[it]) for it in chunks(len(rows), PEOPLE_AT_ONCE)]
         return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
 
     def by_rule(self, rows: Rows, width: int) -> Rows:
-        """The best by common neighbours, or by the neighbours' vote, among everyone."""
+        """Gives a baseline's suggestions: the top nodes by common neighbours, or by the neighbours' vote."""
         counts = ((rows[it], self.paths(self.tensors.adjacency, rows[it])) for it in chunks(len(rows), PEOPLE_AT_ONCE))
         totals = ((some, reduce(add, (each.matrix for each in found if each.rule))) for some, found in counts)
-        return np.vstack([padded(largest(self._open(total, some), width), width) for some, total in totals])
+        return np.vstack([padded(largest(self._eligible(total, some), width), width) for some, total in totals])
 
     def by_degree(self, rows: Rows, width: int) -> Rows:
-        """The best connected."""
+        """Gives a baseline's suggestions: the nodes to which the most ties of the target lead."""
         barred = self._barred(rows)
         most = width + int(np.quantile(np.diff(barred.indptr), 0.99))
         best = self.ends[np.argsort(-self.arriving[self.ends], kind="stable")[:most]]
-        return padded(largest(self._open(self._by_rank(np.tile(best, (len(rows), 1))), rows), width), width)
+        return padded(largest(self._eligible(self._by_rank(np.tile(best, (len(rows), 1))), rows), width), width)
 
     @property
     def inputs_of_features(self) -> list[str | int | None]:
-        """For each feature, the property that it is made from, or the edge type's position."""
+        """The source of each pair feature: a property's name, an edge type's position, or None for a degree."""
         counts = [each.position for each in self.paths(self.tensors.adjacency, np.zeros(1, np.intp)) for _ in range(2)]
         properties = [name for name in self.tensors.spans for _ in range(3)]
         return [*counts, *self._context_types, *properties, *[None] * (2 * self._degrees.shape[1])]
 
-    def _some(self, rows: Rows, ends: Rows | None) -> Candidates:
+    def _chunk(self, rows: Rows, ends: Rows | None) -> Candidates:
         tensors = self.tensors
-        counts = [self._open(each.matrix, rows) for each in self.paths(tensors.adjacency, rows)]
+        counts = [self._eligible(each.matrix, rows) for each in self.paths(tensors.adjacency, rows)]
         maxima = [row_maxima(each) for each in counts]
         if ends is None:
             ends = self._chosen(
@@ -107,46 +107,46 @@ class Finder:
             )
         cells, columns = CellLookup(ends, len(tensors.x)), []
         for values, top in zip(map(cells, counts), maxima, strict=True):
-            columns += [np.log(values + np.float32(_FAINT)), values * inverse_power(top, 1)[:, None]]
+            columns += [np.log(values + np.float32(_EPSILON)), values * inverse_power(top, 1)[:, None]]
         columns += [self._shared(at, rows, ends) for at in self._context_types]
         own = np.broadcast_to(self._degrees[rows, None], (*ends.shape, self._degrees.shape[1]))
         alike = self.search.likeness.features(tensors, self.expected, rows, ends)
         return Candidates(rows, ends, np.concatenate([np.stack(columns, -1), alike, own, self._degrees[ends]], -1))
 
-    def _chosen(self, rows: Rows, claims: list[csr_array]) -> Rows:
-        search, total = self.search, reduce(add, claims)
+    def _chosen(self, rows: Rows, scores: list[csr_array]) -> Rows:
+        search, total = self.search, reduce(add, scores)
         few = np.flatnonzero((np.bincount(row_of(total), total.data > 0, len(rows)) < search.width) | search.thorough)
         alike = np.full((len(rows), search.width), -1)
         alike[few] = search.likeness.nearest(
             self.tensors, self.expected, self.arriving, self.ends, rows[few], self._barred(rows[few]), search.width
         )
         # With no properties, likeness is only being well connected, and comes after any path.
-        weight = _BY_LIKENESS if self.tensors.spans else _FAINT
+        weight = _BY_LIKENESS if self.tensors.spans else _EPSILON
         total = total + weight * self._by_rank(alike)
         if search.mutual and len(untied := self.ends[self.arriving[self.ends] == 0]):
             # No path leads to someone with no such tie, yet they are the likeliest to lack one. Each person gets a few.
             turns = pd.util.hash_array(rows)[:, None] % np.uint64(len(untied))
             some = untied[(turns.astype(np.intp) + np.arange(min(SUGGESTIONS, len(untied)))) % len(untied)]
-            total = total + _FAINT * self._open(ones(self._by_rank(some)), rows)
+            total = total + _EPSILON * self._eligible(ones(self._by_rank(some)), rows)
         return padded(largest(total, search.width), search.width)
 
     def _by_rank(self, ends: Rows) -> csr_array:
         row, rank = np.nonzero(ends >= 0)
-        claims = (1 / (1 + rank)).astype(np.float32)
-        return csr_array((claims, (row, ends[row, rank])), shape=(len(ends), len(self.tensors.x)))
+        scores = (1 / (1 + rank)).astype(np.float32)
+        return csr_array((scores, (row, ends[row, rank])), shape=(len(ends), len(self.tensors.x)))
 
     def _barred(self, rows: Rows) -> csr_array:
-        """Oneself, and whomever one has such a tie with, in either direction."""
+        """Marks the nodes that are never suggested: the person, and anyone already tied to them in either direction."""
         return ones(self.tensors.adjacency.undirected[0][rows] + self._by_rank(rows[:, None]))
 
-    def _open(self, matrix: csr_array, rows: Rows) -> csr_array:
-        """`matrix`, with 0 for those who cannot be suggested."""
+    def _eligible(self, matrix: csr_array, rows: Rows) -> csr_array:
+        """Gives `matrix` with zeros for the nodes that cannot be suggested."""
         values = matrix.data * ((matrix.indices >= self.ends[0]) & (matrix.indices <= self.ends[-1]))
         matrix = csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
         return matrix - matrix.multiply(self._barred(rows))
 
     def _shared(self, at: int, rows: Rows, ends: Rows) -> Floats:
-        """How many context nodes each pair shares. Paths miss most members of a large one."""
+        """Counts the context nodes that each pair shares, as log(1 + n). Paths miss most members of a large node."""
         ties = ones(self.tensors.adjacency.undirected[at])
         shared = ties[np.repeat(rows, ends.shape[1])].multiply(ties[np.maximum(ends, 0).ravel()]).sum(axis=1)
         return np.asarray(np.log1p(shared), np.float32).reshape(ends.shape)

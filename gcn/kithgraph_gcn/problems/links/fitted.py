@@ -37,21 +37,21 @@ from kithgraph_gcn.problems.links.task import LinkTask, MissingTies, Outcome, Ra
 from kithgraph_gcn.problems.stored import CONFIG, FAMILIAR, PREPROCESSOR
 from kithgraph_gcn.records import Codec, many, one_of, record
 
-_LESSONS = 12_000  # people's lists of candidates, past which the network gains no more
-_TESTED = 2500  # people in each tested fold: enough for a score to two places
-_WIDTH, _LARGE_WIDTH = 64, 48  # candidates to a person: the first ten seldom come from further down
-_MEMBERS = 3  # networks, or on a large graph one
+_EXAMPLES = 12_000  # candidate lists to train on, one for each person and fold: more do not improve the network
+_TESTED = 2500  # people scored in each test fold: enough for a score to two decimal places
+_WIDTH, _LARGE_WIDTH = 64, 48  # candidates for each person: the top ten seldom come from further down
+_MEMBERS = 3  # networks in the ensemble. A large graph gets only one
 
 
 class Test(NamedTuple):
-    """People with one fold's ties hidden, and how they were ranked."""
+    """One test fold: the people whose ties were hidden, and their ranked candidates."""
 
     hidden: Hidden
     finder: Finder
     ranked: Ranked
 
     def outcome(self, ends: Rows | None = None) -> Outcome:
-        """Of the model, or of other `ends`."""
+        """Marks which of the model's suggestions, or of a baseline's `ends`, are hidden ties."""
         rows, ties = self.hidden.rows, self.hidden.ties
         return Outcome(_right(self.hidden, self.ranked.ends if ends is None else ends), np.diff(ties.indptr)[rows])
 
@@ -76,10 +76,10 @@ class FittedLinks(Fitted):
         tensors, target = holdout.tensors, holdout.target
         progress("Hiding ties, and counting paths")
         per_fold = max(1, (holdout.about & (holdout.counts > 0)).sum() // 10 if holdout.single else holdout.about.sum())
-        folds = LEARNT[: max(2, math.ceil(_LESSONS / per_fold))]
-        lessons, search = [], None
+        folds = LEARNT[: max(2, math.ceil(_EXAMPLES / per_fold))]
+        training_sets, search = [], None
         for hidden in (
-            each for fold in counted(progress, folds) if len((each := holdout(fold, _LESSONS // len(folds))).rows)
+            each for fold in counted(progress, folds) if len((each := holdout(fold, _EXAMPLES // len(folds))).rows)
         ):
             search = search or CandidateSearch(
                 Limits.fit(tensors.adjacency, tensors.people),
@@ -90,13 +90,13 @@ class FittedLinks(Fitted):
             )
             finder = Finder.of(search, target, hidden.tensors)
             candidates = finder(hidden.rows)
-            lessons.append(TrainingSet(finder.gathered, candidates, _right(hidden, candidates.ends)))
+            training_sets.append(TrainingSet(finder.gathered, candidates, _right(hidden, candidates.ends)))
         if not search:
             raise DataError(f"Too few people have one '{target.kind.name}' tie to hold some out. Change `task`.")
         progress("Training the networks that rank candidates")
         known = np.flatnonzero(holdout.about & (holdout.counts > 0))
-        ranker, curve = Ranker.fit(task, lessons, config.model, 1 if large else _MEMBERS, progress)
-        del lessons, finder
+        ranker, curve = Ranker.fit(task, training_sets, config.model, 1 if large else _MEMBERS, progress)
+        del training_sets, finder
         familiar = Familiar.fit(tensors.columns, known, _support(holdout, known))
         model = cls(tensors.preprocessor, config, task, search, ranker, familiar)
         if not (tests := model.tests(holdout)):
@@ -115,7 +115,7 @@ class FittedLinks(Fitted):
         return Predictions(target, frames, health, known_and_gaps(holdout.counts, holdout.about), holdout.single)
 
     def case(self, scoring: Scoring, label: str, key: Any) -> Case:
-        """An effect is on the probability of the person's first suggestion."""
+        """Predicts for one person. An input's effect is measured on the probability of their first suggestion."""
         (person, keys), holdout = scoring.person(label, key), self.restore(scoring)
         rows, finder = np.array([person]), Finder.of(self.search, holdout.target, holdout.tensors)
         if holdout.single and holdout.counts[person]:
@@ -130,7 +130,7 @@ class FittedLinks(Fitted):
         return Case(holdout.tensors, person, keys, self.written(holdout, rows), effect, self.familiar)
 
     def health(self, holdout: Holdout, tests: list[Test], gains: Gains) -> Health:
-        """A model of missing ties always relies on the ties that are there."""
+        """Counts the inputs and scores the model. The target's own ties always count as an input that it relies on."""
         target, fit = holdout.target.kind.name, None
         found = self.task.found(pooled(tests)[1]) if tests else np.empty(0)
         if len(found) >= SMALLEST_BIN:
@@ -141,7 +141,7 @@ class FittedLinks(Fitted):
         return Health(people=holdout.tensors.people, inputs=tuple(inputs), fit=fit)
 
     def tests(self, holdout: Holdout) -> list[Test]:
-        """On the folds that no model of these settings has learnt from."""
+        """Ranks candidates in the test folds, which no model with the same seed has learnt from."""
         tests = []
         for hidden in (holdout(fold, _TESTED) for fold in TESTED):
             if hidden.ties[hidden.rows].nnz:
@@ -150,7 +150,7 @@ class FittedLinks(Fitted):
         return tests
 
     def written(self, holdout: Holdout, rows: Rows) -> pd.DataFrame:
-        """For `rows`, by suffix. Those who have their one tie get nothing."""
+        """Gives the columns to write for `rows`, by suffix. Someone who has their single tie gets no prediction."""
         tensors, lacking = holdout.tensors, holdout.counts[rows] == 0
         places = np.flatnonzero(lacking | (not holdout.single))
         ranked = self.ranker.rank(self.task, Finder.of(self.search, holdout.target, tensors), rows[places])
@@ -162,7 +162,7 @@ class FittedLinks(Fitted):
         return np.asarray((new | self.familiar.lack_all(_support(holdout, rows))) & (holdout.counts[rows] == 0))
 
     def restore(self, scoring: Scoring) -> Holdout:
-        """Reads the graph in the way that training settled."""
+        """Encodes a graph with the preprocessor from training, and gives its `Holdout`."""
         graph, selection = scoring.graph, scoring.selection
         target, preprocessor = TargetTies.of(graph, selection), self.preprocessor
         encoded = Encoded.of(preprocessor.features, preprocessor.columns(graph, selection), Space())
@@ -206,7 +206,7 @@ def _right(hidden: Hidden, ends: Rows) -> Mask:
 
 
 def _support(holdout: Holdout, rows: Rows) -> Floats:
-    """As `Familiar` reads it: people's ties, but for the one that is predicted, and their share of blanks."""
+    """Gives the columns that `Familiar` reads: log degree, without a predicted single tie, and the share of blanks."""
     ties = np.diff(holdout.tensors.adjacency.together.indptr)[rows] - holdout.single * holdout.counts[rows]
     lacking = blanks(holdout.tensors, rows)
     return np.column_stack([np.log1p(ties), lacking.sum(axis=1) / max(1, lacking.shape[1])]).astype(np.float32)

@@ -20,16 +20,16 @@ from kithgraph_gcn.problems.links.target import TargetTies
 FOLDS = 10
 TESTED, LEARNT = (0, 1), range(2, FOLDS)
 """The folds whose ties are only ever scored, and those that are learnt from."""
-_FAR_FEWER = 0.6  # of a held-out person's ties, that the gap of their rank has: more is the same by chance
-_LIKE_GAPS = 0.8  # of those learnt from, who are thinned. The rest stand for gaps that are yet to come
+_FAR_FEWER = 0.6  # a person is thinned if their matching gap has under this share of their ties; above it is chance
+_LIKE_GAPS = 0.8  # the share of training people who are made like today's gaps. The rest stand for future gaps
 
 
 class Hidden(NamedTuple):
     tensors: GraphTensors
-    """Without the hidden ties."""
+    """The graph without the hidden ties."""
     rows: Rows
     ties: csr_array
-    """The hidden ones, from each person to their other ends."""
+    """The hidden ties, as a CSR matrix from each person to their other ends."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,11 @@ class Holdout:
 
     @cached_property
     def counts(self) -> Rows:
-        """How many such ties each person has."""
+        """The number of the target's ties that each person has."""
         return np.asarray(np.diff(self.target.wanted(self.tensors.adjacency.stored[0]).indptr)[: len(self.about)])
 
     @cached_property
     def split(self) -> Split:
-        """By which people are sampled."""
         return folds_of_all(people_of(self.target.graph, ()).index, self.about, self.seed, 1)
 
     @property
@@ -55,7 +54,7 @@ class Holdout:
         return np.flatnonzero(self.about & (self.counts == 0))
 
     def __call__(self, fold: int, most: int) -> Hidden:
-        """The graph without the fold's ties, and up to `most` people to score in it."""
+        """Hides the ties of one fold, and samples up to `most` people to score in the graph that is left."""
         stored, hidden = self.tensors.adjacency.stored[0].copy(), self._folds == fold
         gone = stored.copy()
         stored.data[hidden], gone.data[~hidden] = 0, 0
@@ -71,7 +70,7 @@ class Holdout:
 
     @cached_property
     def _folds(self) -> Rows:
-        """By a hash of the two ends' names, so that a tie keeps its fold when others come and go."""
+        """Each tie's fold. It is a hash of the two ends' names, so a tie keeps its fold when others come and go."""
         adjacency, stored = self.tensors.adjacency, self.tensors.adjacency.stored[0]
         hashes, ends = np.zeros(adjacency.size, np.uint64), self.target.ends(adjacency)
         hashes[ends] = key_hashes(pd.Index(self.target.names(adjacency)[ends], object), self.seed + 1)
@@ -79,7 +78,7 @@ class Holdout:
         return np.asarray(pd.util.hash_array(hashes[row_of(stored)] + hashes[stored.indices]) % FOLDS, np.intp)
 
     def _like_gaps(self, tensors: GraphTensors, rows: Rows, fold: int) -> GraphTensors:
-        """Those who really lack the tie may be newcomers, or bare records. Then so are these, rank for rank."""
+        """Drops ties and properties of `rows` to match the real gaps, who may be newcomers or bare records."""
         random = np.random.default_rng([self.seed, fold])
         rows = rows if fold in TESTED else rows[random.random(len(rows)) < _LIKE_GAPS]
         copied, have = random.choice(self.gaps, len(rows)), neighbours(tensors, rows)
@@ -90,5 +89,5 @@ class Holdout:
         if (fewer := (kept < have).any(axis=1)).any():
             tensors = tensors.with_fewer_ties(with_only(tensors, rows[fewer], kept[fewer], random), rows[fewer])
         lacking, already = blanks(self.tensors, copied), blanks(tensors, rows).mean(axis=0) if len(rows) else 0
-        lacking &= random.random(lacking.shape) * lacking.mean(axis=0) >= already  # only as many more as the gaps have
+        lacking &= random.random(lacking.shape) * lacking.mean(axis=0) >= already  # only up to the gaps' own rate
         return tensors.with_blanks({name: rows[it] for name, it in zip(tensors.columns, lacking.T, strict=True)})

@@ -1,7 +1,4 @@
-"""How well a person's properties suit another end: one who is like them, or whose other ties are to people like them.
-
-It finds candidates where no path leads, as for someone with no tie at all.
-"""
+"""Scoring candidates by their properties and those of the people tied to them, which works where no path leads."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,27 +12,28 @@ from kithgraph_gcn.graph.adjacency import inverse_power
 from kithgraph_gcn.graph.kernel import times
 from kithgraph_gcn.problems.links.sparse import ones
 
-_PAIRS = 20_000  # more would not move a column's three coefficients
-_RIDGE = 5  # pairs' worth of pull towards no likeness
-_LEAST_LEFT, _LEAST_VARIANCE = 0.1, 0.02  # of a column's variance; and in all, so that a rare flag does not rule
-_SEARCHED = 20_000  # ends, the best connected, with whom a person is compared
-_AT_ONCE = 5_000_000  # people times ends
-_NO_TIES = 0.05  # ties' worth, for an end that has none yet
+_PAIRS = 20_000  # ties to fit on: more would not move a column's three coefficients
+_RIDGE = 5  # the ridge penalty, worth this many pairs, which shrinks the slopes towards 0
+# Floors, so that a rare flag does not dominate: on the residual's share of a column's variance, and on any variance.
+_LEAST_LEFT, _LEAST_VARIANCE = 0.1, 0.02
+_SEARCHED = 20_000  # a person is compared with only this many nodes, the best connected
+_AT_ONCE = 5_000_000  # person-node scores that are held in memory at once
+_NO_TIES = 0.05  # a pseudo-count of ties, so that a node with none can still be suggested
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """For each column of X, a regression of a person's value on the end's own and on the mean of its people's."""
+    """For each property column, a ridge regression of a person's value on the other end's and its neighbours' mean."""
 
     centre: Floats
     variance: Floats
     slopes: Floats
     left: Floats
-    """The variance that the regression leaves."""
+    """The residual variance of each regression."""
 
     @classmethod
     def fit(cls, tensors: GraphTensors, wanted: csr_array, hidden: csr_array) -> Self:
-        """On the `hidden` ties, which `wanted` lacks."""
+        """Fits the regressions on the `hidden` ties. `wanted` holds the target's other ties, which stay visible."""
         people = tensors.x[: tensors.people, : tensors.property_width]
         centre, variance = people.mean(axis=0), people.var(axis=0) + np.float32(_LEAST_VARIANCE)
         rows, ends = (each[:: 1 + hidden.nnz // _PAIRS] for each in hidden.nonzero())
@@ -46,12 +44,12 @@ class Likeness:
         return cls(centre, variance, slopes, np.clip(left, _LEAST_LEFT * variance, variance).astype(np.float32))
 
     def expected(self, tensors: GraphTensors, wanted: csr_array) -> Floats:
-        """[nodes, columns]: what someone who is tied to each would have."""
+        """Predicts, as [nodes, columns], the properties of a person who is tied to each node."""
         own, theirs = _of_ends(tensors, wanted, self.centre)
         return np.asarray(self.centre + own * self.slopes[:, 0] + theirs * self.slopes[:, 1])
 
     def features(self, tensors: GraphTensors, expected: Floats, rows: Rows, ends: Rows) -> Floats:
-        """[rows, ends, three for each property]: the log-likelihood ratio, the distance, and the first difference."""
+        """Gives [rows, ends, 3 × properties]: the log-likelihood ratio, distance and difference in the first column."""
         import torch
 
         width, spans = tensors.property_width, list(tensors.spans.values())
@@ -75,7 +73,7 @@ class Likeness:
         barred: csr_array,
         count: int,
     ) -> Rows:
-        """For each of `rows`, the `count` likeliest of `ends`, by likeness and by how many `ties` each has."""
+        """Finds for each of `rows` the `count` likeliest `ends`, by likeness and by each end's number of `ties`."""
         import torch
 
         ends = np.sort(ends[np.argsort(-ties[ends], kind="stable")[:_SEARCHED]])
@@ -91,7 +89,7 @@ class Likeness:
 
 
 def _of_ends(tensors: GraphTensors, wanted: csr_array, centre: Floats) -> tuple[Floats, Floats]:
-    """Each node's own properties and the mean of its people's, centred. What it lacks is 0."""
+    """Gives each node's centred properties, and their mean over the people tied to it. Either is 0 if it has none."""
     own = (tensors.x[:, : len(centre)] - centre) * tensors.x[:, -1:]
     arriving = ones(wanted).T.tocsr()
     return own, times(arriving, own) * inverse_power(np.diff(arriving.indptr).astype(np.float32), 1)[:, None]

@@ -12,28 +12,28 @@ from kithgraph_gcn.graph.adjacency import inverse_power
 from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.problems.links.sparse import largest, ones, row_of, scaled
 
-_PATHS = 40_000_000  # of one kind, for everyone together: a few seconds' work
+_PATHS = 40_000_000  # paths of one kind that are counted for everyone together: a few seconds' work
 _FAN_OUTS = (2048, 1024, 512, 256, 128, 64, 32)
-_SIMILAR = 16, 400  # people whose ties a person's three-hop paths follow: at least, and at most
-_NEAREST = 20  # of them, whose ties are counted apart
-_OTHER_TYPES = 4  # the largest, since each adds three products
+_SIMILAR = 16, 400  # the least and the most similar people through whom a person's three-hop paths are followed
+_NEAREST = 20  # the ties of this many most similar people are also counted as a feature of their own
+_OTHER_TYPES = 4  # only the largest other edge types are walked, since each adds three matrix products
 
 
 class Count(NamedTuple):
-    """[rows, nodes], by way of the edge type at `position`."""
+    """One kind of path count, [rows, nodes], along the edge type at `position`."""
 
     position: int
     matrix: csr_array
     rule: bool = False
-    """Whether it is part of the simple rule that the model is compared with."""
+    """Whether the count is part of the baseline rule that the model is compared with."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """What keeps hubs from costing their degree squared. A small graph does not reach them."""
+    """Caps that keep a hub from costing its degree squared. A small graph does not reach them."""
 
     fan_out: int
-    """A go-between leads on to so many of their neighbours, the best connected."""
+    """A path goes on from a node to at most this many of its neighbours, the best connected."""
     similar: int
     types: tuple[int, ...]
     """The edge types that are walked beside the target's, which is the first."""
@@ -52,13 +52,13 @@ class Limits:
 
 @dataclass(frozen=True)
 class Paths:
-    """Where each go-between leads on to, in one graph."""
+    """One graph's adjacency matrices, pruned to the `Limits`, from which paths are counted."""
 
     limits: Limits
     degrees: dict[int, Floats]
     onward: dict[int, csr_array]
     wanted: csr_array
-    """The target's ties, as they point."""
+    """The target's ties, from each person to their other ends."""
     members_wanted: dict[int, csr_array]
     """For a context node, the share of its members who are tied to each end."""
     mutual: bool
@@ -83,11 +83,11 @@ class Paths:
         return cls(limits, degrees, onward, pruned(ones(wanted)), members_wanted, mutual)
 
     def __call__(self, adjacency: Adjacency, rows: Rows) -> Iterator[Count]:
-        """Always the same kinds, in the same order. The first hop is by `adjacency`."""
+        """Counts each kind of path from `rows`, always in the same order. Only the first hop reads `adjacency`."""
         own, degree, onward = ones(adjacency.undirected[0][rows]), self.degrees[0], self.onward[0]
         common = own @ onward
         common.data[common.indices == rows[row_of(common)]] = 0
-        allocation = scaled(own, columns=inverse_power(degree, 1)) @ onward  # Zhou, Lü and Zhang's
+        allocation = scaled(own, columns=inverse_power(degree, 1)) @ onward  # Zhou et al.'s resource allocation
         allocation.data[allocation.indices == rows[row_of(allocation)]] = 0
         yield Count(0, common)
         yield Count(0, allocation, rule=self.mutual)

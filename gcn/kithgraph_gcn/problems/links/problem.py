@@ -29,11 +29,12 @@ from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.tasks.membership import have_several
 from kithgraph_gcn.training.runners import Compute
 
-LEAST_TIES = 60  # with fewer, under a dozen are held out
+LEAST_TIES = 60  # with fewer ties, under a dozen are held out to score on
 _MOST_CLASSES, _MOST_CELLS, _LEAST_MEMBERS = 200, 5_000_000, 3
-"""Context nodes; those times people; and members to a node. Within these, each node can have weights of its own."""
-_ONE_EACH = 0.9  # of those who have such a tie
-_USUAL, _FAN_IN = 0.3, 2  # of the people, who have one; or else ties to each far end. Sparse ties are not one each
+"""Context nodes can be classes, each with its own weights, within these limits on nodes, nodes × people and members."""
+_ONE_EACH = 0.9  # for a single link, this share of the people who have such a tie must have exactly one
+# Sparse ties also look like one each, so this share of people must have one, or each far end this many on average.
+_USUAL, _FAN_IN = 0.3, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,7 @@ class LinkProblem(Problem):
 
     @classmethod
     def suits(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> bool:
-        """It does if the target's other ends are people, or context nodes too many or too small to be classes."""
+        """Says whether the target's other ends are people, or context nodes too many or too small to be classes."""
         if not selection.link or not selection.link.context:
             return bool(selection.link)
         if config.task:
@@ -75,7 +76,7 @@ class LinkProblem(Problem):
                 f"Learning missing ties takes at least {LEAST_TIES} of them, but '{name}' has {ties}. Add more."
             )
         inputs = replace(inputs, selection=selection).after(dict(copies(target, people, selection)))
-        # Nothing is set against the truth: what the gaps have too is fair, and held-out people lack what the gaps lack.
+        # The truth is all zeros, so no leakage is found: held-out people keep only the inputs that the gaps have too.
         known, gaps = np.flatnonzero(counts), about & (counts == 0)
         evidence = Evidence(name, True, known, np.zeros(len(known)), gaps) if single else None
         inputs = inputs.screened(people, evidence)
@@ -92,7 +93,7 @@ class LinkProblem(Problem):
         )
 
     def build_tensors(self, encoded: Encoded) -> GraphTensors:
-        """The target's ties are the first edge type."""
+        """Builds the tensors, with the target's ties as the first edge type."""
         graph, selection, target = self.graph, self.selection, TargetTies.of(self.graph, self.selection)
         rest = tuple(tie for tie in selection.relations if tie not in target.kind.relations)
         types = target.kind, *edge_types(graph, selection.model_copy(update={"relations": rest}))
@@ -119,10 +120,10 @@ def _check(name: str, config: TargetConfig) -> None:
 
 
 def _one_each(stored: csr_array, about: Mask, *, insist: bool) -> Way | None:
-    """The direction in which people have one such tie: as to a spouse, to a manager, or from one.
+    """Finds the direction, if any, in which people have one such tie: to a spouse, to a manager, or from a manager.
 
-    In a flat hierarchy, nearly everyone also has just one tie in either direction. So a direction in which many ties
-    lead to each far end comes first, or else a manager's reports would pass for their boss.
+    In a flat hierarchy, nearly everyone also has just one undirected tie. So a direction in which many ties lead to
+    each far end is preferred, or else a manager's reports would pass for their boss.
     """
     shares: dict[Way, float] = {}
     fitting: dict[Way, bool] = {}

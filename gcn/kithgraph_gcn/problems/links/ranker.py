@@ -20,14 +20,14 @@ from kithgraph_gcn.training.trained import member_seed
 
 NAME = "a GCN that is given path counts"
 _STATE, _HIDDEN, _DROPOUT = 16, 32, 0.5
-_BATCH, _STEPS, _CHECK, _PATIENCE = 32, 1200, 50, 400  # people; and in steps
+_BATCH, _STEPS, _CHECK, _PATIENCE = 32, 1200, 50, 400  # people in a batch; the other three count steps
 _LEARNING_RATE, _WEIGHT_DECAY = 0.005, 0.1
-_STOP_EVERY = 7  # of the people, one stops a member in place of training it
-_PADDING = -30.0  # the logit of no one
+_STOP_EVERY = 7  # one person in this many is kept out of a member's training, for early stopping
+_PADDING = -30.0  # the logit given to padding, whose probability is then nearly 0
 
 
 class TrainingSet(NamedTuple):
-    """Candidates in a graph whose hidden ties are known."""
+    """The candidates of one fold, with `right` marking which of them are hidden ties."""
 
     gathered: Floats
     candidates: Candidates
@@ -42,20 +42,20 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, task: LinkTask, lessons: Sequence[TrainingSet], config: ModelConfig, members: int, progress: Progress
+        cls, task: LinkTask, folds: Sequence[TrainingSet], config: ModelConfig, members: int, progress: Progress
     ) -> tuple[Self, Curve]:
-        first = lessons[0].candidates
+        first = folds[0].candidates
         features = first.features[first.ends >= 0]
         unfitted = cls(features.mean(axis=0), np.maximum(features.std(axis=0), np.float32(0.1)))
-        trained = [unfitted._member(task, lessons, config, number) for number in counted(progress, range(members))]
+        trained = [unfitted._member(task, folds, config, number) for number in counted(progress, range(members))]
         return cls(unfitted.centre, unfitted.spread, tuple(weights for weights, _ in trained)), trained[0][1]
 
     def probabilities(self, task: LinkTask, gathered: Floats, parts: Iterator[Candidates]) -> Iterator[Ranked]:
-        """For each part, in the order of its candidates. The members' logits are averaged."""
+        """Gives each part's probabilities, in the order of its candidates, from the mean of the members' logits."""
         networks = list(map(PairNetwork.of, self.members))
         states = [network.states(gathered) for network in networks]
         for part in parts:
-            counts = self._standard(part)
+            counts = self._standardised(part)
             logits = [net(counts, h[part.rows], h[part.ends]) for net, h in zip(networks, states, strict=True)]
             padded = np.where(part.ends < 0, _PADDING, np.mean(logits, axis=0))
             yield Ranked(part.ends, task.activate(padded) * (part.ends >= 0))
@@ -66,13 +66,13 @@ class Ranker:
         found = map(in_order, self.probabilities(task, finder.gathered, parts))
         return Ranked(*map(np.concatenate, zip(none, *found, strict=True)))
 
-    def _standard(self, part: Candidates) -> Floats:
+    def _standardised(self, part: Candidates) -> Floats:
         return np.asarray((part.features - self.centre) / self.spread)
 
     def _member(
-        self, task: LinkTask, lessons: Sequence[TrainingSet], config: ModelConfig, number: int
+        self, task: LinkTask, folds: Sequence[TrainingSet], config: ModelConfig, number: int
     ) -> tuple[dict[str, Floats], Curve]:
-        """Each member is stopped by other people. With `epochs`, those count batches, and it is not stopped."""
+        """Trains one member, with its own people for early stopping. A configured `epochs` fixes the step count."""
         import torch
 
         from kithgraph_gcn.training.dropout import Masks
@@ -80,25 +80,25 @@ class Ranker:
 
         seed = member_seed(config.seed, number)
         dropout = Masks(seed).dropout(_DROPOUT if config.dropout is None else config.dropout)
-        random, inputs = np.random.default_rng(seed), lessons[0].gathered.shape[1] // 2
+        random, inputs = np.random.default_rng(seed), folds[0].gathered.shape[1] // 2
         initial = PairNetwork.initial(inputs, len(self.centre), _STATE, config.hidden or _HIDDEN, random)
-        initial["out.bias"][:] = math.log(max(np.mean([each.right.mean() for each in lessons]).item(), 1e-4))
-        stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in lessons]
+        initial["out.bias"][:] = math.log(max(np.mean([each.right.mean() for each in folds]).item(), 1e-4))
+        stops = [np.arange(len(each.right)) % _STOP_EVERY == number for each in folds]
 
-        def loss(network: PairNetwork, lesson: TrainingSet, places: Rows) -> torch.Tensor:
-            part = Candidates._make(each[places] for each in lesson.candidates)
-            own, ends = (network.states(torch.from_numpy(lesson.gathered[it])) for it in (part.rows, part.ends))
-            logits = network(torch.from_numpy(self._standard(part)), own, ends)
+        def loss(network: PairNetwork, fold: TrainingSet, places: Rows) -> torch.Tensor:
+            part = Candidates._make(each[places] for each in fold.candidates)
+            own, ends = (network.states(torch.from_numpy(fold.gathered[it])) for it in (part.rows, part.ends))
+            logits = network(torch.from_numpy(self._standardised(part)), own, ends)
             padded = logits.masked_fill(torch.from_numpy(part.ends < 0), _PADDING)
-            return task.loss(padded, torch.from_numpy(lesson.right[places]).float())
+            return task.loss(padded, torch.from_numpy(fold.right[places]).float())
 
         def batch_loss(weights: Weights, step: int) -> torch.Tensor:
-            places = random.permutation(np.flatnonzero(~stops[step % len(lessons)]))[:_BATCH]
-            return loss(PairNetwork.of(weights, dropout), lessons[step % len(lessons)], places)
+            places = random.permutation(np.flatnonzero(~stops[step % len(folds)]))[:_BATCH]
+            return loss(PairNetwork.of(weights, dropout), folds[step % len(folds)], places)
 
         def stopping_error(weights: Weights) -> float | None:
-            parts = zip(lessons, map(np.flatnonzero, stops), strict=True)
-            losses = [loss(PairNetwork.of(weights), lesson, places) for lesson, places in parts if len(places)]
+            parts = zip(folds, map(np.flatnonzero, stops), strict=True)
+            losses = [loss(PairNetwork.of(weights), fold, places) for fold, places in parts if len(places)]
             return float(torch.stack(losses).mean()) if losses else None
 
         steps = Steps(

@@ -1,4 +1,4 @@
-"""Rows of sparse matrices: their largest values, and their values at some columns."""
+"""Operations on the rows of CSR matrices: scaling them, keeping their largest values, and looking up cells."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ def ones(matrix: csr_array) -> csr_array:
 
 
 def row_of(matrix: csr_array) -> Rows:
-    """For each stored value."""
+    """Gives the row of each stored value."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
@@ -30,7 +30,7 @@ def row_maxima(matrix: csr_array) -> Floats:
 
 
 def largest(matrix: csr_array, most: int, by: NDArray[np.floating] | None = None) -> csr_array:
-    """Each row's `most` largest positive values, the largest first; or those that are so `by` another measure."""
+    """Keeps each row's `most` largest positive values, largest first. With `by`, that measure ranks them instead."""
     measure, row = (matrix.data if by is None else by).astype(np.float32, copy=False), row_of(matrix)
     # One sort of whole numbers is many times as fast as a sort by two keys. A positive float's bits rise with it.
     place_bits, row_bits = int(np.diff(matrix.indptr).max(initial=0)).bit_length(), matrix.shape[0].bit_length()
@@ -46,14 +46,14 @@ def largest(matrix: csr_array, most: int, by: NDArray[np.floating] | None = None
 
 
 def padded(matrix: csr_array, width: int) -> Rows:
-    """The columns of each row's values, in their order, filled up with -1."""
+    """Gives the columns of each row's stored values, in their stored order, padded with -1 to `width`."""
     columns, row = np.full((matrix.shape[0], width), -1), row_of(matrix)
     columns[row, np.arange(matrix.nnz) - matrix.indptr[row]] = matrix.indices
     return columns
 
 
 class CellLookup:
-    """Some columns of each row, [rows, width], at which many matrices are read. -1 reads as 0."""
+    """Reads the same cells from many CSR matrices. `columns` is [rows, width], and a column of -1 reads as 0."""
 
     def __init__(self, columns: Rows, size: int) -> None:
         self._shape, self._size, self._real = columns.shape, size, np.flatnonzero(columns >= 0)

@@ -16,7 +16,7 @@ from kithgraph_gcn.features.columns import as_text
 from kithgraph_gcn.graph.adjacency import oriented
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
 
-_ENDS = ":ends"  # the label of the nodes that a target's values name
+_ENDS = ":ends"  # the label of the added nodes, one for each context node that the target's values name
 Way = Literal["out", "in", "undirected"]
 
 
@@ -25,7 +25,7 @@ class TargetTies:
     """The ties to be predicted, as the first edge type of a graph."""
 
     graph: GraphData
-    """If they lead to context, it has a label for those nodes."""
+    """The graph. If the ties lead to context, it has an added label for their far ends."""
     kind: EdgeType
     way: Way
 
@@ -49,19 +49,19 @@ class TargetTies:
         return cls(whole, EdgeType(name, tuple(edges), context=True), "out")
 
     def wanted(self, stored: csr_array) -> csr_array:
-        """From each person to their other ends."""
+        """Orients the `stored` ties so that they lead from each person to their other ends."""
         return oriented(stored, self.way)[0]
 
     def alone(self) -> Adjacency:
         return Adjacency.of(self.graph, (self.kind,), None)
 
     def ends(self, adjacency: Adjacency) -> slice:
-        """The nodes that such a tie may lead to."""
+        """Gives the range of the nodes that a tie of the target may lead to."""
         first = adjacency.first[_ENDS] if self.kind.context else 0
         return slice(first, first + (len(self.graph.nodes[_ENDS]) if self.kind.context else self.graph.people_count))
 
     def names(self, adjacency: Adjacency) -> NDArray[Any]:
-        """What is written for each node: of one type, as Neo4j's lists are, and with its label if the key is shared."""
+        """Gives each node's written name: its key, with its label if keys collide. Neo4j's lists need one type."""
         frames = {label: self.graph.nodes[label] for label in ([_ENDS] if self.kind.context else self.graph.labels)}
         keys = [(label, key) for label, frame in frames.items() for key in frame.index.tolist()]
         bare = pd.Series([key for _, key in keys], dtype=object)

@@ -1,7 +1,4 @@
-"""Missing ties. A person's outputs are the probabilities of some candidates, who differ from person to person.
-
-So these tasks have no width, and are not trained as the others are: `kithgraph_gcn.problems.links` holds their stages.
-"""
+"""The tasks for missing ties, whose outputs are the probabilities of candidates who differ from person to person."""
 
 from __future__ import annotations
 
@@ -24,7 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SUGGESTIONS = 10
-_LARGEST_SET = 20  # more are no help in finding one manager
+_LARGEST_SET = 20  # candidates in a conformal set: more are no help in finding one manager
 
 
 class Ranked(NamedTuple):
@@ -49,18 +46,18 @@ class LinkTask(ABC):
 
     @abstractmethod
     def loss(self, logits: Tensor, right: Tensor) -> Tensor:
-        """Both are [people, candidates]. A candidate who is only padding has a very low logit."""
+        """Gives the loss. Both arguments are [people, candidates], and padding has a very low logit."""
 
     @abstractmethod
     def activate(self, logits: Floats) -> Floats: ...
 
     @abstractmethod
     def columns(self, ranked: Ranked, names: NDArray[Any]) -> Columns:
-        """`names` has what is written for each node."""
+        """Gives the columns to write, by suffix. `names` holds the written name of each node."""
 
     @abstractmethod
     def found(self, outcome: Outcome) -> Doubles:
-        """The headline, for each person who has a hidden tie."""
+        """Gives the headline metric for each person who has a hidden tie."""
 
     @abstractmethod
     def metrics(self, outcome: Outcome) -> dict[str, float]: ...
@@ -72,7 +69,7 @@ class LinkTask(ABC):
         return self
 
     def errors(self, ranked: Ranked, outcome: Outcome) -> Errors:
-        """Of those who have a hidden tie. The bias is that of their first candidate's probability."""
+        """Gives the errors of people with a hidden tie. The bias is that of their first candidate's probability."""
         some = outcome.hidden > 0
         error, bias = 1 - self.found(outcome), (ranked.probabilities[:, 0] - outcome.right[:, 0])[some].astype(float)
         return Errors(error, bias, error, bias, self.covered(ranked, outcome))
@@ -123,7 +120,7 @@ class SingleTie(LinkTask):
     """The probability from which another candidate joins the set."""
 
     def loss(self, logits: Tensor, right: Tensor) -> Tensor:
-        """Cross-entropy, with one more choice: that it is none of the candidates."""
+        """Gives the cross-entropy over the candidates and one more class, which stands for none of them."""
         wanted = side_by_side([right, 1 - right.amax(1, keepdim=True)])
         with_none = side_by_side([logits, logits.new_zeros(len(logits), 1)])
         loss: Tensor = -(with_none.log_softmax(1) * wanted / wanted.sum(1, keepdim=True)).sum() / len(right)

@@ -1,4 +1,4 @@
-"""Scoring a model of missing ties beside two simple rules."""
+"""Evaluating a model of missing ties against two baselines: going by neighbours, and going by degree."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +25,7 @@ from kithgraph_gcn.problems.links.task import SUGGESTIONS
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.links.problem import LinkProblem
 
-_PEOPLE = 1000  # on whom each input is shuffled: more would not change the order
+_PEOPLE = 1000  # people on whom permutation importance is measured: more would not change the order of the inputs
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TrainedLinks(Trained):
     tests: list[Test]
 
     def evaluate(self) -> Evaluation:
-        """Scores it on ties that were neither learnt from nor in the graph that scored them."""
+        """Scores the model on ties that it never learnt from, and that were hidden from the graph that it read."""
         task, tests, (suggested, outcome) = self.fitted.task, self.tests, pooled(self.tests)
         outcomes = {
             "model": outcome,
@@ -71,7 +71,7 @@ class TrainedLinks(Trained):
         return partial(_paired_losses, _misses(self.fitted, self.tests))
 
     def _for_gaps(self, held: HeldOut) -> ForGaps:
-        """The held-out people were made to resemble those who lack their tie, so the same scores hold for those."""
+        """Gives the held-out scores as the gaps' own, since the held-out people were made to resemble the gaps."""
         return ForGaps(
             people=len(self.holdout.gaps),
             metrics=held.scores["model"].metrics,
@@ -100,14 +100,14 @@ def _paired_losses(new: pd.Series, current: Fitted, scoring: Scoring) -> tuple[D
 
 
 def _misses(model: FittedLinks, tests: list[Test]) -> pd.Series:
-    """By fold and person, how much of their hidden ties was not found."""
+    """Gives the share of hidden ties that the model missed, indexed by fold and person."""
     parts = ((each.hidden.rows, each.outcome()) for each in tests)
     series = {at: pd.Series(1 - model.task.found(it), rows[it.hidden > 0]) for at, (rows, it) in enumerate(parts)}
     return pd.concat(series) if series else pd.Series([], dtype=float)
 
 
 def _importance(model: FittedLinks, test: Test) -> tuple[Importance, ...]:
-    """What is made from one input is shuffled among all pairs of a person and a candidate."""
+    """Measures permutation importance, by shuffling each input's features among all person-candidate pairs."""
     finder, right, types = test.finder, test.outcome().right[:_PEOPLE], test.finder.tensors.adjacency.types
     pairs = finder(test.hidden.rows[:_PEOPLE], test.ranked.ends[:_PEOPLE])
     owners: list[InputName | None] = [
