@@ -1,1 +1,1 @@
-"""What is learnt from: examples and their folds, screened inputs, and the tensors."""
+"""What a model learns from: the examples, their folds, and the graph as tensors."""

@@ -14,10 +14,10 @@ from kithgraph_gcn.features.columns import Column
 
 SMALL_PEOPLE, SMALL_TIES = 3000, 200_000  # past which mini-batches are quicker than full ones, and as good
 LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take minutes on two cores
-_WORTH_A_HELPER, _MOST_HELPERS = 1500, 4  # nodes, from which it saves more than its start takes; each is half a GB
-_MOST_COPIED = 1e9  # bytes of full batches for each helper to hold: past it, its copy costs more than it saves
+_WORTH_A_WORKER, _MOST_WORKERS = 1500, 4  # nodes, from which a worker repays its start; each takes half a GB
+_MOST_COPIED = 1e9  # bytes of full batches for each worker to hold: past it, the copy costs more than it saves
 _FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by
-_BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people, or people times columns: past both, they take seconds
+_BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people; people times columns: past both, bagging takes seconds
 _GB = 1e9
 
 
@@ -31,18 +31,18 @@ class Budget:
     bagged: bool
     """Whether bagged trees are worth growing."""
     batched: bool
-    """Train on sampled mini-batches."""
+    """Whether to train on sampled mini-batches."""
     space: Space
     one_thread: bool
-    """Whether members are trained side by side, with a thread each, or in turn with all threads."""
+    """Whether members are trained side by side with a thread each, rather than in turn with all threads."""
     helpers: int
-    """How many more processes are worth starting, if there are the cores."""
+    """How many worker processes are worth starting, if there are enough cores."""
 
 
 def plan(
     graph: GraphData, selection: Selection, columns: dict[str, Column], labelled: int, outputs: int, config: ModelConfig
 ) -> Budget:
-    """Refuses a graph that would not fit the machine even with its large arrays on disk."""
+    """Sets the budget by the graph's size. It refuses a graph that would not fit even with large arrays on disk."""
     nodes = sum(len(frame) for frame in graph.nodes.values())
     ties = sum(len(graph.edges[tie].source) for tie in selection.relations if tie in graph.edges)
     kinds = max(1, len({tie.type for tie in selection.relations}))
@@ -73,12 +73,12 @@ def plan(
         batched=batched,
         space=Space(mapped),
         one_thread=one_thread,
-        helpers=min(copies, _MOST_HELPERS) if one_thread and (thorough or nodes >= _WORTH_A_HELPER) else 0,
+        helpers=min(copies, _MOST_WORKERS) if one_thread and (thorough or nodes >= _WORTH_A_WORKER) else 0,
     )
 
 
 def _memory() -> int:
-    """The machine's memory, or less under a container's limit or the process's own."""
+    """Gives the machine's memory in bytes, or the container's or the process's limit if that is lower."""
     limits = [total_memory()]
     if hasattr(psutil, "RLIMIT_DATA"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_DATA)[0])

@@ -1,4 +1,4 @@
-"""Who is learnt from, and their truth."""
+"""The examples that a model learns from: each person's true value, and their place in the split."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,11 +19,11 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Task, Truth
 
 LABEL_COLUMN = ":label"
-ENOUGH, A_FEW = 10, 5  # people, below which a share, or a class's, is chance
+ENOUGH, A_FEW = 10, 5  # the fewest people, overall and in one class, for a share to be more than chance
 
 
 def people_of(graph: GraphData, names: tuple[str, ...]) -> pd.DataFrame:
-    """The people of every label, one after the other. With several labels, the label is a column too."""
+    """Gives the people of every label in one frame. With several labels, the label is a column too."""
     frames = {label: graph.nodes[label].reindex(columns=list(names)) for label in graph.labels}
     if len(frames) == 1:
         return frames[graph.labels[0]]
@@ -31,14 +31,14 @@ def people_of(graph: GraphData, names: tuple[str, ...]) -> pd.DataFrame:
 
 
 def without_codes(people: pd.DataFrame, name: str, selection: Selection) -> pd.Series:
-    """A property's values, with a gap for each code that means "unknown"."""
+    """Gives a property's values, with a gap in place of each code that means "unknown"."""
     coded = among(people[name], selection.codes(name))
     return people[name].astype(object).mask(coded, None) if coded.any() else people[name]
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What training settled about making examples of people, so that another day's are made alike."""
+    """How training turned people into examples, kept so that another day's people are read in the same way."""
 
     config: TargetConfig
     repeats: Repeats | None = None
@@ -46,7 +46,7 @@ class Reading:
     pro_rata: ProRata | None = None
 
     def examples(self, people: pd.DataFrame, selection: Selection, task: Task, folds: int) -> "Examples":
-        """Each part of a split is read apart, so that the values of its `test` people decide nothing."""
+        """Reads the target separately for each part of the split, so that `test` values influence nothing."""
         stored, roles, parts, strays = people[selection.target].reset_index(drop=True), {}, [], 0
         for role, rows in roles_of(people, selection).items():
             known = task.read(stored[rows], selection.target, self.config, task)
@@ -70,34 +70,34 @@ class Reading:
 
 @dataclass(frozen=True)
 class Examples:
-    """A row for each person. `truth` means nothing for those who are in no part of the split."""
+    """Everyone's true value and role, one row a person. `truth` means nothing for people in no part of the split."""
 
     task: Task
     truth: Truth
     split: Split
     concerned: Mask
-    """Whom the target is about."""
+    """The people to whom the target applies, by its `where`."""
     strays: int
     """How many of the target's values could not be read."""
     scales: Scales | None = None
     scale: Doubles | None = None
-    """By what each person's amount was divided, where the target has several scales. NaN if nothing tells."""
+    """The divisor of each person's amount, where the target has several scales. It is NaN if the scale is unknown."""
     pro_rata: ProRata | None = None
     shares: Doubles | None = None
-    """Each person's share of the usual hours, where the target is in proportion to those."""
+    """Each person's share of the usual hours, where the target is in proportion to hours."""
 
     def pro_rated(self, pro_rata: ProRata | None, columns: dict[str, Column]) -> "Examples":
         return replace(self, pro_rata=pro_rata, shares=pro_rata.shares(columns) if pro_rata else None)
 
     def offsets(self, columns: dict[str, Column], rows: Rows) -> Floats:
-        """What the hours in `columns` add to the estimators' outputs for `rows`."""
+        """Gives the pro rata offset that is added to the estimators' outputs for `rows`, from their hours."""
         if not self.pro_rata:
             return np.zeros((len(rows), 1), np.float32)
         return self.task.offsets(self.pro_rata.shares(columns, rows))
 
     @cached_property
     def gaps(self) -> Mask:
-        """Whose value is to be filled in, as far as training knows."""
+        """The people whose value is to be filled in. That includes `test` people, whose values training never sees."""
         return self.concerned & ~self.split.train & ~self.split.validation
 
     @property
@@ -105,7 +105,7 @@ class Examples:
         return self.split.train | self.split.validation | self.split.test
 
     def on_own_scales(self, written: pd.DataFrame, rows: Rows) -> pd.DataFrame:
-        """The `written` columns of `rows`, each on the scale of their own amount."""
+        """Converts the `written` columns of `rows` back to each person's own scale, such as hourly pay."""
         return self.scales.applied(written, self.scale[rows]) if self.scales and self.scale is not None else written
 
     @property
@@ -114,7 +114,7 @@ class Examples:
 
     @cached_property
     def values(self) -> Floats:
-        """The truth as estimators learn it: [people, width], and 0 for those whom nothing may be learnt from."""
+        """The encoded truth that estimators learn: [people, width], and 0 outside `train` and `validation`."""
         values = np.zeros((len(self.truth), len(self.task.prior)), np.float32)
         usable = self.split.train | self.split.validation
         values[usable] = self.task.encode(self.truth[usable])

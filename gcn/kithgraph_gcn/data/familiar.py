@@ -1,4 +1,4 @@
-"""Who is unlike everyone whose value is known, so that no score or interval was measured for them."""
+"""Finds the people who are unlike everyone with a known value, so that no score or interval was measured for them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from kithgraph_gcn.arrays import Floats, Mask, Rows
 from kithgraph_gcn.data.support import BLANK, TIES
 from kithgraph_gcn.features.columns import Column
 
-_LONE_SHARE, _LONE_PEOPLE = 0.02, 2  # of the known, who alone have their value: with more, a new one is no surprise
-_MARGIN = 0.25  # of the known range, so that this year's hires are not strangers
-_CUT_OFF = 0.75  # of the least share of known neighbours that a known person has
+_LONE_SHARE, _LONE_PEOPLE = 0.02, 2  # known people with a unique value: with more, a new value is no surprise
+_MARGIN = 0.25  # of the known range, allowed beyond each end, so that this year's hires are not unfamiliar
+_CUT_OFF = 0.75  # of the lowest share of known neighbours among known people: a gap below that is unfamiliar
 
 
 @dataclass(frozen=True)
 class Seen:
-    """What the known people have of one property: hashes of their `values`, or else a range."""
+    """The values of one property among the known people: their hashes, or else their range."""
 
     name: str
     values: NDArray[np.uint64] | None
@@ -27,7 +27,7 @@ class Seen:
     high: float = 0
 
     def is_new(self, column: Column) -> Mask:
-        """Of several tags, all must be new."""
+        """Marks the people whose value was not seen in training. If someone has several tags, all must be new."""
         if self.values is None:
             return (np.asarray(column.numbers) < self.low) | (np.asarray(column.numbers) > self.high)
         hashes = _hashes(column)
@@ -38,14 +38,14 @@ class Seen:
 class Familiar:
     properties: tuple[Seen, ...]
     least_ties: float
-    """Of a known person, as support counts them."""
+    """The fewest ties that a known person has, as log(1 + neighbours)."""
     all_have_properties: bool
     least_known: float
     """The least share of known values around a known person."""
 
     @classmethod
     def fit(cls, columns: dict[str, Column], known: Rows, support: Floats) -> Self:
-        """`support` is that of some of the `known`."""
+        """Records what the `known` people are like. `support` may be that of only a sample of them."""
         seen = tuple(each for column in columns.values() for each in _seen(column.taken(known)))
         return cls(seen, float(support[:, TIES].min()), bool(support[:, BLANK].max() < 1), float(support[:, -1].min()))
 
@@ -56,12 +56,12 @@ class Familiar:
         return found
 
     def lack_all(self, support: Floats) -> Mask:
-        """No tie at all, or no property, where every known person has one."""
+        """Marks the people with no tie at all, or no property, where every known person has one."""
         untied, blank = support[:, TIES] == 0, support[:, BLANK] == 1
         return np.asarray((untied & (self.least_ties > 0)) | (blank & self.all_have_properties))
 
     def are_cut_off(self, support: Floats) -> Mask:
-        """Ties enough, but fewer of them to known people than any known person has."""
+        """Marks the people who have enough ties, but clearly fewer known neighbours than any known person has."""
         return (support[:, TIES] >= self.least_ties) & (support[:, -1] < _CUT_OFF * self.least_known)
 
 
@@ -78,6 +78,6 @@ def _seen(column: Column) -> Iterator[Seen]:
 
 
 def _hashes(column: Column) -> pd.Series:
-    """By row. A model's file should not hold a value that only one person has."""
+    """Hashes the values, indexed by row. A model's file should not hold a value that only one person has."""
     values = pd.Series(column.numbers).dropna() + 0.0 if column.texts is None else column.texts
     return pd.Series(pd.util.hash_array(values.to_numpy(float if column.texts is None else object)), values.index)

@@ -12,22 +12,22 @@ from kithgraph_gcn.data.splits import GROUPS
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.diffusion import Channels, shares
 
-_KEPT_BYTES = 100e6  # of other folds' sums, which every estimator asks for in turn
+_KEPT_BYTES = 100e6  # of cached sums for other folds, which are kept since every estimator asks for them in turn
 
 
 @dataclass(frozen=True)
 class VisibleLabels:
-    """The `y` that goes with a `GraphTensors`: the examples, and what of them reaches each person along the ties."""
+    """The `y` that goes with a `GraphTensors`: the examples, and the known values that reach each person by ties."""
 
     examples: Examples
     channels: Channels
     space: Space
     hidden: bool = False
-    """Whether no value is sent at all, to measure what they are worth."""
+    """Whether all known values are withheld, to measure what they are worth as inputs."""
     for_few: bool = False
     """Whether only a few people will be scored, so that it is not worth summing for everyone."""
     _arrived: dict[int | None, tuple[Mask, Floats]] = field(default_factory=dict, init=False, repr=False)
-    """For the last folds that were asked for: whose values they may see, and everyone's sums."""
+    """A cache by fold: the people whose values its member may see, and the sums that reach everyone."""
     _of_few: dict[tuple[int | None, bytes], Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -35,15 +35,15 @@ class VisibleLabels:
         return cls(examples, Channels(tensors.adjacency, tensors.preprocessor.steps), tensors.space)
 
     def over(self, tensors: GraphTensors) -> Self:
-        """These labels for `tensors`, which may have other ties. Such graphs are made to score a few people."""
+        """Gives these labels over the ties of `tensors`. If the ties differ, sums are made only for the rows asked."""
         same = tensors.adjacency is self.channels.ties
         return self if same else replace(self, channels=replace(self.channels, ties=tensors.adjacency), for_few=True)
 
     def around(self, fold: int | None, rows: Rows) -> Floats:
-        """[rows, channels, width + 1], as the member of `fold` may see them; with None, all that may be trained on.
+        """Gives the mean known values around `rows`, as [rows, channels, width + 1], that `fold`'s member may see.
 
-        No one sees their own value: a member never sees its fold, and those whom it does see lose their own
-        group. The sums are scaled up by what was left out, so that they mean the same for everyone.
+        With None, all of `train` is seen. No one sees their own value: a member never sees its fold, and people it does
+        see lose their own group. Sums are scaled up by the share left out, so that they mean the same for everyone.
         """
         split = self.examples.split
         inside, sums = self._sums_of_few(fold, rows) if self.for_few else self._sums_of_all(fold, rows)
@@ -51,19 +51,19 @@ class VisibleLabels:
         return shares(sums * (GROUPS / (groups - inside)).astype(np.float32)[:, None, None], self.examples.task.prior)
 
     def messages(self, senders: Mask) -> Floats:
-        """Each sender's value, and a 1 that counts it."""
+        """Gives what each node sends: a sender's value and a 1 that counts it, and zeros for all other nodes."""
         rows, values = np.flatnonzero(senders & (not self.hidden)), self.examples.values
         messages = np.zeros((self.channels.ties.size, values.shape[1] + 1), np.float32)
         messages[rows, :-1], messages[rows, -1] = values[rows], 1
         return messages
 
     def release(self) -> None:
-        """Let go of the sums, which can be made again."""
+        """Frees the cached sums, which are rebuilt when next needed."""
         self.__dict__.pop("_from_own_group", None)
         self._arrived.clear()
 
     def _sums_of_all(self, fold: int | None, rows: Rows) -> tuple[Mask, Floats]:
-        """Which of `rows` the member sees, and what reaches them, less that of their own group."""
+        """Gives which of `rows` the member sees, and the sums that reach `rows` from outside their own group."""
         if fold not in self._arrived:
             for other in [*self._arrived.keys() - {None}]:
                 if sum(kept.nbytes for _, kept in self._arrived.values()) > _KEPT_BYTES:
@@ -88,7 +88,7 @@ class VisibleLabels:
         return self._own_groups(np.arange(len(train)), train)
 
     def _own_groups(self, rows: Rows, wanted: Mask) -> Floats:
-        """For those of `rows` who are `wanted`, what reaches them from their own group."""
+        """Gives the sums that reach each of `rows` from their own group, or 0 for rows that are not `wanted`."""
         split, sums = self.examples.split, self._no_sums(len(rows))
         for group in np.unique(split.group[rows[wanted]]):
             places = np.flatnonzero(wanted & (split.group[rows] == group))

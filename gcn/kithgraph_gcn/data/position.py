@@ -1,7 +1,7 @@
-"""Where in the graph someone is: the leading eigenvectors of Â, as far as their neighbours show them.
+"""A positional encoding: where someone is in the graph, by the leading eigenvectors of Â.
 
-Eigenvectors turn and flip when a graph changes, so training's are kept, by key. Anyone's position is then the weighted
-sum of their neighbours' (Nyström's extension), which is the same for those who were there and for a newcomer.
+Eigenvectors rotate and flip when a graph changes, so those from training are kept, by key. Anyone's position is then
+the weighted sum of their neighbours' entries (Nyström's extension), for people seen in training and newcomers alike.
 """
 
 from dataclasses import dataclass
@@ -20,8 +20,8 @@ from kithgraph_gcn.graph.edge_types import Adjacency
 from kithgraph_gcn.graph.kernel import times
 
 _WIDTH, _LARGE_WIDTH = 128, 16  # eigenvectors: on a large graph each costs half a second, and a column of X
-_PEOPLE_A_COLUMN = 40  # so that a small graph's X is not mostly position
-_TOLERANCE = 0.02  # a blend of two eigenvectors that are this near is as good as either
+_PEOPLE_A_COLUMN = 40  # people for each eigenvector, so that a small graph's X is not mostly position
+_TOLERANCE = 0.02  # of the eigenvalues: a mix of two eigenvectors that are this near is as good as either
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Position:
 
     @classmethod
     def fit(cls, graph: GraphData, adjacency: Adjacency, *, large: bool) -> Self | None:
-        """Degrees are regularised (Qin and Rohe), or each small clique would take an eigenvector for itself."""
+        """Computes the eigenvectors. Degrees are regularised (Qin and Rohe), or each small clique would take one."""
         from scipy.sparse.linalg import LinearOperator, eigsh
 
         ties, people = adjacency.together.maximum(adjacency.together.T), graph.people_count
@@ -47,7 +47,7 @@ class Position:
         return cls(label_and_key_hashes(graph), (vectors / np.abs(vectors).max()).astype(np.float16))
 
     def anchors(self, graph: GraphData, adjacency: Adjacency) -> Floats:
-        """[nodes, width]: training's vector for whoever was there, and for a context node its members' mean."""
+        """Gives [nodes, width]: each person's vector from training or 0, and for a context node its members' mean."""
         anchors, places = np.zeros((adjacency.size, self.vectors.shape[1]), np.float32), self._places(graph)
         anchors[np.flatnonzero(places >= 0)] = self.vectors[places[places >= 0]]
         anchors[len(places) :] = mean_over(adjacency.together[len(places) :], anchors)
@@ -59,6 +59,6 @@ class Position:
 
 
 def positions(anchors: Floats, adjacency: Adjacency) -> Floats:
-    """Each of the same length, so that only its direction counts. Its columns have a variance of about a quarter."""
+    """Sums the neighbours' anchors, and scales each sum to the same length. Columns have a variance near ¼."""
     sums = times(adjacency.together, anchors)
     return np.asarray(sums * (inverse_power((sums**2).mean(axis=1), 0.5) / 2)[:, None])

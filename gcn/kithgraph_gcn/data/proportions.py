@@ -1,4 +1,4 @@
-"""Amounts that are in proportion to the target: those that it follows from, and those that follow from it.
+"""Finds inputs that are in proportion to the target, and tells its causes from its effects.
 
 Hours set a salary, and a salary sets a bonus. Among people who are otherwise alike, the effect is its cause plus noise,
 on a log scale. So the slope of the effect on the cause is 1, and the reverse slope is less.
@@ -14,18 +14,18 @@ from kithgraph_core.vocabulary import OTHER_PAY, TIME_SPENT, words_of
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
 
-_PEOPLE, _FLAGS = 2000, 150  # people, and flags that say who is alike: a fit on so many takes hundredths of a second
+_PEOPLE, _FLAGS = 2000, 150  # rows and one-hot columns at most, so that a fit takes hundredths of a second
 _LEAST_PEOPLE = 30  # with fewer, a slope is chance
 _CAUSE_SLOPES, _CAUSE_EXPLAINS = (0.85, 1.15), 0.3  # half the hours give half the pay, and that stands out from noise
 _LEFT_SKEW = -0.5  # of the logarithm: hours end at full time and trail off below it, and most other amounts do not
-_SHARES = (0.01, 3)  # of the usual hours: anything beyond is a slip
+_SHARES = (0.01, 3)  # of the usual hours: anything beyond is a data-entry error
 _EFFECT_SLOPES = (0.6, 1.6)  # wide enough for a net pay, which grows slower, and a tax, which grows faster
 _HARMLESS, _CLOSE = 0.05, 0.5  # of the variance: adjusting for an amount hides as much of a gap as it explains
-_SAME_SIZE = 2  # times: an amount so near the target, and so close to it, is the target in another year or form
+_SAME_SIZE = 2  # times: a closely correlated amount this near in size is the target in another year or form
 
 
 class Slopes(NamedTuple):
-    """How the logarithms of an amount and of the target go together, among people who are alike."""
+    """The log-log regression slopes between an amount and the target, among people in the same groups."""
 
     on_target: float
     """The slope of the amount on the target."""
@@ -34,16 +34,16 @@ class Slopes(NamedTuple):
     between: float
     """The slope of the amount on the target between unlike people, as from one level to the next."""
     size: float
-    """The amount's usual ratio to the target."""
+    """The amount's median ratio to the target."""
 
     @property
     def explained(self) -> float:
-        """The share of either one's variance that the other explains."""
+        """R²: the share of either one's variance that the other explains."""
         return self.on_target * self.of_target
 
     @classmethod
     def of(cls, column: Column, columns: Collection[Column], rows: Rows, amounts: Doubles) -> Self | None:
-        """Fits them for the known `amounts` of `rows`. The groupings among `columns` say who is alike."""
+        """Fits the slopes on the known `amounts` of `rows`, controlling for the groupings among `columns`."""
         numbers = np.asarray(column.numbers)[rows]
         usable = np.flatnonzero((numbers > 0) & (amounts > 0))
         usable = usable[:: 1 + len(usable) // _PEOPLE]
@@ -61,7 +61,7 @@ class Slopes(NamedTuple):
 
 
 def follows_from_target(column: Column, columns: Collection[Column], rows: Rows, amounts: Doubles, target: str) -> bool:
-    """Whether an input is derived from the target, as a bonus is from a salary, however much noise it has."""
+    """Says whether an input is derived from the target, as a bonus is from a salary, however noisy it is."""
     words = words_of(column.name)
     if column.kind != "number" or column.codes.max() < FEW_VALUES or TIME_SPENT.search(words):
         return False
@@ -87,7 +87,7 @@ class ProRata:
 
     @classmethod
     def find(cls, columns: Collection[Column], rows: Rows, amounts: Doubles, target: str) -> Self | None:
-        """Of the `columns` that the known `amounts` of `rows` are in proportion to, the one that explains the most."""
+        """Finds the column that the known `amounts` of `rows` are in proportion to. Of several, the best fit wins."""
         found = {}
         for column in (each for each in columns if each.kind == "number" and each.codes.max() > 1):
             numbers = np.asarray(column.numbers)[rows]
@@ -105,7 +105,7 @@ class ProRata:
         return max(found, key=found.__getitem__, default=None)
 
     def shares(self, columns: dict[str, Column], rows: Rows | slice = slice(None)) -> Doubles:
-        """People's hours as a share of the usual. For those who have none recorded, it is 1."""
+        """Gives each person's hours as a share of the usual hours, or 1 if they have none recorded."""
         numbers = np.asarray(columns[self.name].numbers)[rows]
         return np.where(numbers > 0, np.clip(numbers / self.usual, *_SHARES), 1)
 

@@ -1,4 +1,4 @@
-"""The same person twice: records that agree, in all properties or all but one, more than strangers' could."""
+"""Finds duplicate records: those that agree in all properties, or all but one, more than chance would allow."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,24 +12,24 @@ from kithgraph_gcn.arrays import Doubles, Mask, Rows
 
 Hashes = NDArray[np.uint64]
 
-_FALSE_SHARE = 0.1  # of the matches, that may be strangers': they lose nothing but are miscounted
-_A_PATTERN = 20  # matched records. Fewer must be far rarer, since any file has a pair or two by luck
-_FEW_PAIRS = 10  # added to those that a share is taken of, so that one pair of one is no rule
+_FALSE_SHARE = 0.1  # of the matches may be false: a false match is only miscounted, and loses nothing
+_ENOUGH_MATCHES = 20  # matched records: fewer need far stronger evidence, since any file has a pair or two by luck
+_PRIOR_PAIRS = 10  # added to the denominator of a share of pairs, so that one pair out of one is not a rule
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """Hashes of keys: each later record of a person, and their first. Hashed alike, they share a group and a fold."""
+    """The key hashes of each duplicate record and of its first record. Given one hash, they share a group and fold."""
 
     later: Hashes
     first: Hashes
     known: Hashes
-    """The first records of those whose value was learnt from."""
+    """The first records of the duplicated people whose value was trained on."""
 
     @classmethod
     def find(cls, hashes: Hashes, columns: Sequence[Rows], train: Mask) -> Self | None:
-        """Each of `columns` has a code for each person's value, or -1."""
-        # A column that no two people share, such as a staff number, is one that the records were given apart.
+        """Finds the duplicates, if there are any. Each of `columns` has a code for each person's value, or -1."""
+        # A column in which no two people agree, such as a staff number, differs even between duplicates.
         shared = [codes for codes in columns if np.bincount(codes + 1)[1:].max(initial=0) > 1]
         first = _first_records(shared, len(hashes))
         later = first != np.arange(len(hashes))
@@ -42,7 +42,7 @@ class Repeats:
 
 
 def _first_records(columns: list[Rows], people: int) -> Rows:
-    """For each record, the first of the same person. Each that is found is merged, and the rest are searched anew."""
+    """Gives the row of the same person's first record, for each record. It merges matches until none are left."""
     first = np.arange(people)
     while True:
         rows = np.flatnonzero(first == np.arange(people))
@@ -55,7 +55,7 @@ def _first_records(columns: list[Rows], people: int) -> Rows:
 
 
 def _matches(columns: list[Rows]) -> Iterator[tuple[Rows, Hashes]]:
-    """Some rows and their records' hashes, wherever equal hashes among them mean one person."""
+    """Yields candidate rows and their records' hashes, among which equal hashes mean the same person."""
     if not columns:
         return
     people = len(columns[0])
@@ -71,7 +71,7 @@ def _matches(columns: list[Rows]) -> Iterator[tuple[Rows, Hashes]]:
 
 
 def _shares(codes: Rows) -> Doubles:
-    """The chance that a stranger has each person's value. For a value of one or two records, it is any two's."""
+    """Gives the chance that a stranger has each person's value. For a rare value, it is that any two people agree."""
     counts, people = np.bincount(codes + 1), len(codes)
     any_two = (counts[1:] @ (counts[1:] - 1) + 1) / people**2
     shares = np.where(counts > 2, (counts - 1) / people, min(float(any_two), 1 / people))
@@ -79,26 +79,26 @@ def _shares(codes: Rows) -> Doubles:
 
 
 def _unlikely(record: Hashes, chance: Doubles) -> Rows:
-    """The rarest records, as far as the matches to expect among them are few beside those found.
+    """Selects the rarest records, for as long as the matches expected by chance are few beside those found.
 
-    `chance` is that of a stranger's having the same record, if the properties were independent.
+    `chance` is the probability that a stranger has the same record, if the properties were independent.
     """
     rows = np.flatnonzero(chance < 1 / 2)
     rows = rows[np.argsort(chance[rows], kind="stable")]
     matched = pd.Index(record[rows]).duplicated(keep=False)
     found = np.cumsum(matched)
-    passed = matched & (np.cumsum(chance[rows]) <= _FALSE_SHARE * found * np.minimum(1, found / _A_PATTERN) ** 3)
+    passed = matched & (np.cumsum(chance[rows]) <= _FALSE_SHARE * found * np.minimum(1, found / _ENOUGH_MATCHES) ** 3)
     return np.flatnonzero(chance <= chance[rows[passed]].max(initial=-1))
 
 
 def _beyond_chance(record: Hashes, columns: list[Hashes]) -> bool:
-    """Properties are seldom independent. But where strangers match, many more would without one of the columns."""
+    """Says whether correlated properties cannot explain the matches. If they could, dropping one would add many."""
     found, different = _pairs(record), np.unique(record, return_index=True)[1]
     for column in columns:
         if nearly := _pairs(record - column) - found:
-            # How often strangers agree in it: at most, given that they agree in one other, as in a team's manager.
+            # An upper bound on strangers' agreeing in this column: another may imply it, as a team does a manager.
             givens = [np.zeros(len(different), np.uint64), *(each[different] for each in columns if each is not column)]
-            agree = max(_pairs(given + column[different]) / (_pairs(given) + _FEW_PAIRS) for given in givens)
+            agree = max(_pairs(given + column[different]) / (_pairs(given) + _PRIOR_PAIRS) for given in givens)
             if nearly * agree > _FALSE_SHARE * found * (1 - agree):
                 return False
     return True

@@ -1,4 +1,4 @@
-"""Several scales in one amount, as hourly beside annual pay or two currencies, which another property tells apart."""
+"""Targets that mix scales, such as hourly and annual pay or two currencies, which another property tells apart."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,19 +12,19 @@ from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.features.columns import FEW_VALUES, Column, read_column
 from kithgraph_gcn.tasks.regression import as_written, decimal_places
 
-_APART = 7  # times, between neighbouring groups' medians: no step in rank pays that, but years for months do
-_EMPTY, _TAIL = 2, 0.05  # times, between the two sides' nearest tails; which are so much of each
+_APART = 7  # times, between neighbouring groups' medians: more than a promotion pays, less than annual over monthly pay
+_TAIL_RATIO, _TAIL = 2, 0.05  # the least ratio between the two scales' facing tails; the share of each that is its tail
 _SHOWN_BY, _LEAST = 5, 3  # known people: to show that there is a second scale; and to give a group its factor
-_VARIED = 0.2  # of the amounts, that are not their group's median: with fewer, the group is the amount
-_SAME = 2  # times: a group this near the largest is on its scale
+_VARIED = 0.2  # of the amounts must differ from their group's median: otherwise the group just sets the amount
+_SAME = 2  # times: a group whose median is this near the largest group's is on the same scale
 
 
 @dataclass(frozen=True)
 class Scales:
-    """Amounts are learnt on the scale of the largest group, and written on each person's own."""
+    """A factor for each group. Amounts are learnt on the largest group's scale, and written on each person's own."""
 
     name: str
-    """The property that tells them apart."""
+    """The property that tells the scales apart."""
     values: tuple[str, ...]
     factors: Doubles
     typical: float
@@ -34,11 +34,11 @@ class Scales:
 
     @classmethod
     def find(cls, people: pd.DataFrame, columns: Iterable[Column], rows: Rows, amounts: Doubles) -> Self | None:
-        """Of the properties that part the known `amounts` of `rows`, the one with the fewest values."""
+        """Finds the property with the fewest values that separates the known `amounts` of `rows` into scales."""
         whole, rows, amounts = not (amounts % 1).any(), rows[amounts > 0], amounts[amounts > 0]
         few = [each for each in columns if each.is_grouping and each.codes.max() < FEW_VALUES]
         for column in sorted(few, key=lambda each: each.codes.max()):
-            if _are_parted(amounts[column.codes[rows] >= 0], column.codes[rows][column.codes[rows] >= 0]):
+            if _are_separated(amounts[column.codes[rows] >= 0], column.codes[rows][column.codes[rows] >= 0]):
                 groups = pd.Series(amounts, rows).groupby(_texts(people, column.name)).agg(["median", "size"])
                 groups = groups[groups["size"] >= _LEAST]
                 typical = float(groups["median"][groups["size"].idxmax()])
@@ -48,16 +48,16 @@ class Scales:
         return None
 
     def factors_of(self, people: pd.DataFrame, amounts: Doubles) -> Doubles:
-        """Where the property does not tell, a known amount does; and NaN stands for the rest."""
-        told = _texts(people, self.name).map(dict(zip(self.values, self.factors, strict=True)))
-        factors = np.array(told.reindex(range(len(people))), np.float64)
-        untold = np.isnan(factors) & (amounts > 0)
-        distances = np.abs(np.log(amounts[untold, None] / (self.typical * self.factors)))
-        factors[untold] = self.factors[distances.argmin(axis=1)]
+        """Gives each person's factor: by the property, or else by their known amount, or else NaN."""
+        by_property = _texts(people, self.name).map(dict(zip(self.values, self.factors, strict=True)))
+        factors = np.array(by_property.reindex(range(len(people))), np.float64)
+        by_amount = np.isnan(factors) & (amounts > 0)
+        distances = np.abs(np.log(amounts[by_amount, None] / (self.typical * self.factors)))
+        factors[by_amount] = self.factors[distances.argmin(axis=1)]
         return factors
 
     def applied(self, written: pd.DataFrame, factors: Doubles) -> pd.DataFrame:
-        """Someone whose scale nothing tells is unfamiliar, and their interval spans all the scales."""
+        """Rescales the `written` amounts. A person of unknown scale is unfamiliar, with an interval over all scales."""
         otherwise = {"": 1, "_low": self.factors.min(), "_high": self.factors.max()}
         amounts = {name: written[name] * np.nan_to_num(factors, nan=factor) for name, factor in otherwise.items()}
         amounts = {name: as_written(each.to_numpy(), self.whole, self.places) for name, each in amounts.items()}
@@ -68,13 +68,13 @@ def _texts(people: pd.DataFrame, name: str) -> pd.Series:
     return pd.Series(read_column(people[name], name, "category").texts)
 
 
-def _are_parted(amounts: Doubles, groups: Rows) -> bool:
-    """Whether the groups fall to the two sides of a wide stretch in which hardly any amount lies."""
+def _are_separated(amounts: Doubles, groups: Rows) -> bool:
+    """Says whether the groups lie on the two sides of a wide range that holds hardly any amount."""
     by_group = pd.Series(amounts).groupby(groups)
     medians, of_own_group = by_group.median()[by_group.size() >= _SHOWN_BY], by_group.transform("median").to_numpy()
     return (amounts != of_own_group).sum().item() >= _VARIED * len(amounts) and any(
         high >= _APART * low
         and np.quantile(amounts[of_own_group >= high], _TAIL)
-        >= _EMPTY * np.quantile(amounts[of_own_group <= low], 1 - _TAIL)
+        >= _TAIL_RATIO * np.quantile(amounts[of_own_group <= low], 1 - _TAIL)
         for low, high in pairwise(sorted(medians))
     )

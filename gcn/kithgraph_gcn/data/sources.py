@@ -1,6 +1,6 @@
-"""Properties of context nodes and of ties, as columns of the people who reach them.
+"""Turns the properties of context nodes and of ties into columns of the people who reach them.
 
-From there on they are like a person's own: encoded, shuffled, blanked and explained by the same code. Each node or tie
+These columns are then encoded, shuffled, blanked and explained by the same code as a person's own. Each node or tie
 is read and encoded once, however many people reach it.
 """
 
@@ -21,13 +21,13 @@ from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 from kithgraph_gcn.graph.routes import Pooling, Reach, Route, routes, routes_among
 
-_ONE_EACH = 0.9  # of those who reach a value, who reach no second
-_SHORT = 100  # letters, on average: a longer category is not copied to each member
-_SUMMARY_WIDTH = 32  # for a node's text or vector: several labels may each have several
+_ONE_EACH = 0.9  # of the people who reach a value must reach only one, for the property to count as single-valued
+_SHORT = 100  # letters, on average: a longer category costs too much to copy to each person
+_SUMMARY_WIDTH = 32  # columns for a node's text or vector: few, since several labels may each have several
 
 
 def stored_values(graph: GraphData, detail: Detail, relations: Iterable[Relation]) -> pd.DataFrame:
-    """One column, named as the detail: a row for each of its nodes, or for each tie of `relations`."""
+    """Gives the detail's raw values as one column, with a row for each of its nodes or each tie of `relations`."""
     if detail.of == "node":
         frames = [graph.nodes[detail.owner]] if detail.owner in graph.nodes else []
     else:
@@ -46,7 +46,7 @@ def read_detail(
     kind: Kind | None = None,
     spelling: Spelling | None = None,
 ) -> Column:
-    """With a row for each node or tie. Without a `kind`, the values decide."""
+    """Reads a detail into a column with a row for each node or tie. Without a `kind`, the values decide the kind."""
     values = without_codes(stored_values(graph, detail, relations), str(detail), selection)
     column = read_column(values, str(detail), kind, spelling)
     is_code = not kind and column.kind == "number" and is_named_as_code(detail.name)
@@ -55,7 +55,7 @@ def read_detail(
 
 @dataclass(frozen=True)
 class Source:
-    """How one column of people is made."""
+    """How one column of people is derived from a property of context nodes or of ties."""
 
     name: str
     detail: Detail
@@ -64,7 +64,7 @@ class Source:
     spelling: Spelling
     pooling: Pooling
     summary: Feature | None = None
-    """For all but a number or one short category: how each node or tie is encoded, before their mean is taken."""
+    """How each node or tie is encoded before averaging. It is None for a scalar, or for one short category."""
 
     def column(self, reached: "Reached") -> Column:
         values, reach = reached.values, reached.reach
@@ -75,7 +75,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Reached:
-    """A detail at the end of one route, in one graph."""
+    """A property of context nodes or ties, with the matrices by which people reach it along one route."""
 
     detail: Detail
     route: Route
@@ -83,7 +83,7 @@ class Reached:
     reach: Reach
 
     def pooled(self, pooling: Pooling) -> Column:
-        """Of numbers or categories. Categories are in the order of their spelling."""
+        """Pools the numbers or categories that each person reaches. Categories are ordered alphabetically."""
         people, values = self.reach.matrices[0].shape[0], self.values
         if values.numbers is not None:
             return replace(values, size=people, numbers=self.reach.pooled(values.numbers.astype(np.float64), pooling))
@@ -93,13 +93,13 @@ class Reached:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether it holds numbers, or categories so short that each member can have a copy."""
+        """Whether the values are scalars, or categories short enough to copy to each person."""
         values = self.values
         return values.kind in SCALAR or (values.kind == "category" and values.strings.str.len().mean() <= _SHORT)
 
     @cached_property
     def is_single(self) -> bool:
-        """Whether people reach one node or tie that has it, or else just one category."""
+        """Whether nearly everyone who reaches a value reaches only one, or only one distinct category."""
         counts = self.reach.sums(1.0 * self.values.present)
         alone = counts == 1
         if self.values.kind == "category":
@@ -116,8 +116,8 @@ class Reached:
     def sources(self, name: str, embed_model: str | None) -> Iterator[Source]:
         values = self.values
 
-        def source(pooling: Pooling, told: str = "", summary: Feature | None = None) -> Source:
-            shown = f"{name}, {told}" if told else name
+        def source(pooling: Pooling, suffix: str = "", summary: Feature | None = None) -> Source:
+            shown = f"{name}, {suffix}" if suffix else name
             return Source(shown, self.detail, self.route, values.kind, values.spelling, pooling, summary)
 
         if not self.is_plain or (values.kind == "category" and not self.is_single):
@@ -135,7 +135,7 @@ class Reached:
 
 
 def reached_by_routes(graph: GraphData, selection: Selection, detail: Detail) -> list[Reached]:
-    """Along each route that ends at the detail's nodes or ties."""
+    """Reads a detail along each route that ends at its nodes or ties."""
     labels, ties = graph.labels, [tie for tie in selection.relations if tie in graph.edges]
     if detail.of == "node":
         found = [route for route in routes(labels, ties) if route[-1].ends[1] == detail.owner]
@@ -151,7 +151,7 @@ def reached_by_routes(graph: GraphData, selection: Selection, detail: Detail) ->
 
 
 def columns_of(sources: Iterable[Source], graph: GraphData, selection: Selection) -> dict[str, Column]:
-    """As training settled them."""
+    """Builds the derived columns for a graph, with the routes, kinds and spellings that training chose."""
     columns, reached = {}, None
     for each in sources:
         if not (reached and (reached.detail, reached.route) == (each.detail, each.route)):
@@ -165,7 +165,7 @@ def columns_of(sources: Iterable[Source], graph: GraphData, selection: Selection
 
 def _summarised(name: str, summary: Feature, values: Column, reach: Reach) -> Column:
     present, last = values.present, reach.matrices[-1]
-    if values.kind == "category":  # A million ties have few different roles.
+    if values.kind == "category":  # Each distinct category is encoded once: a million ties have few roles.
         codes, different = pd.factorize(values.strings)
         last = last @ _flags(values.strings.index.to_numpy(), codes, (values.size, len(different)))
         values = replace(values, size=len(different), texts=pd.Series(different))

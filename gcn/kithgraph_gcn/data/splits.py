@@ -1,4 +1,4 @@
-"""Who is trained on, who calibrates, who is only scored, and whose values each fold's member may see."""
+"""Cross-fitting splits: who is trained on, who calibrates, who is only scored, and what each fold's member may see."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,25 +16,25 @@ from kithgraph_gcn.arrays import Mask, Rows
 from kithgraph_gcn.features.columns import folded
 
 GROUPS = 15  # so that both three folds and five are made of whole groups
-_STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, to stop it by: more would not steady the error
-_GOLDEN = 0.618  # whose multiples spread evenly between 0 and 1
+_STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, for early stopping: more would not steady the error
+_GOLDEN = 0.618  # the golden ratio's fraction, whose multiples spread evenly between 0 and 1
 
 
 @dataclass(frozen=True)
 class Split:
-    """What a splitter gives. `train`, `validation` and `test` hold only people with a known value."""
+    """Each person's group, fold and role. `train`, `validation` and `test` hold only people with a known value."""
 
     folds: int
-    """With 1, there is one member, and it sees every value that may be trained on."""
+    """The number of folds. With 1, a single member sees every value in `train`."""
     group: Rows
-    """Each person's, below `GROUPS`. No one's inputs hold a value from their own group."""
+    """Each person's group number, below `GROUPS`. No one's inputs hold a value from their own group."""
     order: NDArray[np.uint64]
-    """A rank for each person, by which samples are drawn."""
+    """A hash for each person, which sets the order in which samples are drawn."""
     train: Mask
     validation: Mask
     test: Mask
     held: Mask
-    """Who is scored by their fold's member alone: those in `train`, and any other record of the same person."""
+    """The people who are scored by their fold's member alone: everyone in `train`, and their duplicate records."""
 
     @cached_property
     def fold(self) -> Rows:
@@ -42,7 +42,7 @@ class Split:
 
     @cached_property
     def part(self) -> Rows:
-        """Each person's fold; or, where there is only one, a fifth by the same rule."""
+        """Each person's fold, or if there is only one fold, the fold that they would have among five."""
         return self.group % (self.folds if self.folds > 1 else 5)
 
     @cached_property
@@ -56,47 +56,47 @@ class Split:
         return np.flatnonzero(self.test) if self.test.any() else self.calibration_rows
 
     def visible_to(self, fold: int | None) -> Mask:
-        """Whose values are the loss and inputs of that fold's member; with None, of any member."""
+        """Marks the people whose values a fold's member has as loss and inputs. None stands for any member."""
         return self.train if fold is None or self.folds == 1 else self.train & (self.fold != fold)
 
     def train_and_stop(self, fold: int, strata: Rows) -> tuple[Rows, Rows]:
-        """The people in the member's loss, and those who tell it when to stop. Neither are of its fold.
+        """Gives the rows in a member's loss, and the rows for its early stopping. Both leave out the member's fold.
 
-        Each of everyone's `strata` gives its share, or a network could be stopped by no one of a rare class.
+        The stopping rows are stratified by `strata`, since otherwise they might hold no one of a rare class.
         """
         rows = np.flatnonzero(self.visible_to(fold))
         if self.validation.any():
             return rows, self.sample(np.flatnonzero(self.validation), _MAX_STOP)
         rows = rows[np.argsort(self.order[rows], kind="stable")]
         alike = pd.Series(rows).groupby(strata[rows])
-        offset = (strata[rows] * _GOLDEN + 0.5) % 1  # so that the classes of one do not all stop the same member
+        offset = (strata[rows] * _GOLDEN + 0.5) % 1  # so that one-person classes do not all stop the same member
         place_in_ring = ((alike.cumcount() + offset) / alike.transform("size") + fold / self.folds) % 1
         ring = rows[np.argsort(place_in_ring, kind="stable")]
         cut = min(max(1, round(_STOP_SHARE * len(rows))), _MAX_STOP)
         return np.sort(ring[cut:]), np.sort(ring[:cut])
 
     def regrouped(self, other: "Split") -> "Split":
-        """These folds, each cut into groups as `other`'s are. Those of one team then read each other's values."""
+        """Keeps these folds, but divides each into groups by `other`, so that teammates read each other's values."""
         return replace(self, group=other.group - other.fold + self.fold)
 
     def sample(self, rows: Rows, most: int) -> Rows:
-        """At most `most` of `rows`, always the same ones."""
+        """Gives at most `most` of `rows`, and always the same ones."""
         return rows if len(rows) <= most else np.sort(rows[np.argpartition(self.order[rows], most)[:most]])
 
 
 def random_folds(hashes: NDArray[np.uint64], roles: dict[str, Mask], folds: int) -> Split:
-    """The splitter that groups people by a hash of seed and key, so that no one moves when others come or go."""
+    """Groups people by their hash of seed and key, so that no one changes fold when others come or go."""
     return Split(folds, (hashes % np.uint64(GROUPS)).astype(np.intp), hashes, **roles, held=roles["train"])
 
 
 def folds_of_all(keys: pd.Index, among: Mask, seed: int, folds: int) -> Split:
-    """`random_folds`, for a target that holds no one out by role: all `among` are learnt from."""
+    """Makes random folds with no validation or test part: everyone in `among` is in `train`."""
     none = np.zeros(len(keys), bool)
     return random_folds(key_hashes(keys, seed), {"train": among, "validation": none, "test": none}, folds)
 
 
 def team_folds(split: Split, teams: Rows) -> Split:
-    """The splitter that keeps each of `teams` in one group. The largest are dealt first, so that folds are even."""
+    """Makes folds that keep each team in one group. The largest teams are assigned first, so that folds are even."""
     known = np.bincount(teams, split.train)
     group = np.empty(len(known), np.intp)
     group[np.argsort(-known, kind="stable")] = np.arange(len(known)) % GROUPS
@@ -104,7 +104,7 @@ def team_folds(split: Split, teams: Rows) -> Split:
 
 
 def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
-    """7, 7.0 and '7' hash alike, so a key's type does not move anyone."""
+    """Hashes keys with a seed. 7, 7.0 and '7' hash alike, so a key's type does not change anyone's fold."""
     if keys.dtype.kind in "iu":
         texts = np.array(list(map(str, keys.tolist())), object)
     else:
@@ -113,12 +113,12 @@ def key_hashes(keys: pd.Index, seed: int) -> NDArray[np.uint64]:
 
 
 def label_and_key_hashes(graph: GraphData) -> NDArray[np.uint64]:
-    """By which a person is found again in another day's graph."""
+    """Hashes each person's label and key, so that they can be found again in another day's graph."""
     return np.concatenate([key_hashes(graph.nodes[label].index, seed) for seed, label in enumerate(graph.labels)])
 
 
 def roles_of(people: pd.DataFrame, selection: Selection) -> dict[str, Mask]:
-    """Whose value is read as `train`, `validation` and `test`. With no split, it is `train`."""
+    """Marks whose value is read as `train`, `validation` and `test`. With no split, everyone's role is `train`."""
     roles, split, target = pd.Series("train", range(len(people))), selection.split, selection.target
     if split:
         roles = folded(people[split].reset_index(drop=True).dropna()).map(SPLIT_ROLES)

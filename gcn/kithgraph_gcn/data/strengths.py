@@ -1,4 +1,4 @@
-"""How much a tie says, by its properties: it weighs as much as the known values at the ends of such ties agree."""
+"""Learns tie weights from tie properties: ties weigh more where the known values at their two ends agree more."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,20 +17,20 @@ from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
 
 Ends = NDArray[np.int32]
-_BANDS, _CATEGORIES = 6, 12  # into which ties are sorted: each factor is learnt from everyone's value, so they are few
+_BANDS, _CATEGORIES = 6, 12  # bands of ties at most: few, since each factor is learnt from everyone's value
 _LEAST_TIES = 30  # between known people, for a band to get a factor of its own
-_CHANCE = 0.001  # that a property which says nothing is used
+_SIGNIFICANCE = 0.001  # the significance level: the probability of using a property that says nothing
 _DEPENDENCE = 2  # times the variance that independent ties would have, since they share their ends
-_WEAKEST = 0.03  # of the strongest band's weight: a tie is never cut
+_WEAKEST = 0.03  # of the strongest band's weight, so that no tie is cut altogether
 
 
 @dataclass(frozen=True)
 class Strength:
-    """A factor for each band of one property of one edge type. The last band is for gaps and for rare categories."""
+    """A weight factor for each band of one tie property. The last band is for gaps and for rare categories."""
 
     edge_type: str
     detail: Detail | None
-    """None for how many such ties the two ends have."""
+    """The property. None stands for the number of repeated ties between the same two nodes."""
     kind: Kind
     spelling: Spelling
     cuts: Doubles
@@ -47,7 +47,7 @@ class Strength:
 
 
 def fit_strengths(graph: GraphData, selection: Selection, ties: Adjacency, examples: Examples) -> Iterator[Strength]:
-    """For the properties by which agreement clearly differs."""
+    """Fits a `Strength` for each tie property whose bands clearly differ in how well the ties' ends agree."""
     for kind in (kind for kind in ties.types if not kind.onward):
         details = [each for each in selection.details if each.of == "tie" and any(map(each.is_on, kind.relations))]
         if not (details or kind.weighed):
@@ -66,7 +66,7 @@ def fit_strengths(graph: GraphData, selection: Selection, ties: Adjacency, examp
 def tie_weights(
     strengths: Iterable[Strength], graph: GraphData, selection: Selection, types: Iterable[EdgeType]
 ) -> dict[str, Floats]:
-    """By edge type, a factor for each tie of its relations."""
+    """Gives a weight factor for each tie, keyed by edge type. The factors of several properties multiply."""
     weights: dict[str, Floats] = {}
     by_name = {kind.name: kind for kind in types}
     first, size = Adjacency.layout(graph, by_name.values())
@@ -98,7 +98,7 @@ def _banded(edge_type: str, detail: Detail | None, column: Column) -> Strength:
 
 
 def _agreement(source: Ends, target: Ends, kind: EdgeType, size: int, examples: Examples) -> Doubles:
-    """For each tie, the product of its ends' centred values, or NaN. A context node's is its other members' mean."""
+    """Gives the product of the centred values at each tie's ends, or NaN. Context takes its other members' mean."""
     train = examples.split.train
     values, known = np.zeros((size, examples.values.shape[1]), np.float32), np.zeros(size, np.float32)
     values[np.flatnonzero(train)], known[: len(train)] = examples.values[train] - examples.values[train].mean(0), train
@@ -119,7 +119,7 @@ def _agreement(source: Ends, target: Ends, kind: EdgeType, size: int, examples: 
 
 
 def _factors(bands: Rows, count: int, agreement: Doubles, counted: Doubles) -> Floats | None:
-    """Each band's mean agreement, drawn towards that of all by how unsure it is, and scaled to a mean of 1."""
+    """Gives each band's shrunken mean agreement, scaled to average 1, or None if a χ² test finds no difference."""
     from scipy.stats import chi2
 
     has = ~np.isnan(agreement)
@@ -128,7 +128,7 @@ def _factors(bands: Rows, count: int, agreement: Doubles, counted: Doubles) -> F
         return None
     means, overall = sums[large] / sizes[large], sums.sum() / sizes.sum()
     variances = _DEPENDENCE * (squares.sum() / sizes.sum() - overall**2 + 1e-9) / sizes[large]
-    if chi2.sf(((means - overall) ** 2 / variances).sum(), large.sum() - 1) > _CHANCE:
+    if chi2.sf(((means - overall) ** 2 / variances).sum(), large.sum() - 1) > _SIGNIFICANCE:
         return None
     factors = np.full(count, overall)
     factors[large] += (means - overall) * means.var() / (means.var() + variances)

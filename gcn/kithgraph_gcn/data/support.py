@@ -1,4 +1,4 @@
-"""A person's support: how much there is to predict them from. It is what tells one kind of gap from another."""
+"""A person's support: the ties, properties and known neighbours to predict them from. It tells kinds of gap apart."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,15 +11,15 @@ from kithgraph_gcn.data.splits import GROUPS
 from kithgraph_gcn.data.tensors import GraphTensors
 
 TIES, BLANK, ODDLY_BLANK = range(3)
-"""Its columns: the log of the number of neighbours, the share of blank properties, and how unusual those blanks are."""
+"""Support's first columns: log(1 + neighbours), the share of blank properties, and how unusual those blanks are."""
 KNOWN = slice(3, None)
-"""And by each channel, the share of those within reach whose value is known. The last is the diffusion's."""
+"""Support's other columns: for each channel, the share of people reached whose value is known. Diffusion is last."""
 
 
 @dataclass(frozen=True)
 class Support:
     rarity: Floats
-    """For each property, how surprising it is in a known person to lack it."""
+    """For each property, the surprisal (−log probability) of a known person's lacking it."""
 
     @classmethod
     def fit(cls, tensors: GraphTensors, known: Mask) -> Self:
@@ -27,7 +27,7 @@ class Support:
         return cls(-np.log((lacking.sum(axis=0) + 1) / (len(lacking) + 1), dtype=np.float32))
 
     def __call__(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        """No one's own group counts as known, so that known people and gaps are measured alike."""
+        """Measures the support of `rows`. No one's own group counts as known, so known people and gaps compare."""
         split, lacking = labels.examples.split, blanks(tensors, rows)
         senders = np.zeros((tensors.adjacency.size, GROUPS + 1), np.float32)
         senders[np.flatnonzero(split.train), split.group[split.train]] = 1
@@ -41,6 +41,6 @@ class Support:
 
 
 def blanks(tensors: GraphTensors, rows: Rows) -> Mask:
-    """[rows, properties]."""
+    """Marks the properties that each of `rows` lacks, as [rows, properties]."""
     columns = [~column.present[rows] for column in tensors.columns.values()]
     return np.array(columns, bool).reshape(len(columns), len(rows)).T

@@ -1,4 +1,4 @@
-"""Whether whole teams lack the value, and what those teams are."""
+"""Detects whole teams that lack the target's value, and makes folds that hold out whole teams."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,20 +14,20 @@ from kithgraph_gcn.data.support import KNOWN, Support
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.edge_types import Adjacency
 
-_HARDLY_ANY = 0.25  # of the known people that a team of its size would have by chance
+_HARDLY_ANY = 0.25  # of the known values expected for its size: a team with no more counts as missing
 _SURE = 4  # standard errors, since many ways of grouping people are tried
-_LEAST_PEOPLE, _LEAST_SHARE = 5, 0.03  # in missing teams, and of the gaps: fewer are not worth a second training
-_AS_GOOD = 0.5  # of the people that the best grouping finds in missing teams
-_LEAST_LEFT = 0.25  # of the known people, for each fold's member to learn from
-_ONE_EACH = 0.9  # of those who have such a tie, as to a manager
+_LEAST_PEOPLE, _LEAST_SHARE = 5, 0.03  # people in missing teams; share of the gaps: fewer are not worth retraining for
+_AS_GOOD = 0.5  # of the best grouping's excess of people in missing teams, for another grouping to be considered
+_LEAST_LEFT = 0.25  # of the known people must be left for each fold's member to learn from
+_ONE_EACH = 0.9  # of the people with a type of tie must have just one, as to a manager, for it to define teams
 _LOUVAIN = ({"n_aggregations": 1}, {"resolution": 1}, {"resolution": 1.5}, {"resolution": 3})
-"""Its first round alone finds small teams, however large the graph."""
-_PEOPLE = 5000  # enough for a mean
+"""Settings for Louvain clustering. Stopping after one aggregation finds small teams, however large the graph."""
+_PEOPLE = 5000  # sampled, which is enough to estimate mean support
 
 
 def by_team(tensors: GraphTensors, labels: VisibleLabels, support: Support, *, large: bool) -> VisibleLabels | None:
-    """`labels` split by teams, if teams are missing. Of the ways to group people that show so, it is the one under
-    which a known person has as little support as those teams' people have."""
+    """Gives `labels` with folds that hold out whole teams, or None if no teams are missing. Of the groupings that show
+    missing teams, it picks the one that leaves held-out people with support most like that of those teams' gaps."""
     examples, split = labels.examples, labels.examples.split
     if split.validation.any() or examples.gaps.sum() < _LEAST_PEOPLE:  # The user's split says how to calibrate.
         return None
@@ -51,13 +51,13 @@ def by_team(tensors: GraphTensors, labels: VisibleLabels, support: Support, *, l
 
 
 def groupings_of(tensors: GraphTensors) -> Iterator[Rows]:
-    """Each person's group, or -1: by each property that has groups, and by each tie that people have one of."""
+    """Yields each person's group (-1 for none) by each grouping property, and then by each of `tie_groups`."""
     yield from (column.codes for column in tensors.columns.values() if column.is_grouping)
     yield from tie_groups(tensors.adjacency)
 
 
 def tie_groups(adjacency: Adjacency) -> Iterator[Rows]:
-    """Those who have one manager, or belong to one context node."""
+    """Yields each node's group (-1 for none) by each type of tie that leads to one manager or to a context node."""
     for kind, stored, undirected in zip(adjacency.types, adjacency.stored, adjacency.undirected, strict=True):
         for ties in [undirected] if kind.context else [stored, stored.T.tocsr()]:
             counts = np.diff(ties.indptr)
@@ -66,7 +66,7 @@ def tie_groups(adjacency: Adjacency) -> Iterator[Rows]:
 
 
 def communities(adjacency: Adjacency, large: bool) -> Iterator[Rows]:
-    """Louvain's, large and small: over all ties, and unless the graph is large, over each type too."""
+    """Yields Louvain communities at several resolutions: over all ties, and unless `large`, over each type too."""
     from sknetwork.clustering import Louvain
 
     each_type = [ties for kind, ties in zip(adjacency.types, adjacency.undirected, strict=True) if not kind.context]
@@ -80,7 +80,7 @@ def communities(adjacency: Adjacency, large: bool) -> Iterator[Rows]:
 
 
 def _are_cut_off(known: Floats, gaps: Floats) -> bool:
-    """Whether, by some channel, clearly more of the gaps than of the known people have few known neighbours."""
+    """Says whether, in some channel, gaps have few known neighbours clearly more often than known people do."""
     for bound in np.quantile(known, [0.02, 0.2, 0.5], axis=0):
         expected, found = (known <= bound).mean(axis=0), (gaps <= bound).mean(axis=0)
         error = np.sqrt(expected * (1 - expected) * (1 / len(known) + 1 / len(gaps)))
@@ -90,12 +90,12 @@ def _are_cut_off(known: Floats, gaps: Floats) -> bool:
 
 
 def _numbered(groups: Rows) -> Rows:
-    """From 0 up. Whoever is in no group is a team of one."""
+    """Renumbers the groups from 0. A person who is in no group becomes a team of one."""
     return np.unique(np.where(groups < 0, -1 - np.arange(len(groups)), groups), return_inverse=True)[1]
 
 
 def _in_missing_teams(teams: Rows, examples: Examples) -> tuple[Mask, float]:
-    """Who is in a team with hardly any known value; and how many more they are than by chance, if that is clear."""
+    """Marks the people in teams with hardly any known value, and gives their excess over chance, or 0 if unclear."""
     from scipy.stats import binom
 
     known, gaps = (np.bincount(teams, each) for each in (examples.split.train, examples.gaps))

@@ -1,4 +1,4 @@
-"""X, A and D: what a graph is to every estimator, and what training settled about making them."""
+"""The graph as estimators see it (features X, adjacency A, degrees D), and the preprocessor that builds it."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType
 from kithgraph_gcn.graph.operator import Operator, SelfWeight
 
-_LEAST_SPREAD = 0.2  # of log degrees, so that where all have as many ties, one more is no outlier
-_CLIP = 5  # standard deviations of a log degree: past it, a hub is a hub
+_LEAST_SPREAD = 0.2  # of log degrees, so that where everyone has the same degree, one more tie is no outlier
+_CLIP = 5  # standard deviations of a log degree, so that an extreme hub does not swamp a layer
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """All that training settled, so that another day's graph gives tensors that mean the same."""
+    """The choices made in training, kept so that another day's graph gives tensors with the same meaning."""
 
     features: tuple[Feature, ...]
     edge_types: tuple[EdgeType, ...]
     steps: int
-    """How many hops known values are diffused."""
+    """The number of hops over which known values are diffused."""
     degree_centre: Floats
     degree_spread: Floats
     sources: tuple[Source, ...] = ()
-    """How the features that are not people's own properties are made."""
+    """How the features that come from context nodes and from ties are made."""
     strengths: tuple[Strength, ...] = ()
     position: Position | None = None
 
@@ -94,7 +94,7 @@ class Preprocessor:
         return GraphTensors(self, x, adjacency, people, encoded.columns, spans, space, anchors)
 
     def structure(self, adjacency: Adjacency, anchors: Floats | None) -> Floats:
-        """The columns of X that the ties alone give."""
+        """Gives the columns of X that depend on ties alone: standardised log degrees, and any positions."""
         scores: Floats = (np.log1p(adjacency.degrees()) - self.degree_centre) / self.degree_spread
         return np.hstack([scores.clip(-_CLIP, _CLIP), *([] if anchors is None else [positions(anchors, adjacency)])])
 
@@ -111,9 +111,9 @@ class GraphTensors:
     """Each property's columns in `x`."""
     space: Space
     anchors: Floats | None = None
-    """From which positions are made."""
+    """Each node's eigenvector entries from training, from which positions are computed."""
     _operators: dict[Any, list[Operator]] = field(default_factory=dict, repr=False)
-    """Only the last that were asked for, since each set is as large as A."""
+    """A cache of the last operators that were asked for. It keeps one set only, since each set is as large as A."""
 
     @property
     def property_width(self) -> int:
@@ -121,12 +121,12 @@ class GraphTensors:
 
     @property
     def own_width(self) -> int:
-        """Of people's own properties, which come before those that they reach by ties."""
+        """The number of columns for people's own properties, which come before those of context nodes and ties."""
         return min((self.spans[each.name].start for each in self.preprocessor.sources), default=self.property_width)
 
     @property
     def reduced_bags(self) -> dict[str, BagEncoder]:
-        """The properties with more tags or words than X has flags for."""
+        """The encoders of properties that have too many tags or words for X to give each a column."""
         encoders = {each.name: each.encoder for each in self.preprocessor.features}
         return {name: it for name, it in encoders.items() if isinstance(it, BagEncoder) and it.basis is not None}
 
@@ -141,7 +141,7 @@ class GraphTensors:
         return vstack([words, csr_array((context, words.shape[1]), dtype=np.float32)], format="csr")
 
     def operators(self, aggregation: Aggregation, self_weight: SelfWeight, *, apart: bool) -> list[Operator]:
-        """Â, normalised by D: one for all ties, or `apart`, one for each type and direction."""
+        """Gives the normalised adjacency Â: one for all ties, or if `apart`, one for each type and direction."""
         key, adjacency = (aggregation, self_weight, apart), self.adjacency
         if (found := self._operators.get(key)) is None:
             self.release()
@@ -155,17 +155,17 @@ class GraphTensors:
         return found
 
     def around(self, rows: Rows) -> Floats:
-        """The mean of `x` over everyone whom each of `rows` reads."""
+        """Gives the weighted mean of `x` over the neighbours of each of `rows`."""
         return mean_over(self.adjacency.together[rows], self.x)
 
     def with_property(self, name: str, rows: Rows) -> GraphTensors:
-        """A copy in which each person has the value of `name` of the person at `rows`."""
+        """Gives a copy in which person i has the `name` of person `rows[i]`, as permutation importance needs."""
         x = self._copy_of_x()
         x[: self.people, self.spans[name]] = self.x[rows, self.spans[name]]
         return replace(self, x=x, columns=self.columns | {name: self.columns[name].taken(rows)})
 
     def with_blanks(self, blanks: dict[str, Rows], *, shares_x: bool = False) -> GraphTensors:
-        """A copy in which some people lack each of some properties. If it `shares_x`, this one is spoilt."""
+        """Gives a copy in which each named property is blank at its rows. `shares_x` overwrites this one's `x`."""
         x, columns, one = self.x if shares_x else self._copy_of_x(), dict(self.columns), np.zeros(1, np.intp)
         for feature in (each for each in self.preprocessor.features if each.name in blanks):
             column, rows = columns[feature.name], blanks[feature.name]
@@ -174,13 +174,13 @@ class GraphTensors:
         return replace(self, x=x, columns=columns)
 
     def with_ties(self, matrices: dict[int, csr_array]) -> GraphTensors:
-        """A copy with another A for the edge types at some positions."""
+        """Gives a copy with new adjacency matrices. `matrices` is keyed by the edge type's position."""
         adjacency, x = self.adjacency.changed(matrices), self._copy_of_x()
         x[:, self.property_width : -1] = self.preprocessor.structure(adjacency, self.anchors)
         return replace(self, x=x, adjacency=adjacency, _operators={})
 
     def with_fewer_ties(self, matrices: dict[int, csr_array], rows: Rows) -> GraphTensors:
-        """`with_ties`, where those of `rows` who have lost all ties of a type lose what these led to, too."""
+        """Replaces ties like `with_ties`. Any of `rows` left with no tie of a type lose its derived features too."""
         changed, types = self.with_ties(matrices), self.adjacency.types
         places = {tie: at for at, kind in enumerate(types) for tie in kind.relations}
         cut_off = {at: rows[np.diff(ties.indptr)[rows] == 0] for at, ties in enumerate(changed.adjacency.undirected)}
@@ -188,7 +188,7 @@ class GraphTensors:
         return changed.with_blanks(blanks, shares_x=True) if blanks else changed
 
     def release(self) -> None:
-        """Let go of the operators, which can be made again."""
+        """Frees the cached operators, which are rebuilt when next needed."""
         self._operators.clear()
 
     def _copy_of_x(self) -> Floats:

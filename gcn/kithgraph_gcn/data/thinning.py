@@ -13,7 +13,7 @@ from kithgraph_gcn.data.support import blanks
 from kithgraph_gcn.data.tensors import GraphTensors
 
 _TIES_KEPT = (0, 1, 1, 1, 1, 2, 2, 3)  # mostly one, so that for those with more the intervals err on the wide side
-_COPIED = 0.8  # of the people, who copy a real gap. The rest stand for those who are yet to arrive
+_COPIED = 0.8  # of the thinned people imitate a real gap. The rest stand for people who are yet to arrive
 
 
 class Graph(NamedTuple):
@@ -26,16 +26,16 @@ class Graph(NamedTuple):
 
 @dataclass(frozen=True)
 class Thinning:
-    """To iterate over it gives the same graphs each time, and holds one at a time.
+    """An iterable of graphs in which known people have lost ties or properties. Every pass gives the same graphs.
 
-    A graph has one fold's people thinned, so that their neighbours stay much as they are.
+    Graphs are built one at a time. Each thins only one fold's people, so their neighbours stay much as they are.
     """
 
     whole: Graph
     ties: bool
     properties: bool
     gaps: Rows
-    """The real gaps of this kind, if there are any."""
+    """The rows of the real gaps to imitate, if there are any."""
     rounds: int = 1
 
     def __iter__(self) -> Iterator[Graph]:
@@ -45,11 +45,11 @@ class Thinning:
             copies = np.flatnonzero(random.random(len(rows)) < _COPIED * bool(len(self.gaps)))
             copied, thinned = random.choice(self.gaps, len(copies)), tensors
             if self.ties:
-                kept = _some_ties(tensors, rows, random)
+                kept = _draw_tie_counts(tensors, rows, random)
                 kept[copies] = neighbours(tensors, copied)
                 thinned = thinned.with_fewer_ties(with_only(tensors, rows, kept, random), rows)
             if self.properties:
-                lost = _some_blanks(len(rows), len(tensors.columns), random)
+                lost = _draw_blanks(len(rows), len(tensors.columns), random)
                 lost[copies] = blanks(tensors, copied)
                 lacking = {name: rows[it] for name, it in zip(tensors.columns, lost.T, strict=True)}
                 thinned = thinned.with_blanks(lacking, shares_x=self.ties)
@@ -57,36 +57,36 @@ class Thinning:
 
 
 def neighbours(tensors: GraphTensors, rows: Rows) -> Rows:
-    """[rows, edge types]."""
+    """Counts the neighbours of each of `rows`, as [rows, edge types]."""
     return np.column_stack([np.diff(ties.indptr)[rows] for ties in tensors.adjacency.undirected]).astype(np.intp)
 
 
-def _some_ties(tensors: GraphTensors, rows: Rows, random: np.random.Generator) -> Rows:
-    """How many of each type to keep: a few in all. Half of the people keep their ties to context, such as a team."""
+def _draw_tie_counts(tensors: GraphTensors, rows: Rows, random: np.random.Generator) -> Rows:
+    """Draws how many ties of each type to keep, a few in all. Half of the people keep all their ties to context."""
     have = neighbours(tensors, rows)
     shares = (have + 1e-9) / (have + 1e-9).sum(axis=1, keepdims=True)
     context = np.array([each.context for each in tensors.adjacency.types]) & (random.random((len(rows), 1)) < 0.5)
     return np.where(context, have, random.multinomial(random.choice(_TIES_KEPT, len(rows)), shares))
 
 
-def _some_blanks(people: int, properties: int, random: np.random.Generator) -> Mask:
-    """Half of the people keep two properties at most, and the others lose any number."""
+def _draw_blanks(people: int, properties: int, random: np.random.Generator) -> Mask:
+    """Draws which properties to blank. Half of the people keep two at most, and the others lose one or more."""
     most_kept = np.where(random.random((people, 1)) < 0.5, min(2, properties - 1), properties - 1)
     return random.random((people, properties)).argsort(axis=1) >= random.integers(0, most_kept + 1)
 
 
 def with_only(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
-    """A for each edge type, in which each of `rows` has so many of their neighbours, and none of the other `rows`."""
+    """Gives each edge type's A, in which each of `rows` keeps `kept` random neighbours, none of them among `rows`."""
     adjacency, matrices = tensors.adjacency, {}
     untouched = np.ones(adjacency.size, np.float32)
     untouched[rows] = 0
     outside = diags_array(untouched, format="csr")
     for position, (stored, undirected) in enumerate(zip(adjacency.stored, adjacency.undirected, strict=True)):
-        theirs = undirected[rows] @ outside
-        theirs.sort_indices()
-        owner = np.repeat(np.arange(len(rows)), np.diff(theirs.indptr))
-        shuffled = theirs.indices[np.lexsort((random.random(len(owner)), owner))]
-        chosen = np.arange(len(owner)) - theirs.indptr[owner] < kept[owner, position]
+        outside_ties = undirected[rows] @ outside
+        outside_ties.sort_indices()
+        owner = np.repeat(np.arange(len(rows)), np.diff(outside_ties.indptr))
+        shuffled = outside_ties.indices[np.lexsort((random.random(len(owner)), owner))]
+        chosen = np.arange(len(owner)) - outside_ties.indptr[owner] < kept[owner, position]
         cells = rows[owner[chosen]].astype(np.int32), shuffled[chosen]
         pairs = csr_array((np.ones(chosen.sum(), np.float32), cells), shape=stored.shape)
         matrices[position] = outside @ stored @ outside + stored * (pairs + pairs.T)

@@ -1,1 +1,1 @@
-"""From properties to numbers: reading and encoding."""
+"""Reads properties into typed columns, and encodes those columns as numbers."""

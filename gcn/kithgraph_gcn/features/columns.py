@@ -1,4 +1,4 @@
-"""What kind of thing a property holds, and its values in one plain form."""
+"""Reads a property into a `Column`: its kind, and its values as plain numbers or text."""
 
 import datetime as dt
 from collections.abc import Callable
@@ -20,8 +20,8 @@ MAX_VECTOR = 8192  # longer than text models' embeddings
 FEW_VALUES = 20  # different numbers: no one rates or grades on a longer scale
 _DAY = 86_400
 _YEARS = 1950, 2100
-_PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average: a job title has fewer
-_FEW_TEXTS = 20  # different ones, which are categories however long they are
+_PROSE_SPACES, _PROSE_IDEOGRAPHS = 3, 8  # on average, from which text is prose: a job title has fewer
+_FEW_TEXTS = 20  # distinct texts, up to which they are categories however long they are
 
 
 class VectorError(DataError):
@@ -30,7 +30,7 @@ class VectorError(DataError):
 
 @dataclass(frozen=True)
 class Column:
-    """`numbers` is [people] or [people, length], NaN where missing; times count days.
+    """One property's values. `numbers` is [people] or [people, length], with NaN for gaps and times in days.
 
     `texts` is indexed by row, without the missing ones; for tags, a row is repeated for each tag.
     """
@@ -53,7 +53,7 @@ class Column:
 
     @cached_property
     def codes(self) -> NDArray[np.intp]:
-        """A number for each different value, or -1. Of several tags, the first counts."""
+        """Each person's integer code for their value, or -1 for a gap. Of several tags, the first counts."""
         codes = np.full(self.size, -1)
         if self.texts is not None:
             codes[self.texts.index[::-1]] = pd.factorize(self.texts)[0][::-1]
@@ -62,7 +62,7 @@ class Column:
         return codes
 
     def taken(self, rows: NDArray[np.intp]) -> "Column":
-        """The column of the people at `rows`, in that order."""
+        """Gives the column of the people at `rows`, in that order."""
         if self.numbers is not None:
             return replace(self, size=len(rows), numbers=self.numbers[rows])
         theirs = self.strings[self.strings.index.isin(rows)].rename("text")
@@ -70,7 +70,7 @@ class Column:
         return replace(self, size=len(rows), texts=joined["text"])
 
     def without(self, rows: NDArray[np.intp]) -> "Column":
-        """The column in which the people at `rows` have no value."""
+        """Gives a copy in which the people at `rows` have no value."""
         if self.texts is not None:
             return replace(self, texts=self.texts[~self.texts.index.isin(rows)])
         numbers = np.array(self.numbers)
@@ -84,13 +84,12 @@ class Column:
 
     @property
     def strings(self) -> pd.Series:
-        """`texts`, of a column that has them."""
         assert self.texts is not None
         return self.texts
 
     @property
     def is_single(self) -> bool:
-        """Whether each person has at most one value, as they have not in a list or a vector."""
+        """Whether each person has at most one value, rather than a list or a vector."""
         return self.numbers.ndim == 1 if self.numbers is not None else bool(self.strings.index.is_unique)
 
     @property
@@ -100,7 +99,7 @@ class Column:
 
 
 def folded(texts: pd.Series) -> pd.Series:
-    """`Sales` and `sales ` are one category. Blank text is dropped."""
+    """Normalises case, spacing and Unicode, so that `Sales` and `sales ` are one category. Blank text is dropped."""
     codes, different = pd.factorize(texts.astype("str"))
     plain = pd.Series(different).str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True).str.strip()
     result = pd.Series(plain.array.take(codes), texts.index)
@@ -108,7 +107,7 @@ def folded(texts: pd.Series) -> pd.Series:
 
 
 def read_column(values: pd.Series, name: str, kind: Kind | None = None, spelling: Spelling | None = None) -> Column:
-    """Read a property, with the `kind` and `spelling` that a model has settled, if any. `values` is indexed by key."""
+    """Reads a property, with a trained model's `kind` and `spelling` if they are given. `values` is indexed by key."""
     size, keys = len(values), values.index
     present = values.reset_index(drop=True).dropna()
     if kind in ("category", "text"):
@@ -145,7 +144,7 @@ def read_column(values: pd.Series, name: str, kind: Kind | None = None, spelling
 
 
 def as_text(present: pd.Series) -> pd.Series:
-    """Any values as text, with 7.0 spelled as 7."""
+    """Converts any values to text, with 7.0 spelled as 7."""
     if pd.api.types.infer_dtype(present) == "string":
         return present
     return present.astype(object).map(lambda v: str(int(v) if isinstance(v, float) and v.is_integer() else v))
@@ -164,7 +163,7 @@ def _is_prose(texts: pd.Series) -> bool:
 
 
 def are_vectors(lists: pd.Series) -> bool:
-    """Lists of numbers are vectors, unless they are whole and of all lengths, as lists of ids are."""
+    """Says whether lists are numeric vectors. Lists of whole numbers that vary in length are taken for ids."""
     sample = lists.iloc[:: max(1, len(lists) // 500)]
     sample = sample[[len(cell) > 0 for cell in sample]]
     held = pd.api.types.infer_dtype(sample.explode())
@@ -194,7 +193,7 @@ def _stacked(vectors: pd.Series, name: str, keys: pd.Index) -> NDArray[np.float3
 
 
 def _coordinates(point: Point) -> tuple[float, ...]:
-    """A place on Earth lies on the unit sphere, so that 179° east is near 179° west."""
+    """Gives a point's x, y and z. A place on Earth goes on the unit sphere, so that 179° east is near 179° west."""
     x, y, z = (*point.coordinates, 0.0)[:3]
     if not point.geographic:
         return x, y, z
@@ -203,7 +202,7 @@ def _coordinates(point: Point) -> tuple[float, ...]:
 
 
 def _day_number(moment: Any, in_utc: bool) -> float:
-    """A moment falls on the day that its own clock shows, so midnight in Tokyo is not the day before."""
+    """Gives a moment in days, by its own clock unless `in_utc`, so that midnight in Tokyo is not the day before."""
     if not isinstance(moment, dt.date):
         moment = pd.Timestamp(moment)
     if isinstance(moment, dt.datetime) and not in_utc:
@@ -212,7 +211,7 @@ def _day_number(moment: Any, in_utc: bool) -> float:
 
 
 def _day_part(clock: dt.time | dt.datetime) -> float:
-    """The time of day, in days: in UTC, if the clock has a zone."""
+    """Gives the time of day as a fraction of a day, in UTC if the clock has a zone."""
     offset = clock.utcoffset() or dt.timedelta()
     return (clock.hour * 3600 + clock.minute * 60 + clock.second - offset.total_seconds()) / _DAY
 

@@ -1,4 +1,4 @@
-"""Text as a pretrained sentence model reads it. The model runs in this process, so no text leaves the machine."""
+"""Embeds text with a pretrained sentence model. The model runs in this process, so no text leaves the machine."""
 
 import os
 from dataclasses import dataclass, field
@@ -16,23 +16,23 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.encoders import leading_basis
 
 _PROBE = "The same sentence always has the same embedding."
-_SAME = 0.999  # the cosine, which other hardware moves far less
+_SAME = 0.999  # the least cosine between two embeddings of the probe by one model: other hardware moves it far less
 _SAMPLE = 20_000  # different texts: more would not move a component
 
 
 @dataclass(frozen=True)
 class EmbeddingEncoder:
-    """The leading components of the embeddings. Of several tags, their mean."""
+    """Encodes text as the principal components of its embedding. Several tags give their mean."""
 
     model: str
     probe: Floats
-    """How the model embeds `_PROBE`, by which another of the same name is told."""
+    """The model's embedding of `_PROBE`, which shows up a different model of the same name."""
     centre: Floats
     basis: Floats
 
     @classmethod
     def fit(cls, column: Column, width: int, model: str) -> Self:
-        """Training is what `embed` asks for, so only here may the model be downloaded."""
+        """Fits the components. Only training may download the sentence model, since that is what `embed` asks for."""
         sentences = _Sentences.named(model, download=True)
         embedded = sentences(sorted(column.strings.unique()))
         sample = embedded[:: 1 + len(embedded) // _SAMPLE]
@@ -53,7 +53,7 @@ class EmbeddingEncoder:
 
 @dataclass
 class _Sentences:
-    """A model, and all that it has embedded in this process."""
+    """A sentence model, with a cache of all that it has embedded in this process."""
 
     model: Any = None
     embedded: dict[str, Floats] = field(default_factory=dict)

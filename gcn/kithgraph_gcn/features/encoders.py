@@ -1,4 +1,4 @@
-"""One encoder for each kind of column. Each is arrays and JSON, and none sees the target."""
+"""One encoder for each kind of column. Each can be stored as arrays and JSON, and none sees the target."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from kithgraph_gcn.features.columns import Column
 MAX_WORDS = 20_000  # each is a row of weights, and the rarer ones teach little
 _SAMPLE = 50_000  # people: more would not move a quantile or a component
 _CLIP = 4  # standard deviations, so that a typing error does not swamp a layer
-_FEW_VALUES = 12  # as levels and ratings have, whose steps are seldom even
-_TAME = (0.02, 0.98)  # quantiles between which a centre and a spread are taken
-_KNOTS = 128  # of the rank curve
-_MOSTLY_FLAGGED = 0.8  # of people: if the commonest titles cover fewer, their words say more
+_FEW_VALUES = 12  # distinct numbers, up to which each is also one-hot: the steps of levels and ratings are seldom even
+_WINSOR_QUANTILES = (0.02, 0.98)  # values are clipped to these, so that outliers do not set the centre and spread
+_KNOTS = 128  # quantiles, between which a value's rank is interpolated
+_MOSTLY_FLAGGED = 0.8  # of people: if the commonest categories cover fewer, as job titles may, their words say more
 
 
 def _sample(array: NDArray[Any]) -> NDArray[Any]:
@@ -37,7 +37,7 @@ _EXACT_COLUMNS = 1000  # up to which exact singular vectors take less time than 
 
 @dataclass(frozen=True)
 class NumberEncoder:
-    """The standard score, clipped; the rank, on a normal scale; and a flag for each value, if they are few."""
+    """Encodes a number as its clipped standard score and its rank on a normal scale, and one-hot if values are few."""
 
     centre: float
     spread: float
@@ -50,16 +50,16 @@ class NumberEncoder:
     def fit(cls, column: Column, plain: bool) -> NumberEncoder:
         assert column.numbers is not None
         values = _sample(column.numbers[column.present])
-        tame = np.clip(values, *np.quantile(values, _TAME, method="nearest"))
-        tame = tame if np.ptp(tame) else values
+        winsorised = np.clip(values, *np.quantile(values, _WINSOR_QUANTILES, method="nearest"))
+        winsorised = winsorised if np.ptp(winsorised) else values
         levels = np.unique(values)
         shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
         knots, which = np.unique(np.quantile(values, shares), return_inverse=True)
         ranks = ndtri(np.bincount(which, shares) / np.bincount(which))
         rich = not plain and len(levels) > 2
         return cls(
-            float(tame.mean()),
-            float(tame.std()) or 1.0,
+            float(winsorised.mean()),
+            float(winsorised.std()) or 1.0,
             knots if rich else knots[:0],
             ranks if rich else ranks[:0],
             levels if rich and len(levels) <= _FEW_VALUES else levels[:0],
@@ -78,7 +78,7 @@ class NumberEncoder:
 
 @dataclass(frozen=True)
 class VectorEncoder:
-    """Standard scores; for a vector too long for the graph's size, their principal components."""
+    """Encodes a vector as standard scores, or as their principal components if it is too long for the graph's size."""
 
     centre: NDArray[Any]
     spread: NDArray[Any]
@@ -110,9 +110,9 @@ class VectorEncoder:
 
 @dataclass(frozen=True)
 class BagEncoder:
-    """A category, tags or the words of a text: a flag for each that two people share.
+    """Encodes a category, tags or a text's words as a 0/1 flag for each token that at least two people have.
 
-    Where they are many, the dense form flags only the commonest, and adds the leading components of all their
+    Where tokens are many, the dense form flags only the commonest, and adds the leading components of all their
     TF-IDF weights.
     """
 
@@ -140,7 +140,7 @@ class BagEncoder:
         return cls(encoder.vocabulary, in_words, rarity, basis, (weighted @ basis).mean(axis=0))
 
     def flags(self, column: Column) -> csr_array:
-        """[people, vocabulary], of ones. What the model has not seen is passed over."""
+        """Gives a sparse 0/1 matrix, [people, vocabulary]. Tokens that training did not see are ignored."""
         tokens = _tokens(column, self.in_words)
         codes, different = pd.factorize(tokens)
         places = pd.Index(self.vocabulary, dtype="str").get_indexer(different)[codes]
@@ -163,7 +163,7 @@ class BagEncoder:
 
 
 def _is_phrases(texts: pd.Series, flags: int) -> bool:
-    """Job titles in their thousands are better known by their words than one by one."""
+    """Says whether a category is better read as words, as thousands of different job titles are."""
     counts = texts.value_counts()
     return bool(
         counts[counts >= 2].iloc[:flags].sum() < _MOSTLY_FLAGGED * len(texts) and texts.str.contains(" ").mean() > 0.5
@@ -179,7 +179,7 @@ def _tokens(column: Column, in_words: bool) -> pd.Series:
 
 
 def leading_basis(matrix: csr_array | Floats, width: int) -> Floats:
-    """The leading right singular vectors, scaled so that the projections' mean variance is a half."""
+    """Gives the leading right singular vectors, scaled so that the projections' mean variance is a half."""
     width = min(width, *matrix.shape)
     if matrix.shape[1] <= _EXACT_COLUMNS:
         gram = matrix.T @ matrix

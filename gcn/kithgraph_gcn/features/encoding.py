@@ -1,4 +1,4 @@
-"""From people's columns to the columns of X."""
+"""Chooses an encoder for each of people's columns, and so turns them into columns of X."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from kithgraph_gcn.features.encoders import BagEncoder, NumberEncoder, VectorEnc
 from kithgraph_gcn.features.kinds import SCALAR, Kind, Spelling
 
 _NARROW = 64  # columns, up to which a dense product is quicker than a sparse one
-_EMBEDDED = 32  # components, which keep what titles mean and few enough to learn from some hundred people
+_EMBEDDED = 32  # components: enough to keep what titles mean, and few enough to learn from some hundred people
 _LARGE = 50_000  # people, past which each bag gets fewer columns so that X stays small
 _VECTOR_CELLS = 30_000_000  # people times columns for one vector: 120 MB
 
@@ -29,12 +29,12 @@ class Feature:
     kind: Kind
     encoder: Encoder
     gaps: bool
-    """Whether a flag says who lacks the value."""
+    """Whether an extra 0/1 column marks the people who lack the value."""
     spelling: Spelling
 
     @classmethod
     def fit(cls, column: Column, plain: bool, embed_model: str | None = None, width: int | None = None) -> Feature:
-        """`plain` is the paper's input: standard scores and words, with nothing derived from them."""
+        """Fits the encoder that suits the column. `plain` keeps to the paper's inputs: standard scores and words."""
         encoder: Encoder
         if embed_model and column.texts is not None:
             encoder = EmbeddingEncoder.fit(column, width or _EMBEDDED, embed_model)
@@ -51,7 +51,7 @@ class Feature:
         return isinstance(self.encoder, EmbeddingEncoder)
 
     def usable(self, column: Column) -> int:
-        """How many people have a value that the model can tell from a gap."""
+        """Counts the people who have a value that the model can tell from a gap."""
         if isinstance(self.encoder, BagEncoder) and not self.encoder.in_words and column.texts is not None:
             return int(column.texts.index[column.texts.isin(self.encoder.vocabulary)].nunique())
         return int(column.present.sum())
@@ -64,8 +64,8 @@ class Feature:
 def bag_of_words(
     features: Sequence[Feature], columns: dict[str, Column], dense: dict[str, Floats], size: int
 ) -> csr_array | Floats:
-    """X in its other form: a column for each word, tag and category, a person's words adding up to 1. Other
-    properties are as in `dense`."""
+    """Builds X with a column for each word, tag and category. A person's tokens in each property add up to 1.
+    Other properties keep their columns from `dense`."""
     blocks: list[csr_array | Floats] = []
     for feature in features:
         if isinstance(feature.encoder, BagEncoder):

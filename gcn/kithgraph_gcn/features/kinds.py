@@ -1,4 +1,4 @@
-"""Sorting a property's values by kind. Text that spells a number, a boolean or a date is one, and a stray is a gap."""
+"""Sorts a property's values by kind. Text that spells a number, boolean or date is parsed, and a stray is a gap."""
 
 import datetime as dt
 from dataclasses import dataclass, field, replace
@@ -32,20 +32,20 @@ _KINDS: tuple[tuple[type | tuple[type, ...], Kind], ...] = (
     ((list, tuple, set, frozenset, np.ndarray), "tags"),
 )
 _NEARLY_ALL = 0.98
-"""Beside `yes` and `no`, a word that more than a few people have, such as `partly`, is a third answer."""
+"""The share of yes and no that makes text boolean. A word that over 2% have, such as `partly`, is a third answer."""
 _FIRST_LOOK = 200  # values: enough to rule a kind out without reading them all
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a property's text was read in training, and so how it is read ever after. None: nothing showed it."""
+    """How a property's text was parsed in training, and is parsed ever after. A field is None if no value showed it."""
 
     decimal: str | None = None
     day_first: bool | None = None
     last_year: int = field(default_factory=last_year)
-    """The latest year that two digits stand for."""
+    """The latest year that a two-digit year can stand for."""
     first_rules: bool = False
-    """A model that was stored without this field takes `85k` for no number, and counts a moment in UTC."""
+    """True for a model stored without this field. Such a model reads `85k` as no number, and date-times in UTC."""
 
     def numerals(self, texts: pd.Series) -> pd.Series:
         return texts.str.replace(SCALED, "0?", regex=True) if self.first_rules else texts
@@ -66,14 +66,14 @@ SPELLING = record(
 
 class Sorted(NamedTuple):
     parts: dict[Kind, pd.Series]
-    """Lists are `tags` here, and text of any length a `category`."""
+    """The values of each kind. At this stage all lists are `tags`, and text of any length is a `category`."""
     spelling: Spelling
     strays: pd.Series
     """The few values that are not of the kind of the rest, as they are stored."""
 
 
 def by_kind(present: pd.Series, name: str, spelling: Spelling | None = None) -> Sorted:
-    """For training: the values decide which kinds there are."""
+    """Sorts values by kind for training, where the values themselves decide which kinds there are."""
     parts = _by_type(present, name)
     texts = parts.get("category", present.iloc[:0]).astype("str")
     spelling = (spelling or Spelling()).completed(texts)
@@ -101,7 +101,7 @@ def by_kind(present: pd.Series, name: str, spelling: Spelling | None = None) -> 
 
 
 def as_kind(present: pd.Series, name: str, kind: Kind, spelling: Spelling) -> Sorted:
-    """The values that are of `kind`. All others are strays, but for placeholders such as `N/A`."""
+    """Reads the values that are of `kind`. All others are strays, except placeholders such as `N/A`."""
     parts = _by_type(present, name)
     texts = without_placeholders(parts.pop("category", present.iloc[:0]))
     values = parts.pop(kind, present.iloc[:0].astype(object))

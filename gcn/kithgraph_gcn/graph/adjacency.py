@@ -20,10 +20,10 @@ def adjacency(
     *,
     add_repeats: bool = False,
 ) -> csr_array:
-    """A with A[source, target] = weight.
+    """Builds the CSR matrix A, with A[source, target] = weight.
 
-    A tie to oneself, or of weight 0, is no tie. A missing weight is 1. A repeated tie counts once, at its
-    greatest weight; or with `add_repeats`, n of them count √n times their mean, so that no busy pair drowns the rest.
+    Self-loops and ties of weight 0 are dropped. A missing weight is 1. A repeated tie counts once, at its greatest
+    weight; or with `add_repeats`, n of them count √n times their mean, so that no busy pair drowns the rest.
     """
     keep = source != target
     if weight is not None:
@@ -48,7 +48,7 @@ def adjacency(
 
 
 def oriented(matrix: csr_array, direction: Direction) -> list[csr_array]:
-    """Who reads whom: those I point to (`out`), those who point to me (`in`), each apart, or all as one."""
+    """Gives the matrices for a direction: A for `out`, Aᵀ for `in`, their maximum for `undirected`, or else both."""
     if direction == "out":
         return [matrix]
     reverse = matrix.T.tocsr()
@@ -58,14 +58,14 @@ def oriented(matrix: csr_array, direction: Direction) -> list[csr_array]:
 
 
 def degrees(matrix: csr_array, degree: Degree = "out") -> NDArray[Any]:
-    """The diagonal of D: row sums (`out`), column sums (`in`), or the two added (`both`)."""
+    """Gives the diagonal of D: row sums (`out`), column sums (`in`), or the two added (`both`)."""
     if degree == "both":
         return np.asarray(degrees(matrix, "in") + degrees(matrix, "out"))
     return np.asarray(matrix.sum(axis=0 if degree == "in" else 1))
 
 
 def inverse_power(values: NDArray[Any], power: float) -> NDArray[Any]:
-    """`values ** -power`, and 0 for 0: someone with no ties reads nothing."""
+    """Gives `values ** -power`, and 0 for 0, so that someone with no ties reads nothing."""
     return np.asarray(np.power(values, -power, out=np.zeros_like(values), where=values > 0))
 
 
@@ -76,7 +76,7 @@ POWERS: dict[Aggregation, tuple[float, float]] = {"sum": (0, 0), "mean": (1, 0),
 def normalised(
     matrix: csr_array, aggregation: Aggregation, self_weight: float, reader: NDArray[Any], read: NDArray[Any]
 ) -> csr_array:
-    """Â = D̃^-p (A + λI) D̃^-q with D̃ = D + λI, by the degrees of the `reader` and of the person `read`."""
+    """Gives Â = D̃^-p (A + λI) D̃^-q, with D̃ = D + λI. `reader` has the rows' degrees, and `read` the columns'."""
     if self_weight:
         matrix = matrix + diags_array(np.full(len(reader), self_weight, matrix.dtype), format="csr")
     left, right = POWERS[aggregation]
@@ -89,7 +89,7 @@ def normalised(
 
 
 def laplacian(matrix: csr_array, *, normalise: bool = False) -> csr_array:
-    """L = D − A, or D^-½ L D^-½, of a symmetric A."""
+    """Gives the Laplacian L = D − A of a symmetric A, or with `normalise`, D^-½ L D^-½."""
     degree = degrees(matrix)
     plain = diags_array(degree, format="csr") - matrix
     return normalised(plain, "symmetric", 0, degree, degree) if normalise else plain

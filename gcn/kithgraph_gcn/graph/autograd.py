@@ -31,7 +31,7 @@ class SparseTensor:
 
     @cached_property
     def _transposed(self) -> tuple[SparseTensor, Tensor]:
-        """The transpose, and where each of its values stands among ours."""
+        """The transpose, and the position of each of its values in this matrix's `values`."""
         matrix = self.matrix
         places = csr_array(
             (np.arange(matrix.nnz, dtype=matrix.indptr.dtype), matrix.indices, matrix.indptr), matrix.shape
@@ -92,12 +92,12 @@ def tensor(array: NDArray[Any], device: torch.device | str = "cpu") -> Tensor:
 
 
 def times(matrix: csr_array, dense: NDArray[np.float32]) -> NDArray[np.float32]:
-    """`matrix @ dense` on arrays, on all of this process's threads."""
+    """Computes `matrix @ dense` on arrays with PyTorch's kernel, on all of this process's threads."""
     return SparseTensor(matrix)._times(tensor(dense), None).numpy()
 
 
 def on_device(part: Any, device: torch.device | str) -> Any:
-    """An array, a `Sparse`, a `Block` or a list or tuple of these, as tensors."""
+    """Converts an array, a `Sparse`, a `Block`, or a list or tuple of these, to tensors on `device`."""
     match part:
         case np.ndarray():
             return tensor(part, device)

@@ -20,18 +20,18 @@ from kithgraph_gcn.graph.kernel import times
 
 MAX_STEPS = 12  # hops: by then the decay has left under a tenth
 _DECAY = 0.8  # at each step, so that near values count for more
-_PRIOR_MASS = 0.25  # of one neighbour
-_FEW = 0.2  # of the nodes: it is quicker to follow the ties of so few senders than to look at everyone's
-_NEARLY_ALL, _MOST = 0.99, 0.9  # of the nodes, past which to stop looking; of those reached, to be reached
+_PRIOR_MASS = 0.25  # of one neighbour: the prior's weight in an average, so that one neighbour's value is never copied
+_FEW = 0.2  # of the nodes: with fewer senders, following their ties is quicker than a product over all ties
+_NEARLY_ALL, _MOST = 0.99, 0.9  # of all nodes, at which the search stops; of those it reached, for steps to cover
 
 
 def mean_over(ties: csr_array, x: Floats) -> Floats:
-    """D⁻¹AX for some rows of A, and 0 for a row with no tie."""
+    """Gives the neighbours' mean D⁻¹AX for some rows of A, and 0 for a row with no tie."""
     return np.asarray(times(ties, x) * inverse_power(degrees(ties), 1)[:, None])
 
 
 def steps_needed(ties: Adjacency, known: NDArray[np.bool_]) -> int:
-    """How far values must spread to reach most people: 2 hops where many are known, more where few are."""
+    """Gives the hops of diffusion that reach most people: 2 where many values are known, and more where few are."""
     reached = np.zeros((ties.size, 1), np.float32)
     reached[: len(known), 0] = known
     counts = []
@@ -53,9 +53,9 @@ class Channels:
 
     @cached_property
     def _paths(self) -> list[list[tuple[csr_array, Floats]]]:
-        """For each kind, the way out to a go-between: each hop's matrix, and the share that its far end passes on.
+        """For each edge type, the hops out to a shared neighbour: each one's matrix, and 1 / degree of its far end.
 
-        Values come back the same way. It is one hop, but for ties among context, as through a team to its division.
+        Values come back the same way. A path is one hop, except for ties among context, as from a team to its division.
         """
         ties = self.ties
         views = ties.apart if ties.one_way else list(zip(ties.types, ties.undirected, strict=True))
@@ -68,7 +68,7 @@ class Channels:
         return np.asarray((degrees(self.ties.together)[:, None] + 1) ** -0.5)
 
     def send(self, messages: Floats, rows: Rows | None = None) -> Iterator[Floats]:
-        """What arrives by each channel at `rows`, or at every node. The diffusion comes last."""
+        """Yields the sums that arrive by each channel at `rows`, or at every node. The diffusion comes last."""
         senders = np.flatnonzero(messages[:, -1])
         few = len(senders) < _FEW * len(messages) and all(it.direction == "undirected" for it in self.ties.types)
 
@@ -99,7 +99,7 @@ class Channels:
 
 
 def shares(sums: Floats, prior: Floats) -> Floats:
-    """From sums [people, channels, outputs + 1] to averages, drawn towards `prior`, with log(1 + count) last.
+    """Turns sums [people, channels, outputs + 1] into averages shrunk towards `prior`, with log(1 + count) last.
 
     The prior keeps an average of one neighbour from being a copy of that neighbour's value.
     """

@@ -1,4 +1,4 @@
-"""A graph's ties as one matrix for each kind, over people and then context nodes."""
+"""A graph's ties as one adjacency matrix for each edge type. People come first, and then context nodes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.graph.adjacency import adjacency, degrees, oriented
 from kithgraph_gcn.graph.routes import routes
 
-_REPEATED = 0.05  # of the ties, that join a pair which another joins too: fewer are slips of a load
+_REPEATED = 0.05  # of the ties must repeat a pair for repeats to add weight: fewer are mistakes in loading
 MAX_TYPES = 16  # each costs a sparse product and a matrix of weights in every layer
 
 
@@ -33,23 +33,24 @@ class EdgeType:
     direction: Direction = "undirected"
     typical_weight: float = 1.0
     weighed: bool = False
-    """Whether n ties between two nodes weigh √n times their mean, and not just as much as the heaviest."""
+    """Whether n repeated ties between two nodes weigh √n times their mean, rather than as much as the heaviest."""
     approach: tuple[str, ...] = ()
-    """For ties among context: the types, by name, that lead from people to them."""
+    """For ties among context nodes: the names of the edge types that lead from people to those nodes."""
 
     @property
     def onward(self) -> bool:
         return bool(self.approach)
 
     def ends(self, graph: GraphData, first: dict[str, int]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """The source and the target of each tie, among all nodes. `first` is where each label's nodes start."""
+        """Gives each tie's source and target as rows among all nodes. `first` is where each label's nodes start."""
         found, none = [(tie, graph.edges[tie]) for tie in self.relations if tie in graph.edges], np.empty(0, np.int32)
         source = np.concatenate([none, *(edges.source + first[tie.source] for tie, edges in found)])
         return source, np.concatenate([none, *(edges.target + first[tie.target] for tie, edges in found)])
 
 
 def edge_types(graph: GraphData, selection: Selection, *, plain: bool = False) -> tuple[EdgeType, ...]:
-    """A kind for each type and context label. Past `MAX_TYPES`, the rarest are pooled. `plain` counts repeats once."""
+    """Makes an edge type for each relationship type and context label. Past `MAX_TYPES`, the rarest are pooled.
+    With `plain`, repeated ties count once."""
     labels, relations = graph.labels, sorted(set(selection.relations) & graph.edges.keys())
     groups: dict[tuple[str, bool], list[Relation]] = defaultdict(list)
     for tie in relations:
@@ -82,7 +83,7 @@ def _has_repeats(edges: Edges) -> bool:
 class Adjacency:
     types: tuple[EdgeType, ...]
     stored: tuple[csr_array, ...]
-    """A for each kind, as the ties point."""
+    """The matrix A of each edge type, in the direction in which the ties are stored."""
     size: int
     first: dict[str, int]
     """Where each label's nodes start."""
@@ -91,7 +92,7 @@ class Adjacency:
     def of(
         cls, graph: GraphData, types: tuple[EdgeType, ...], weight: str | None, factors: dict[str, Floats] | None = None
     ) -> Adjacency:
-        """`factors` has one for each tie of some types, by name."""
+        """Builds the matrices. For the edge types that it names, `factors` multiplies the weight of each tie."""
         first, size = cls.layout(graph, types)
         try:
             matrices = tuple(_matrix(graph, kind, first, size, (factors or {}).get(kind.name)) for kind in types)
@@ -101,14 +102,14 @@ class Adjacency:
 
     @staticmethod
     def layout(graph: GraphData, types: Iterable[EdgeType]) -> tuple[dict[str, int], int]:
-        """Where each label's nodes start, and how many there are in all."""
+        """Gives the row at which each label's nodes start, and the number of nodes in all."""
         context = {label for kind in types for tie in kind.relations for label in (tie.source, tie.target)}
         labels = [*graph.labels, *sorted((context - {*graph.labels}) & graph.nodes.keys())]
         starts = np.cumsum([0, *(len(graph.nodes[label]) for label in labels)]).tolist()
         return dict(zip(labels, starts, strict=False)), starts[-1]
 
     def directed(self, directions: list[Direction]) -> Adjacency:
-        """These ties, each kind read in its own direction. Ties to context are always read both ways."""
+        """Gives a copy with a direction for each edge type. Ties to context are always read both ways."""
         types = zip(self.types, directions, strict=True)
         ties = replace(self, types=tuple(k if k.context else replace(k, direction=way) for k, way in types))
         if "undirected" in self.__dict__:
@@ -119,7 +120,7 @@ class Adjacency:
         return [label for label, start in self.first.items() if start <= node][-1]
 
     def changed(self, matrices: dict[int, csr_array]) -> Adjacency:
-        """These ties, with other `stored` matrices at some positions."""
+        """Gives a copy with new `stored` matrices. `matrices` is keyed by the edge type's position."""
         ties = replace(self, stored=tuple(matrices.get(place, old) for place, old in enumerate(self.stored)))
         ties.__dict__["undirected"] = [
             oriented(matrices[place], "undirected")[0] if place in matrices else old
@@ -133,7 +134,7 @@ class Adjacency:
 
     @cached_property
     def apart(self) -> list[tuple[EdgeType, csr_array]]:
-        """One matrix for each kind and direction that has weights of its own."""
+        """One matrix for each edge type and direction that has its own weights in the network."""
         return [
             (kind, view)
             for position, kind in enumerate(self.types)
@@ -146,7 +147,7 @@ class Adjacency:
 
     @cached_property
     def together(self) -> csr_array:
-        """Everyone whom each node reads, whatever the kind."""
+        """The union of the matrices in `apart`: each node's neighbours by any edge type."""
         return self._union([view for _, view in self.apart])
 
     @property
@@ -154,7 +155,7 @@ class Adjacency:
         return any(kind.direction in ("in", "out") for kind in self.types)
 
     def degrees(self) -> NDArray[np.float32]:
-        """The diagonal of D, with a column for each matrix in `apart`; then, where that is weighed, the neighbours."""
+        """Gives a column of degrees for each matrix in `apart`, and then neighbour counts for each `weighed` one."""
         columns = [degrees(view) for _, view in self.apart]
         columns += [np.diff(view.indptr) for kind, view in self.apart if kind.weighed]
         return np.array(columns, np.float32).reshape(-1, self.size).T

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from kithgraph_gcn.arrays import Floats
 
 _MANY_NODES, _MANY_PRODUCTS = 200_000, 200_000_000
-"""From either on, PyTorch's kernel is three to ten times as fast as SciPy's, which repays its import."""
+"""Past either limit, PyTorch's kernel is three to ten times as fast as SciPy's, which repays its import."""
 
 
 @dataclass(frozen=True)

@@ -27,16 +27,16 @@ class Block:
     sparse: Any
     """A `Sparse` for arrays, or a `SparseTensor` for tensors."""
     rows: Array | None = None
-    """Where each row's own node stands among the columns. None for a square block."""
+    """The column of each row's own node. It is None for a square block."""
     aggregation: Aggregation = "symmetric"
     degrees: tuple[Array, Array] | None = None
 
     def own(self, h: Array) -> Array:
-        """Of `h`, which has a row for each column, the rows of this block's own nodes."""
+        """Selects the rows of this block's own nodes from `h`, which has a row for each of the block's columns."""
         return h if self.rows is None else take(h, self.rows)
 
     def __call__(self, h: Array, self_weight: Array | None = None) -> Array:
-        """ÂH."""
+        """Computes ÂH."""
         if self.degrees is None:
             return self.sparse @ h
         if self_weight is None:
@@ -64,7 +64,7 @@ class Operator:
         undirected: bool,
         degree: NDArray[Any] | None = None,
     ) -> Operator:
-        """Without `degree`, a reader counts those it reads, and a person read counts their readers."""
+        """Normalises `matrix`, unless λ is learned. Without `degree`, rows use out-degrees and columns in-degrees."""
         sides: tuple[Degree, Degree] = ("out", "out" if undirected else "in")
         reader, read = (degrees(matrix, side) if degree is None else degree for side in sides)
         if self_weight == "learned":
@@ -76,7 +76,7 @@ class Operator:
         return self.block(self.matrix, None, None, None)
 
     def block(self, part: csr_array, rows: Rows | None, columns: Rows | None, places: Rows | None) -> Block:
-        """Wrap `part`, which holds `rows` and `columns` of the matrix (None: all). `places` is `Block.rows`."""
+        """Wraps `part`, which holds `rows` and `columns` of the matrix (None: all). `places` is `Block.rows`."""
         sparse = Sparse(part, symmetric=self.symmetric and rows is None)
         if self.degrees is None:
             return Block(sparse, places)

@@ -1,4 +1,4 @@
-"""The ways along which a person reaches context nodes and ties, and pooling what lies at their ends."""
+"""The routes by which a person reaches context nodes and ties, and the pooling of the values at their ends."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -14,12 +14,12 @@ from kithgraph_core.selection import CONTEXT_HOPS, Relation
 from kithgraph_gcn.arrays import Doubles
 
 Pooling = Literal["mean", "total", "lowest", "highest"]
-_MOST_ROUTES = 24  # the shortest: where every label is tied to every other, there would be thousands
+_MOST_ROUTES = 24  # shortest first: where every label is tied to every other, there would be thousands
 
 
 @dataclass(frozen=True)
 class Step:
-    """Along relations of one type, from people or one context label to people or another."""
+    """One hop along relations of one type. Each of its ends is either people or one context label."""
 
     relations: tuple[Relation, ...]
     way: Literal["out", "in", "both"]
@@ -35,7 +35,7 @@ class Step:
         return (target, source) if self.way == "in" else (source, target)
 
     def matrix(self, graph: GraphData, *, to_ties: bool) -> csr_array:
-        """Ones, [near nodes, far nodes]; or `to_ties`, [near nodes, the relations' ties one after the other]."""
+        """Gives a 0/1 matrix, [near nodes, far nodes]. With `to_ties`, its columns are the relations' ties in order."""
         found, none = [(tie, graph.edges[tie]) for tie in self.relations if tie in graph.edges], np.empty(0, np.int32)
         sources = np.concatenate([none, *(edges.source + _first(graph, tie.source) for tie, edges in found)])
         targets = np.concatenate([none, *(edges.target + _first(graph, tie.target) for tie, edges in found)])
@@ -53,7 +53,7 @@ Route = tuple[Step, ...]
 
 
 def routes(labels: tuple[str, ...], relations: Collection[Relation]) -> list[Route]:
-    """From people to context, the shortest first. None turns back, and only a label's ties to itself revisit it."""
+    """Lists routes from people to context, shortest first. None turns back, or returns to a label that it has left."""
     first = defaultdict(list)
     for tie in sorted(tie for tie in relations if tie.context(labels) and not tie.is_onward(labels)):
         first[tie.spelled(labels), tie.source in labels].append(tie)
@@ -66,7 +66,7 @@ def routes(labels: tuple[str, ...], relations: Collection[Relation]) -> list[Rou
 
 
 def routes_among(labels: tuple[str, ...], relations: Collection[Relation], kind: str) -> list[Route]:
-    """To the ties of one type that a person has with people: all, those that leave, and those that enter."""
+    """Lists three routes to a person's ties of one type with other people: all, outgoing and incoming."""
     ties = tuple(sorted(tie for tie in relations if tie.type == kind and not tie.context(labels)))
     return [(Step(ties, way),) for way in ("both", "out", "in")] if ties else []
 
@@ -79,7 +79,7 @@ def _leads_on(route: Route, step: Step) -> bool:
 
 @dataclass(frozen=True)
 class Reach:
-    """A route in one graph. Its matrices are never multiplied out: a firm of 50,000 may have 1,000 products."""
+    """A route's matrices in one graph. Their product is never formed: 50,000 staff may each reach 1,000 products."""
 
     matrices: tuple[csr_array, ...]
 
@@ -93,7 +93,7 @@ class Reach:
         return values
 
     def pooled(self, values: Doubles, pooling: Pooling) -> Doubles:
-        """For each person, of the `values` that they reach. NaN stands for none."""
+        """Gives the mean, total, lowest or highest of the `values` that each person reaches, or NaN for none."""
         if pooling in ("mean", "total"):
             total, count = self.sums(np.nan_to_num(values)), self.sums(1.0 * ~np.isnan(values))
             return np.where(count > 0, total / (np.maximum(count, 1) if pooling == "mean" else 1), np.nan)

@@ -1,4 +1,4 @@
-"""Cutting the operators down to what some people's states depend on, exactly or by sampling."""
+"""Cuts the operators down to the neighbourhood of a mini-batch, exactly or by neighbour sampling."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,7 @@ _NEARLY_ALL = 0.8  # of the nodes: leaving out the rest saves less than renumber
 def cut(
     operators: list[Operator], rows: Rows | None, random: np.random.Generator | None, fanout: int
 ) -> tuple[list[Block], Rows | None]:
-    """The blocks that give `rows`, and the nodes that they read. None stands for all nodes."""
+    """Gives the blocks that compute the states of `rows`, and the nodes that they read. None stands for all nodes."""
     if rows is None:
         return [operator.whole() for operator in operators], None
     parts = [operator.matrix[rows] for operator in operators]
@@ -36,7 +36,7 @@ def read_by(rows: Rows, parts: list[csr_array]) -> Mask:
 
 
 def sampled(part: csr_array, random: np.random.Generator, fanout: int) -> csr_array:
-    """Evenly spaced ties from a random start, weighted up so that the expected product is the exact one."""
+    """Keeps up to `fanout` ties a row by systematic sampling, weighted up so that the product is unbiased."""
     counts = np.diff(part.indptr)
     kept = np.minimum(counts, fanout)
     starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int32)

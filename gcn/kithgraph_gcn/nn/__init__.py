@@ -1,1 +1,1 @@
-"""The layer, the networks and their heads. They are given their weights, as tensors to train or arrays to score."""
+"""The layer, the networks and their heads. Each takes its weights as tensors for training, or as arrays for scoring."""

@@ -37,7 +37,7 @@ class Convolution:
     def initial(
         name: str, shape: tuple[int, int, int], random: np.random.Generator, *, bias: bool = True, learns: bool = False
     ) -> dict[str, Floats]:
-        """If it `learns` λ, that starts at 1."""
+        """Draws the initial weights. If the layer `learns` λ, then λ starts at 1."""
         weights: dict[str, Floats] = {f"{name}.weight": glorot(random, shape[0] * shape[1], shape[2]).reshape(shape)}
         if bias:
             weights[f"{name}.bias"] = np.zeros(shape[2], np.float32)
@@ -50,7 +50,7 @@ class Convolution:
         return cls(weights[f"{name}.weight"], weights.get(f"{name}.bias"), weights.get(f"{name}.log_self_weight"), own)
 
     def __call__(self, h: Array, blocks: Blocks) -> Array:
-        """`h` may be sparse. With no `blocks`, it is [Â₁H | Â₂H | … | H] already: a first layer's never changes."""
+        """Applies the layer to `h`, which may be sparse. With no `blocks`, `h` is a precomputed [Â₁H | Â₂H | … | H]."""
         if blocks is not None and len(blocks) != (relations := len(self.weight) - self.own):
             raise ValueError(f"This layer takes {relations} blocks, not {len(blocks)}. Set `relations`.")
         self_weight = None if self.log_self_weight is None else exp(self.log_self_weight)
@@ -64,7 +64,7 @@ class Convolution:
         return linear(h, self.weight.reshape(-1, self.weight.shape[2]).T, self.bias)
 
     def _projects_first(self, blocks: Sequence[Block]) -> bool:
-        """Whether Â(HW) is cheaper than (ÂH)W."""
+        """Says whether Â(HW) is cheaper than (ÂH)W."""
         _, inputs, outputs = self.weight.shape
         written, read = blocks[0].sparse.matrix.shape
         ties = sum(block.sparse.matrix.nnz for block in blocks)

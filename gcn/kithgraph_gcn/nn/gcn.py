@@ -18,7 +18,7 @@ class GCNStack:
 
     convolutions: Sequence[Callable[[Array, Blocks], Array]]
     dropouts: Sequence[Dropout]
-    """One after each ReLU."""
+    """The dropout that follows each ReLU."""
 
     def __call__(self, x: Array, a_hat: Sequence[Blocks]) -> Array:
         h = x
@@ -40,6 +40,6 @@ class ResidualGCN(GCNStack):
 
 
 def with_input(z: Array, h: Array, a_hat: Blocks) -> Array:
-    """A hidden layer's output `z`, plus the same nodes' rows of its input `h`."""
+    """Adds the residual connection: a hidden layer's output `z`, plus the same nodes' rows of its input `h`."""
     assert a_hat
     return z + a_hat[0].own(h)

@@ -1,4 +1,4 @@
-"""What follows the graph layers. Each head takes a state and `known`: [people, channels, outputs + 1], with the
+"""The heads that follow the graph layers. Each takes a state and `known`: [people, channels, outputs + 1], with the
 average of the known values that arrived by each channel, and the log of their count."""
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SHARE_SCALE, _SHARE_FLOOR = 4, 0.01  # so that a share and its logarithm span a
 class Readout:
     """One hidden layer over a person's last state and the known values around them.
 
-    With many outputs it reads only how many values arrived; `Vote` reads which.
+    With many outputs it reads only the count of known values, and leaves the values themselves to `Vote`.
     """
 
     mix: Linear
@@ -41,10 +41,10 @@ class Readout:
 
 @dataclass(frozen=True)
 class Vote:
-    """Adds the channels to the logits, trusting each by how many values it carried.
+    """Adds each channel's average of known values to the logits, weighted by how many values the channel carried.
 
     All classes share the weights, so what is learned on the common ones serves the rare. `trust` has a base and a
-    slope for each channel's average; and for shares, another pair for its logarithm.
+    slope for each channel's average; and for class shares, another pair for the average's logarithm.
     """
 
     trust: Array

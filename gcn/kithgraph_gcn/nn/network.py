@@ -11,7 +11,7 @@ from kithgraph_gcn.ops import Array
 
 
 class Batch(NamedTuple):
-    """All that some people's predictions depend on. `x` may be sparse."""
+    """The inputs that some people's predictions depend on. `x` may be sparse."""
 
     x: Array
     a_hat: list[Blocks]

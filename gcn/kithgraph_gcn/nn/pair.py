@@ -41,11 +41,11 @@ class PairNetwork:
         return cls(Convolution.of(weights, "convolution", own=True), of_counts, of_states, mix, out, dropout)
 
     def states(self, gathered: Array) -> Array:
-        """From [ÂX | X] to [S | E]."""
+        """Computes the nodes' states [S | E] from the precomputed [ÂX | X]."""
         return relu(self.convolution(gathered, None))
 
     def __call__(self, counts: Array, own: Array, ends: Array) -> Array:
-        """`counts` and `ends` are [people, candidates, …], and `own` is [people, …]."""
+        """Gives each pair's logit. `counts` and `ends` are [people, candidates, …], and `own` is [people, …]."""
         state = own.shape[-1] // 2
         h = relu(self.of_counts(counts) + self.of_states(self.dropout(own[:, None, :state] * ends[..., state:])))
         return self.out(h + relu(self.mix(h)))[..., 0]

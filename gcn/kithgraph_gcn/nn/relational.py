@@ -6,14 +6,14 @@ from kithgraph_gcn.ops import Array, relu
 
 
 class RelationalGCN(GCNStack):
-    """H⁽ˡ⁺¹⁾ = ReLU(Σᵣ Âᵣ H⁽ˡ⁾ Wᵣ + H⁽ˡ⁾ W₀), with dropout on each. It gives states, for a head to read."""
+    """H⁽ˡ⁺¹⁾ = ReLU(Σᵣ Âᵣ H⁽ˡ⁾ Wᵣ + H⁽ˡ⁾ W₀), with dropout after each layer. It gives states, for a head to read."""
 
     def layer(self, depth: int, h: Array, a_hat: Blocks) -> Array:
         return self.dropouts[depth](relu(self.convolutions[depth](h, a_hat)))
 
 
 class ResidualRelationalGCN(RelationalGCN):
-    """The same, plus H⁽ˡ⁾ in each layer after the first."""
+    """A `RelationalGCN` that adds H⁽ˡ⁾ to the output of each layer after the first."""
 
     def layer(self, depth: int, h: Array, a_hat: Blocks) -> Array:
         z = super().layer(depth, h, a_hat)

@@ -1,4 +1,4 @@
-"""A network's weights, by name, and where they start."""
+"""A network's named weights, their initialisation, and the linear layer."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ def no_dropout(h: Any) -> Any:
 
 
 def glorot(random: np.random.Generator, rows: int, columns: int, gain: float = 1) -> Floats:
-    """Glorot and Bengio's uniform start."""
+    """Draws weights by Glorot and Bengio's uniform initialisation."""
     bound = gain * np.sqrt(6 / (rows + columns))
     return random.uniform(-bound, bound, (rows, columns)).astype(np.float32)
 

@@ -11,15 +11,15 @@ from kithgraph_gcn.tasks.multilabel import Multilabel
 from kithgraph_gcn.tasks.regression import Regression
 
 TASKS: list[type[Task]] = [Membership, Multilabel, Classification, Regression]
-"""The first that suits the values is taken. The last two take whatever is left, so they come last."""
+"""The first task that suits the values is chosen. The last two accept whatever is left, so they must come last."""
 
 MIN_LABELLED = 10  # with fewer, a fold has one person or none, and no 90% interval can be calibrated
 
 
 def fit_task(values: pd.Series, name: str, config: TargetConfig, *, of_nodes: bool = False) -> tuple[Task, str]:
-    """The task for the `values` of the people who may be trained on, and why it is that one.
+    """Chooses and fits the task for the `values` of the people who may be trained on, and gives the reason for it.
 
-    `of_nodes` says that they name the context nodes at the far end of a relationship.
+    `of_nodes` says that the values name the context nodes at the far end of a relationship.
     """
     if of_nodes and not config.task:
         chosen, many = (Multilabel, "several") if have_several(values) else (Membership, "one")

@@ -1,4 +1,4 @@
-"""What a kind of target owns. Nothing else in the package asks which kind it has."""
+"""The interface of a task: all that depends on the kind of target, so that no other code asks which kind it has."""
 
 from __future__ import annotations
 
@@ -23,62 +23,62 @@ if TYPE_CHECKING:
 RARE_CLASS = 5  # known people: a class with fewer can be neither learnt nor put in a set of any use
 
 Truth = NDArray[Any]
-"""A row a person, in whatever form their task keeps it."""
+"""The true values, one row a person, in whatever form the task keeps them."""
 Columns = dict[str, Any]
-"""What is written, by the suffix that follows `<target>_predicted`."""
+"""The columns that are written, keyed by the suffix that follows `<target>_predicted`."""
 
 
 class Scored(NamedTuple):
-    """Some people's outputs, with what calibration may know of them."""
+    """Some people's outputs, with the groups, features and weights that calibration needs."""
 
     outputs: Floats
     groups: Rows
     describe: Callable[[Rows], Floats]
-    """For some of them, by position: their features, their outputs and their neighbours' features."""
+    """Gives the features, outputs and neighbours' mean features of the people at some positions in `outputs`."""
     weights: Doubles
-    """How much each counts: more, the more real gaps are like them."""
+    """Each person's importance weight, which is higher if more of the real gaps are like them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
-    """Known values become `truth`, which `encode` makes into `values`. Those and `outputs` are [people, width]."""
+    """A kind of target. `encode` turns its `truth` into `values`, which like `outputs` are [people, width]."""
 
     name: ClassVar[str]
     categorical: ClassVar[bool]
     """Whether outputs are probabilities, and `outcome` gives codes rather than amounts."""
     exclusive: ClassVar[bool] = False
-    """Whether everyone has exactly one of the outputs."""
+    """Whether the outputs are mutually exclusive classes."""
     positional: ClassVar[bool] = False
-    """Whether X also says where in the graph someone is. That pays where there are many small groups to tell apart."""
+    """Whether X includes a positional encoding, which pays where there are many small groups to tell apart."""
     stored: ClassVar[Mapping[str, Field]] = {}
-    """Its fields in a model's file, beside `spelling`: the stored name, and then the attribute."""
+    """The task's fields in a model's file, beside `spelling`. Each stored name maps to its attribute."""
     spelling: Spelling
 
     @classmethod
     def read(cls, values: pd.Series, name: str, config: TargetConfig, fitted: Self | None = None) -> Known | None:
-        """The known ones among `values`; or, while the task is yet to be chosen, None if they are not of its kind."""
+        """Reads the known ones among `values`. While the task is being chosen, None says they are of another kind."""
         return read_target(values, name, config, *((fitted.name, fitted.spelling) if fitted else ()))
 
     @classmethod
     def suits(cls, known: pd.Series, name: str) -> str | None:
-        """Why this is the task for `known`, if it is."""
+        """Gives the reason why this task suits the `known` values, or None if it does not."""
         task, reason = guess_task(known, name)
         return reason if task == cls.name else None
 
     @classmethod
     @abstractmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
-        """`stored` has the known values as they stand in the graph."""
+        """Fits the task to the `known` values. `stored` has the same values as they stand in the graph."""
 
     @property
     @abstractmethod
     def prior(self) -> Floats:
-        """The constant guess. Its length is the width."""
+        """The constant prediction, such as the classes' shares. Its length is the width of the outputs."""
 
     @property
     @abstractmethod
     def suffixes(self) -> tuple[str, ...]:
-        """Of the written columns."""
+        """What follows `<target>_predicted` in the name of each written column."""
 
     @abstractmethod
     def truth(self, known: pd.Series) -> Truth: ...
@@ -95,70 +95,70 @@ class Task(ABC):
     @abstractmethod
     def columns(self, scored: Scored) -> Columns: ...
 
-    # What follows has a default.
+    # The methods below have defaults.
 
     def outcome(self, truth: Truth) -> Doubles:
-        """One number a person, against which inputs are screened."""
+        """Gives one number a person, against which inputs are screened."""
         return truth if truth.ndim == 1 else np.unique(truth, axis=0, return_inverse=True)[1].astype(np.float64)
 
     def amounts(self, truth: Truth) -> Doubles | None:
-        """The truth as a number that a team's figure could be the mean of, if it is one."""
+        """Gives the truth as numbers that can be averaged, as over a team, or None if it has no such form."""
         return None
 
     def items_held(self, truth: Truth) -> pd.DataFrame | None:
-        """For a list, who has each item."""
+        """Gives a table of who has each item, if the target is a list."""
         return None
 
     def against_known(self, written: pd.DataFrame, truth: Truth, known: Mask) -> pd.DataFrame:
-        """The written columns, with any that compare them with the `truth` of those who are `known`."""
+        """Adds to `written` any columns that compare the predictions with the `truth` of the `known` people."""
         return written
 
     def first_logits(self) -> Floats | None:
-        """Where a network's last bias starts, if not at 0."""
+        """Gives the initial value of a network's last bias, or None for 0."""
         return None
 
     def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
-        """The loss that is left once calibration has done what it can."""
+        """Gives the loss for early stopping, which leaves out any error that calibration will later remove."""
         return self.loss(logits, values)
 
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
-        """The inverse temperature for `tempered`."""
+        """Fits the inverse temperature that `tempered` takes for temperature scaling."""
         return 1.0
 
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
         return outputs
 
     def with_class_weight_power(self, power: float) -> Self:
-        """This task, favouring rare outcomes to that power of how it does now: with 0, not at all."""
+        """Gives this task with its class weights raised to `power`. With 0, rare classes are not favoured at all."""
         return self
 
     def pro_rated(self, truth: Truth, shares: Doubles) -> Self | None:
-        """This task for a truth that is in proportion to some `shares`, if it can be."""
+        """Refits this task for a truth that is in proportion to `shares` of the usual hours, if it can."""
         return None
 
     def offsets(self, shares: Doubles) -> Floats:
-        """What such `shares` add to people's outputs."""
+        """Gives the offsets that `shares` of the usual hours add to people's outputs."""
         raise NotImplementedError
 
     def bounded(self, outputs: Floats) -> Floats:
-        """The blend's outputs, held within what the target can be."""
+        """Clips the blend's outputs to the range that the target can have."""
         return outputs
 
     def calibrated(self, scored: Scored, truth: Truth, *, plain: bool) -> Self:
-        """This task, with what `columns` needs of out-of-fold errors. `plain` keeps its leaning as it is."""
+        """Fits the intervals, sets or cut-off to out-of-fold outputs. `plain` leaves the class weights unchanged."""
         return self
 
     def translated(self, outputs: Floats, source: Self) -> Floats | None:
-        """The `outputs` of a model with the task `source`, as this task's; None if they cannot be compared."""
+        """Converts the `outputs` of a model with the task `source` to this task's, or gives None if it cannot."""
         return None
 
     def effect(self, outputs: Floats, without: Floats) -> float:
-        """How far one person's prediction moves, for `explain`."""
+        """Gives how far one person's prediction moves from `without` to `outputs`, for `explain`."""
         return float((outputs - without)[outputs.argmax()])
 
     def notes(self) -> list[str]:
         return []
 
     def squared_errors(self, truth: Truth, outputs: Floats) -> Floats:
-        """Each person's, on the model's scale: for classes, the Brier score."""
+        """Gives each person's squared error on the model's scale. For classes, that is the Brier score."""
         return np.asarray(((outputs - self.encode(truth)) ** 2).sum(axis=1))

@@ -1,4 +1,4 @@
-"""One class of several: written with its probability, and a conformal set."""
+"""Classification: predicts one class of several, with its probability and a conformal set."""
 
 from __future__ import annotations
 
@@ -25,18 +25,18 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 MAX_CLASSES = 1000  # each is a column in every array of known values
-_NEARLY_UNIQUE = 0.8  # classes to a person, past which the values are names
+_NEARLY_UNIQUE = 0.8  # classes per person, past which the values are identifiers rather than classes
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
-_INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # the range that calibration will later search
-_TILTS = (0, 0.25, 0.5, 0.75, 1.0)  # powers of rarity by which to favour a class
-_ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # against macro-F1, when choosing the tilt
-_UNSURE = 0.7  # confidence, under which people read the set and not the class
-_UNSURE_COVERAGE = 0.88  # at least. All of 90% would take everyone together well past it
+_INVERSE_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # tried in early stopping, since calibration will rescale
+_WEIGHT_POWERS = (0, 0.25, 0.5, 0.75, 1.0)  # the candidate class weights are 1 / share, raised to each of these
+_ACCURACY_WEIGHT, _CLEAR_GAIN = 2, 0.02  # accuracy's worth against macro-F1; the gain that class weights must show
+_UNSURE = 0.7  # confidence, under which a user goes by the set rather than the class
+_UNSURE_COVERAGE = 0.88  # at least, for unsure predictions: a full 90% would push overall coverage well past 90%
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classification(Task):
-    """The truth is a class's code, or -1 for one that training did not see.
+    """A target with one class a person. The truth is the class's code, or -1 for one that training did not see.
 
     Classes are in the order in which they first occur, so that renaming or recoding them changes nothing.
     """
@@ -49,20 +49,20 @@ class Classification(Task):
     }
 
     classes: tuple[bool | int | float | str, ...]
-    """As they are written back."""
+    """The classes as they are written back."""
     keys: tuple[str, ...]
-    """As they were read: `Yes` is `true`."""
+    """The classes as normalised text, by which values are matched. For example, `Yes` is `true`."""
     shares: tuple[float, ...]
     favour: Floats
-    """The chosen class has the highest probability times this."""
+    """The class weights. The chosen class has the highest probability times its weight."""
     least: float = 1.0
-    """The probability from which any other class joins it in the set."""
+    """The conformal threshold: the probability from which another class joins the chosen one in the set."""
     least_if_unsure: float = 1.0
-    """The same, for those whose confidence is under `_UNSURE`. It is lower where too few of them would be covered."""
+    """The threshold for confidence under `_UNSURE`. It is lower where `least` would cover too few such people."""
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
-        """Each class is written back as it is most often stored."""
+        """Finds the classes and their shares. Each class is written back in its commonest stored spelling."""
         codes, keys = pd.factorize(folded_keys(known.values))
         if len(keys) < 2:
             raise one_value(name)
@@ -88,7 +88,7 @@ class Classification(Task):
 
     @property
     def positive(self) -> int | None:
-        """Of two classes, `true` or else the rarer."""
+        """The code of the positive class, if there are two classes: `true`, or else the rarer."""
         if len(self.classes) != 2:
             return None
         return self.keys.index("true") if "true" in self.keys else int(self.shares[1] <= self.shares[0])
@@ -106,14 +106,14 @@ class Classification(Task):
         return np.asarray(truth[:, None] == np.arange(len(self.classes)), np.float32)
 
     def loss(self, logits: Tensor, values: Tensor) -> Tensor:
-        """Cross-entropy. A softmax down the columns is several times as fast where classes are few."""
+        """Gives the cross-entropy. A softmax down the columns is several times as fast where classes are few."""
         return -(logits.T.contiguous().log_softmax(0).T * values).sum() / len(values)
 
     def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
         return min((self.loss(logits * scale, values) for scale in _INVERSE_TEMPERATURES), key=float)
 
     def first_logits(self) -> Floats:
-        """Early epochs then need not be spent learning that some classes are rare."""
+        """Gives the log prior, so that early epochs need not be spent learning that some classes are rare."""
         return np.log(self.prior)
 
     def activate(self, logits: Floats) -> Floats:
@@ -136,14 +136,14 @@ class Classification(Task):
         return replace(self, favour=self.favour ** np.float32(power))
 
     def calibrated(self, scored: Scored, truth: Rows, *, plain: bool) -> Self:
-        """Lean towards rare classes where that gains clearly more in macro-F1 than it loses in accuracy."""
+        """Fits the sets' thresholds, and favours rare classes if macro-F1 gains clearly more than accuracy loses."""
 
         def merit(favour: Floats) -> float:
             chosen = (scored.outputs * favour).argmax(axis=1)
             accuracy = float((chosen == truth).mean())
             return macro_f1(truth, chosen) + _ACCURACY_WEIGHT * accuracy - _CLEAR_GAIN * bool(np.ptp(favour))
 
-        favour = self.favour if plain else max((self.prior**-tilt for tilt in _TILTS), key=merit)
+        favour = self.favour if plain else max((self.prior**-power for power in _WEIGHT_POWERS), key=merit)
         chosen, everyone = (scored.outputs * favour).argmax(axis=1), np.arange(len(truth))
         of_truth = np.where(truth >= 0, scored.outputs[everyone, truth], 0).astype(np.float64)
         scores, unsure = np.where(chosen == truth, 0, 2 - of_truth), scored.outputs[everyone, chosen] < _UNSURE
@@ -152,7 +152,7 @@ class Classification(Task):
             return 2 - conformal_bound(scores[rows], scored.weights[rows], scored.groups[rows], coverage)
 
         unsure &= np.bincount(truth + 1)[truth + 1] >= RARE_CLASS
-        # With too few of them to go by, the probabilities are taken at their word.
+        # With too few unsure people to calibrate on, the probabilities are trusted as they are.
         of_all = least(slice(None), COVERAGE)
         of_unsure = least(unsure, _UNSURE_COVERAGE) if unsure.sum() >= SMALLEST_BIN else 1 - COVERAGE
         return replace(self, favour=favour, least=of_all, least_if_unsure=min(of_all, of_unsure))
@@ -209,7 +209,7 @@ def _logs(probabilities: Floats) -> Floats:
 
 
 def macro_f1(truth: Rows, chosen: Rows) -> float:
-    """Over the classes that occur in `truth`."""
+    """Gives the mean F1 over the classes that occur in `truth`."""
     size = max(truth.max(), chosen.max()) + 2  # A class that training did not see has the code -1.
     held, picked, right = (np.bincount(each + 1, minlength=size) for each in (truth, chosen, truth[truth == chosen]))
     return float((2 * right[held > 0] / (held + picked)[held > 0]).mean())

@@ -12,30 +12,30 @@ from kithgraph_gcn.records import many, record
 from kithgraph_gcn.tasks.base import Scored
 
 COVERAGE = 0.9
-_ROWS = 5000  # for each forest: more do not sharpen so noisy a thing as an error
-_TAME = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
+_ROWS = 5000  # for each forest: errors are so noisy that more rows do not predict them better
+_ERROR_CAP = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
 _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
 
 
 def conformal_bound(scores: NDArray[np.floating], weights: Doubles, groups: Rows, coverage: float = COVERAGE) -> float:
-    """A new person's score stays within it with probability `coverage`.
+    """Gives the weighted conformal quantile, within which a new person's score stays with probability `coverage`.
 
-    The fewer the scores are worth, the higher it is. They are worth less where their weights are uneven, and where
-    the highest come together in some `groups`, as in teams.
+    The bound rises as the effective sample size falls. That size is smaller where the weights are uneven, and where
+    the highest scores cluster in some `groups`, such as teams.
     """
     order, shares = np.argsort(-scores, kind="stable"), weights / weights.sum()
     above = np.cumsum(shares[order])
     highest = scores > scores[order[np.searchsorted(above, 1 - coverage)]]
     by_group = np.bincount(groups, shares * (highest - shares @ highest))
-    worth = 1 / max(shares @ shares, by_group @ by_group / (coverage * (1 - coverage)))
-    allowed = 1 - coverage * (1 + 1 / worth)  # the share that may lie above it
+    effective_size = 1 / max(shares @ shares, by_group @ by_group / (coverage * (1 - coverage)))
+    allowed = 1 - coverage * (1 + 1 / effective_size)  # the share that may lie above it
     return float(scores[order[np.searchsorted(above, allowed + 1e-9)]])
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """A half-width is `factor` times the error that trees expect, to the `power` that fits the errors best.
+    """Normalised conformal intervals: a half-width is `factor` times a forest's expected error to a fitted `power`.
 
     Each third of the people has a forest that never saw their errors.
     """
@@ -48,16 +48,16 @@ class Intervals:
     @classmethod
     def fit(cls, scored: Scored, truth: Doubles) -> Self:
         errors = np.abs(truth - scored.outputs[:, 0])
-        tame = np.minimum(errors, np.quantile(errors, _TAME, method="lower")).astype(np.float32) + 1e-6
+        capped_errors = np.minimum(errors, np.quantile(errors, _ERROR_CAP, method="lower")).astype(np.float32) + 1e-6
         x, third = scored.describe(np.arange(len(truth))), scored.groups % 3
         leaf, forests = max(12, len(truth) // 150), []
         for k in range(3):
             use = np.flatnonzero(third != k if (third != k).any() else third == k)[:_ROWS]
-            forests.append(bagged(x[use], tame[use, None], 0, count=30, leaf=leaf, share=0.7))
-        unit = cls(tuple(forests), _FLOOR * float(tame.mean()), 1.0, 1.0)
+            forests.append(bagged(x[use], capped_errors[use, None], 0, count=30, leaf=leaf, share=0.7))
+        unit = cls(tuple(forests), _FLOOR * float(capped_errors.mean()), 1.0, 1.0)
         expected = unit.half_widths(scored)
         # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.
-        power = min(_POWERS, key=lambda p: np.log((tame / expected**p).mean()) + p * np.log(expected).mean())
+        power = min(_POWERS, key=lambda p: np.log((capped_errors / expected**p).mean()) + p * np.log(expected).mean())
         return replace(
             unit, power=power, factor=conformal_bound(errors / expected**power, scored.weights, scored.groups)
         )

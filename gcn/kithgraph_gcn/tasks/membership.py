@@ -1,4 +1,4 @@
-"""The one context node that a person is tied to, such as their department: a class, named as the node is."""
+"""Predicts the one context node that a person is tied to, such as their department, as a class named after the node."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from kithgraph_gcn.features.kinds import Spelling
 from kithgraph_gcn.tasks.classification import Classification
 from kithgraph_gcn.tasks.scalars import Known
 
-_SEVERAL = 0.05  # of those who have any: fewer are caught between two teams
+_SEVERAL = 0.05  # of the people with such a tie may have several: so few are only moving between two teams
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class Membership(Classification):
 
     @classmethod
     def read(cls, values: pd.Series, name: str, config: TargetConfig, fitted: Self | None = None) -> Known | None:
-        """A name is only a name, even if it looks like a number or a date. Of several, the first counts."""
+        """Reads node names as they are, even if they look like numbers or dates. Of several, the first counts."""
         if not fitted and config.task != cls.name:
             return None
         values = values if config.absent is None else values.astype(object).where(values.notna(), config.absent)

@@ -1,4 +1,4 @@
-"""A list of items, such as skills: written as the likely ones, with their probabilities."""
+"""Multilabel classification: predicts the likely items of a list, such as skills, with their probabilities."""
 
 from __future__ import annotations
 
@@ -27,15 +27,15 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Held = NDArray[np.int16]
-_LEAST_HOLDERS = 3  # known people, for an item to be predicted: a model's file names no one's own item
+_LEAST_HOLDERS = 3  # known people, for an item to be predicted, so that a model's file names no one's unique item
 _MOST_ITEMS, _CELLS = (50, 500), 5_000_000  # each is a column in every array of known values; people times items
-_CUT_OFFS = np.linspace(0.02, 0.6, 59, dtype=np.float32)  # F1 is best at half its own value, so never far past 0.5
+_CUT_OFFS = np.linspace(0.02, 0.6, 59, dtype=np.float32)  # the best cut-off is half the best F1, so about 0.5 at most
 _LEAST_PROBABILITY = 1e-4  # so that a tree's 0 has a logarithm
 
 
 @dataclass(frozen=True, kw_only=True)
 class Multilabel(Task):
-    """The truth has a 1 for each item that is held, and a last column that counts those too rare to predict."""
+    """A list target. The truth has a 1 for each item held, and a last column that counts those too rare to predict."""
 
     name = "multilabel"
     categorical = True
@@ -46,17 +46,17 @@ class Multilabel(Task):
     }
 
     items: tuple[bool | int | str, ...]
-    """As they are written back."""
+    """The items as they are written back."""
     keys: tuple[str, ...]
     shares: tuple[float, ...]
     rare: float
-    """The share of all that is held which is not among `items`."""
+    """The share of all the lists' entries that are not among `items`."""
     cut_off: float = 0.5
     """The probability from which an item is written. The likeliest always is."""
 
     @classmethod
     def read(cls, values: pd.Series, name: str, config: TargetConfig, fitted: Self | None = None) -> Known | None:
-        """A lone value is a list of one, and an empty list is a gap."""
+        """Reads each person's list. A lone value is a list of one, and an empty list is a gap."""
         present = values.dropna()
         if not fitted and config.task != cls.name:
             lists = present[[is_list(cell) for cell in present]]
@@ -77,7 +77,7 @@ class Multilabel(Task):
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
-        """The commonest items, each written back as it is most often stored."""
+        """Chooses the commonest items to predict. Each is written back in its commonest stored spelling."""
         flat = known.values.explode()
         held = pd.DataFrame({"row": flat.index, "key": folded_keys(flat), "item": flat.to_numpy()})
         holders = held.drop_duplicates(["row", "key"])["key"].value_counts(sort=False)
@@ -147,7 +147,7 @@ class Multilabel(Task):
         )
 
     def tempered(self, outputs: Floats, inverse_temperature: float) -> Floats:
-        """Towards each item's share, or away from it."""
+        """Scales each logit's distance from the logit of the item's prior share."""
         centre = logit(self.prior)
         return self.activate(centre + np.float32(inverse_temperature) * (_logits(outputs) - centre))
 
@@ -183,7 +183,7 @@ class Multilabel(Task):
 
 
 def as_lists(flat: list[Any], counts: NDArray[np.integer]) -> NDArray[np.object_]:
-    """`flat`, cut into a list for each of `counts`."""
+    """Cuts `flat` into consecutive lists, whose lengths are `counts`."""
     ends = np.cumsum(counts).tolist()
     return np.fromiter((flat[start:end] for start, end in zip([0, *ends], ends, strict=False)), object, len(ends))
 
@@ -195,7 +195,7 @@ def chosen_items(outputs: Floats, cut_off: float) -> Mask:
 
 
 def best_cut_off(truth: Held, outputs: Floats, weights: Doubles) -> float:
-    """By micro-F1. An item's band is how many of the cut-offs it reaches."""
+    """Finds the cut-off with the best weighted micro-F1. An item's band is the number of cut-offs that it reaches."""
     bands = np.where(chosen_items(outputs, np.inf), len(_CUT_OFFS), np.searchsorted(_CUT_OFFS, outputs, side="right"))
     written, right = (
         np.bincount(bands.ravel(), (weights[:, None] * counted).ravel())[::-1].cumsum()[::-1][1:]

@@ -1,4 +1,4 @@
-"""A number: modelled on a scale on which it is about normal, and written with an interval."""
+"""Regression: models a number on a scale on which it is about normal, and predicts it with a conformal interval."""
 
 from __future__ import annotations
 
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 Scale = Literal["linear", "log", "asinh"]
 
 _HUBER = 1.5  # standard deviations, past which an error counts linearly
-_WILD = 0.01  # of the values at each end, which do not decide the scale
+_WILD = 0.01  # of the values at each end are treated as outliers, and do not decide the scale
 _SKEWED, _HEAVY_TAILED = 0.5, 5  # third and fourth moments; a normal distribution has 0 and 3
 _MOST_PLACES = 6  # decimals: values with more were computed, not rounded
-_EXACT = 1e-3  # the spread of logarithms under which everyone has one rate, and there is nothing to standardise
+_EXACT = 1e-3  # the spread of log rates under which everyone has the same rate, and there is nothing to standardise
 _LARGEST_EXPONENT, _LARGEST_WHOLE = 700, 9e18  # that a float, and Neo4j's integer, can hold
 
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Task):
-    """The model sees (scale(value) − centre) / spread, held between `low` and `high` so that no wild value rules."""
+    """A numeric target. The model sees (scale(value) − centre) / spread, with outliers clipped to `low` and `high`."""
 
     name = "regression"
     categorical = False
@@ -51,7 +51,7 @@ class Regression(Task):
     whole: bool
     signed: bool
     places: int | None = None
-    """To how many decimals an amount is written. None writes them all."""
+    """The number of decimals to which an amount is written. None writes them all."""
     intervals: Intervals | None = None
 
     @classmethod
@@ -68,7 +68,7 @@ class Regression(Task):
         )
 
     def pro_rated(self, truth: Doubles, shares: Doubles) -> Self | None:
-        """On a log scale, where a share is an offset. The bounds leave room for half the least share."""
+        """Refits on a log scale, where a share is an offset. The bounds leave room for half the least share."""
         if tamed(truth).min() <= 0 or np.log(tamed(truth / shares)).std() < _EXACT:
             return None
         task = replace(self, **_standardisation(truth / shares, "log", 0.0))
@@ -137,7 +137,7 @@ class Regression(Task):
 
 
 def decimal_places(values: Doubles) -> int | None:
-    """As many as the known values have, or more where that could not show a hundredth of their spread."""
+    """Gives the decimals that the known values have, or more if needed to show a hundredth of their spread."""
     fitting = (it for it in range(_MOST_PLACES + 1) if np.isclose(values.round(it), values, 1e-12).mean() >= 1 - _WILD)
     places = next(fitting, None)
     return None if places is None else max(places, math.ceil(2 - math.log10(tamed(values).std())))
@@ -150,13 +150,13 @@ def as_written(amounts: Doubles, whole: bool, places: int | None) -> NDArray[np.
 
 
 def tamed(values: Doubles) -> Doubles:
-    """The values, with the wildest few at each end moved in to the next."""
+    """Winsorises the values: the most extreme 1% at each end are clipped, unless that would leave all equal."""
     tame = np.clip(values, np.quantile(values, _WILD, method="higher"), np.quantile(values, 1 - _WILD, method="lower"))
     return tame if np.ptp(tame) else values
 
 
 def _standardisation(values: Doubles, scale: Scale, unit: float) -> dict[str, Any]:
-    """The fields of a `Regression` that put `values` on a standard scale."""
+    """Gives the fields of a `Regression` that standardise `values`."""
     scaled = _scaled(values, scale, unit)
     bottom, low, high, top = np.quantile(_scaled(tamed(values), scale, unit), [0, 0.25, 0.75, 1])
     margin = max(high - low, (top - bottom) / 4)
@@ -168,7 +168,7 @@ def _standardisation(values: Doubles, scale: Scale, unit: float) -> dict[str, An
 
 
 def _likeliest_scale(values: Doubles) -> tuple[Scale, float]:
-    """A compressed scale, if the values have a long tail and are likelier to be normal on it."""
+    """Chooses a log or asinh scale if the values have a long tail and are likelier to be normal on it."""
     standard = (values - values.mean()) / values.std()
     sizes = np.abs(values[values != 0])
     scale: Scale

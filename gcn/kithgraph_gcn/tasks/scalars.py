@@ -1,4 +1,4 @@
-"""Reading a target that holds one number, boolean or text a person, and guessing whether those are classes."""
+"""Reads a target that holds one number, boolean or text a person, and guesses whether the values are classes."""
 
 from typing import NamedTuple
 
@@ -13,18 +13,18 @@ from kithgraph_gcn.features.columns import FEW_VALUES, as_text, folded, is_named
 from kithgraph_gcn.features.kinds import Kind, Sorted, Spelling, as_kind, by_kind
 
 COUNTS = "the whole numbers run on as counts do"
-_LONGEST_RATING, _SHORTEST_COUNT = 10, 4  # different values
-_THIN_TAIL = 0.2  # of the people with the commonest count, who have the highest
-_CHANCE = 3.5  # standard errors, by which neighbouring counts' people may go against the slope
-_UNBROKEN = 0.8  # of the steps between the values, that are steps of 1
-_SHARED = 5  # people: among numbered classes, a word that so many have is a class, such as `Exec`, and no slip
+_LONGEST_RATING, _SHORTEST_COUNT = 10, 4  # distinct values: the most that a rating has, and the fewest that a count has
+_THIN_TAIL = 0.2  # a count's highest value has at most this share of the people that its commonest value has
+_CHANCE = 3.5  # standard errors, by which neighbouring values' frequencies may depart from a single peak
+_UNBROKEN = 0.8  # of the steps between a count's lower values must be steps of 1
+_SHARED = 5  # people: among numbered classes, a word this common, such as `Exec`, is a class and not a mistake
 _MOST_CODES, _PEOPLE_A_CODE = 200, 8  # amounts have more different values, and fewer people to each
-_IRREGULAR = 2  # times what chance, or the smallest step, gives neighbouring amounts
+_IRREGULAR = 2  # times the unevenness of chance, or times the smallest step: past that, values look like codes
 
 
 class Known(NamedTuple):
     values: pd.Series
-    """All numbers, all booleans, or else as they are stored."""
+    """The known values: all numbers, all booleans, or else as they are stored."""
     spelling: Spelling
     strays: int
 
@@ -32,7 +32,7 @@ class Known(NamedTuple):
 def read_target(
     values: pd.Series, name: str, config: TargetConfig, task: str | None = None, spelling: Spelling | None = None
 ) -> Known:
-    """The known ones among `values`. `task` and `spelling` are those that training has settled."""
+    """Reads the known ones among `values`. `task` and `spelling` are a trained model's, if there is one."""
     absent = config.absent
     present = (values if absent is None else values.astype(object).where(values.notna(), absent)).dropna()
     try:
@@ -72,7 +72,7 @@ def _plain_values(parts: dict[Kind, pd.Series], present: pd.Series, name: str, t
 
 
 def guess_task(known: pd.Series, name: str) -> tuple[str, str]:
-    """The task, and why."""
+    """Chooses between classification and regression, and gives the reason."""
     if known.dtype.kind not in "if":
         return "classification", "the values are not numbers"
     if known.dtype.kind == "f":
@@ -94,7 +94,7 @@ def guess_task(known: pd.Series, name: str) -> tuple[str, str]:
 
 
 def _are_counts(levels: Rows, people: Rows) -> bool:
-    """An unbroken run whose people rise to one peak and fall: a long one, or one from 0 that ends in a thin tail."""
+    """Says whether values look like counts: an unbroken run with one peak, either long or from 0 to a thin tail."""
     if len(levels) < _SHORTEST_COUNT or not np.mean(np.diff(levels)[: len(levels) // 2 + 1] == 1) >= _UNBROKEN:
         return False
     peak = people.argmax()
