@@ -1,4 +1,4 @@
-"""From what a graph offers and what the user asked for, to a `Selection`, judging by names alone."""
+"""Builds a `Selection` from the graph's schema and the user's settings, judging inputs by their names alone."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,9 +19,9 @@ class Surroundings:
 
     details: Collection[Detail] = ()
     costly: Mapping[Detail | Relation, Finding] = field(default_factory=dict)
-    """What is too much to read unasked, and why."""
+    """The inputs that are too large to read unless the user names them, each with its reason."""
     naming: Callable[[str], str] = lambda label: "name"
-    """The property that tells the nodes of a context label apart."""
+    """Gives the property that identifies the nodes of a context label."""
 
 
 def choose(
@@ -35,9 +35,9 @@ def choose(
     around: Surroundings | None = None,
     remembered: Collection[str] = (),
 ) -> Selection:
-    """Select for `target`, which is one of the people's `properties` or else a type of their `relations`.
+    """Selects the inputs for `target`, which is one of the people's `properties`, a relationship type or a forecast.
 
-    An exclusion that is `remembered` from an earlier run may name what has gone since.
+    An exclusion that is `remembered` from an earlier run is not checked, since what it names may no longer exist.
     """
     around, relations = around or Surroundings(), within_reach(labels, relations)
     types = config.relationships if config.relationships is not None else graph.relationships
@@ -87,7 +87,7 @@ def choose(
 def _link(
     labels: tuple[str, ...], target: str, relations: Collection[Relation], config: TargetConfig, around: Surroundings
 ) -> tuple[Link, set[Relation]]:
-    """What kind of relationship `target` is, and its relations."""
+    """Describes a target that is a relationship type, and finds the relations of that type."""
     own = {tie for tie in relations if tie.type == target and not tie.is_onward(labels)}
     own = {tie for tie in own if not (tie.names(labels) - {target}) & {*config.exclude}}
     ends = {tie.context(labels) for tie in own}
@@ -127,7 +127,7 @@ def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundi
 
 
 def _details_left_out(selection: Selection, config: TargetConfig, around: Surroundings) -> Iterator[LeftOut]:
-    """A bare name that is excluded or audited is so on every node and tie."""
+    """Screens the properties of context nodes and ties. A bare name, excluded or audited, applies to all of them."""
     for each in selection.details:
         screened = None if str(each) in selection.named else property_reason(each.name) or around.costly.get(each)
         screened = AUDITED if each.name in selection.audit else screened

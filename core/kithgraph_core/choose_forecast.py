@@ -39,7 +39,7 @@ def question_of(
 def with_dates(
     selection: Selection, graph: GraphConfig, properties: Collection[str], details: Sequence[Detail]
 ) -> Selection:
-    """A date is read even if it is no input: without it, what came later could not be told from the past."""
+    """Adds the dates that a forecast needs to tell the past from the future. They are read even if not inputs."""
     assert selection.forecast
     require(filter(None, [graph.start]), properties, f"No {' or '.join(selection.labels)} has a property")
     require(graph.time, {name for each in details for name in (str(each), each.name)}, "No tie has a property")

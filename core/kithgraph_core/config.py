@@ -1,4 +1,4 @@
-"""`kithgraph.toml`. Every key is optional, and an unknown key is an error."""
+"""The settings in `kithgraph.toml`. Every key is optional, and an unknown key is an error."""
 
 import tomllib
 from collections.abc import Sequence
@@ -21,18 +21,18 @@ Direction = Literal["undirected", "in", "out", "both"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-def _listed(given: Any) -> Any:
+def _as_list(given: Any) -> Any:
     items = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(item, bool | int | float | str | date) for item in items):
         raise ValueError("give a value or a list of values: text, numbers, booleans or dates.")
     return [str(item) if isinstance(item, date) else item for item in items]
 
 
-def _each_listed(given: Any) -> Any:
-    return {name: _listed(each) for name, each in given.items()} if isinstance(given, dict) else _listed(given)
+def _as_lists(given: Any) -> Any:
+    return {name: _as_list(each) for name, each in given.items()} if isinstance(given, dict) else _as_list(given)
 
 
-def _span(given: str) -> str:
+def _span_in_days(given: str) -> str:
     return f"{days_of(given)}d"
 
 
@@ -47,13 +47,13 @@ class GraphConfig(Section):
     start: str | None = None
     time: Names = ()
     until: Names = ()
-    """For a forecast: the properties that date a person's arrival, and a tie's start and end."""
+    """For a forecast, `start` names the date of a person's arrival, and `time` and `until` a tie's start and end."""
     people_query: str | None = None
     relationships_query: str | None = None
 
 
 class ModelConfig(Section):
-    """What is set here is not searched."""
+    """The model's settings. A hyperparameter that is set here is fixed, and is left out of any search."""
 
     preset: Preset = "auto"
     seed: int = Field(0, ge=0, lt=2**31)
@@ -84,27 +84,26 @@ class TargetConfig(Section):
     audit: Names = ()
     embed: Names = ()
     embed_model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
-    """A name on Hugging Face, or a folder."""
+    """The name of a model on Hugging Face, or a folder that holds one."""
     task: str | None = None
     absent: bool | int | str | None = None
-    missing: Annotated[Scalars | dict[str, Scalars], BeforeValidator(_each_listed)] = Field(default_factory=dict)
-    """The values that mean "unknown": in every property, or in each that is named. In the others they are guessed."""
-    where: dict[str, Annotated[Scalars, BeforeValidator(_listed), Field(min_length=1)]] = Field(default_factory=dict)
+    missing: Annotated[Scalars | dict[str, Scalars], BeforeValidator(_as_lists)] = Field(default_factory=dict)
+    """The values that mean "unknown", as one list or by property. For a property with no list they are guessed."""
+    where: dict[str, Annotated[Scalars, BeforeValidator(_as_list), Field(min_length=1)]] = Field(default_factory=dict)
     split: str | None = None
     event: str | None = None
     silent: str | None = None
-    within: Annotated[str, AfterValidator(_span)] | None = None
+    within: Annotated[str, AfterValidator(_span_in_days)] | None = None
     as_of: date | None = None
     by: str | None = None
     model: ModelConfig = ModelConfig()
 
     def learnt_from(self, target: str) -> str:
-        """The property or the type of tie."""
+        """Gives the name of the property or relationship type that holds the target's true values."""
         return self.event or self.silent or target
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
-        """With more `settings`, of the target or of its model. What was excluded or included stays so, unless
-        `settings` says the opposite."""
+        """Adds target or model `settings`. Earlier exclusions and inclusions stay, but `include` lifts an exclusion."""
         own = {name: value for name, value in settings.items() if name in TargetConfig.model_fields}
         if unknown := settings.keys() - own.keys() - ModelConfig.model_fields.keys():
             known = [*TargetConfig.model_fields, *ModelConfig.model_fields]
@@ -119,7 +118,7 @@ class TargetConfig(Section):
 
 class ComputeConfig(Section):
     scheduler: str | None = None
-    """The address of a Dask scheduler, on whose workers the members are trained."""
+    """The address of a Dask scheduler, on whose workers each fold's model is trained."""
 
 
 class Config(Section):
@@ -130,12 +129,12 @@ class Config(Section):
     compute: ComputeConfig = ComputeConfig()
 
     def for_label(self, label: str | Sequence[str] | None) -> Self:
-        """With `label`, if one is given, in place of `[graph] label`."""
+        """Gives a copy with `label` in place of `[graph] label`, if a label is given."""
         return self.changed(graph=self.graph.updated({"label": label})) if label else self
 
 
 def load_config(path: Path = CONFIG_FILE) -> Config:
-    """The config in `path`, or the defaults where there is no such file."""
+    """Reads the config in `path`, or gives the defaults if there is no such file."""
     if not path.exists():
         return Config()
     try:

@@ -18,7 +18,7 @@ class Connection(BaseModel, frozen=True):
     ca_file: Path | None = None
 
     def environment(self) -> dict[str, str]:
-        """The variables that make another process, in any folder, connect the same way."""
+        """Gives the environment variables that make another process, in any folder, connect the same way."""
         return {
             "NEO4J_URI": self.uri,
             "NEO4J_USERNAME": self.username,
@@ -39,7 +39,7 @@ class _Neo4jSettings(Environment):
 
 
 class LocalNeo4j(BaseModel, frozen=True):
-    """Where the local server listens, as `kithgraph up` leaves it in the home."""
+    """The local server's address and login, which `kithgraph up` saves in Kithgraph's home folder."""
 
     uri: str
     username: str
@@ -55,7 +55,7 @@ class LocalNeo4j(BaseModel, frozen=True):
 
 
 def configured_connection() -> Connection | None:
-    """The user's own server, if `NEO4J_URI` names one."""
+    """Gives the connection to the user's own server, if `NEO4J_URI` names one."""
     found = _Neo4jSettings()
     if found.uri is None:
         return None
@@ -65,7 +65,7 @@ def configured_connection() -> Connection | None:
 
 
 def find_connection() -> Connection:
-    """The user's own server, or else the local one. Starts nothing."""
+    """Gives the connection to the user's own server, or else to the local one. It starts no server."""
     if connection := configured_connection():
         return connection
     try:

@@ -1,12 +1,12 @@
-"""A closer look at a model's held-out errors. Every figure is an average over at least `SMALLEST_BIN` people."""
+"""Breakdowns of a model's held-out errors. Every figure is an average over at least `SMALLEST_BIN` people."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-SMALLEST_BIN = 10  # people: a figure on fewer would describe them
+SMALLEST_BIN = 10  # people: a figure about fewer could disclose one person's value
 MEASURES = ("error", "bias", "coverage", "adjusted_gap")
-"""What an audit gives for each group."""
+"""The fields of `AuditGroup` that an audit compares between groups."""
 
 
 class Bin(BaseModel, frozen=True):
@@ -14,17 +14,17 @@ class Bin(BaseModel, frozen=True):
 
     people: int
     x: float
-    """Their typical prediction, mean confidence, or mean degree."""
+    """The bin's typical prediction, mean confidence, or mean degree."""
     y: float
-    """Their typical true value, share predicted right, or error (the MAE, or the share predicted wrong)."""
+    """The bin's typical true value, accuracy, or error (the MAE, or the share predicted wrong)."""
     low: float | None = None
     high: float | None = None
-    """For true values: one standard deviation to each side."""
+    """Where `y` is a true value, `low` and `high` lie one standard deviation to each side of it."""
     coverage: float | None
 
 
 class Confusion(BaseModel, frozen=True):
-    """`counts[true][predicted]`, None for 1 to 9 people. The last class pools the small ones if `pooled` > 0."""
+    """A confusion matrix, `counts[true][predicted]`, with None for 1 to 9 people. Small classes are pooled last."""
 
     classes: tuple[str, ...]
     pooled: int
@@ -36,21 +36,21 @@ class Importance(BaseModel, frozen=True):
     kind: Literal["property", "relationship"]
     name: str
     gain: float
-    """By what share the held-out squared error grows when it is shuffled among people."""
+    """The permutation importance: the relative rise in held-out squared error when the input is shuffled."""
 
 
 class Curve(BaseModel, frozen=True):
-    """The first member of one GCN in training."""
+    """The learning curve of one GCN's first member."""
 
     name: str
     epochs: tuple[int, ...]
     training: tuple[float, ...]
     stopping: tuple[float, ...]
-    """The loss of the people who stop it. Empty if there are none."""
+    """The validation loss that early stopping watches. It is empty if no one was set aside for that."""
 
 
 class Group(BaseModel, frozen=True):
-    """Held-out people with one value of an input."""
+    """The held-out people who share one value of an input."""
 
     name: str
     people: int
@@ -62,19 +62,19 @@ class Group(BaseModel, frozen=True):
 
 class Diagnostics(BaseModel, frozen=True):
     by_prediction: tuple[Bin, ...] = ()
-    """A number: predicted against actual. Classes: confidence against accuracy."""
+    """The calibration bins: predicted against actual for a number, or confidence against accuracy for classes."""
     by_degree: tuple[Bin, ...] = ()
     by_input: dict[str, tuple[Group, ...]] = Field(default_factory=dict)
-    """For each input with few values, such as a level."""
+    """The errors by value, for each input that has few values, such as a level."""
     confusion: Confusion | None = None
     importance: tuple[Importance, ...] = ()
     curve: Curve | None = None
     compressed: bool = False
-    """Whether a number is modelled on a log-like scale."""
+    """Whether the target is a number that is modelled on a log-like scale."""
 
 
 class Estimate(BaseModel, frozen=True):
-    """A group's mean with its 95% confidence interval. `flagged`: it differs from the rest by more than chance."""
+    """A group's mean with its 95% confidence interval. It is `flagged` if it differs significantly from the rest."""
 
     value: float
     low: float
@@ -83,9 +83,9 @@ class Estimate(BaseModel, frozen=True):
 
 
 class AdjustedGap(Estimate, frozen=True):
-    """How a group's known values differ from those of like people in the largest other group, `against`.
+    """How a group's known values differ from those of comparable people in the largest other group, `against`.
 
-    For an amount it is a share, so −0.08 is 8% less. For two classes it is a difference in the positive one's share.
+    For an amount the gap is relative, so −0.08 is 8% less. For two classes it is a difference in the positive rate.
     """
 
     against: str
@@ -97,24 +97,24 @@ class AuditGroup(BaseModel, frozen=True):
     error: Estimate
     """The MAE, or the share predicted wrong."""
     bias: Estimate
-    """Predicted less true: the amount, the probability of two classes, or else confidence less accuracy."""
+    """Predicted minus true, for an amount or a binary probability. With more classes, confidence minus accuracy."""
     coverage: Estimate | None
     adjusted_gap: AdjustedGap | None = None
-    """None for more than two classes, and where the group has no like people in the other."""
+    """This is None for more than two classes, or if the reference group has no comparable people."""
 
 
 class Audit(BaseModel, frozen=True):
     property: str
     groups: tuple[AuditGroup, ...]
-    """Empty if there are not two groups large enough to compare."""
+    """The groups that are compared. There are none unless at least two are large enough."""
     recovery: float | None
-    """The AUC with which the model's inputs and ties tell a person's group: 0.5 is not at all."""
+    """The AUC with which a person's group can be predicted from the model's inputs and ties. Chance gives 0.5."""
     adjusted_for: tuple[str, ...] = ()
-    """What makes people alike, for the adjusted gaps."""
+    """The inputs that the adjusted gaps control for."""
     not_adjusted_for: tuple[str, ...] = ()
     """The inputs that are derived from the target, such as a bonus. Adjusting for them would hide a gap."""
 
     def gaps(self) -> list[str]:
-        """Each flagged figure, as `measure of group`."""
+        """Names each flagged figure, as in `bias of F`."""
         found = ((name, group, getattr(group, name)) for group in self.groups for name in MEASURES)
         return [f"{name.replace('_', ' ')} of {group.name}" for name, group, it in found if it and it.flagged]

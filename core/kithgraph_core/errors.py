@@ -1,4 +1,4 @@
-"""Errors that a user can mend: the rule, what was received and the remedy, in a line or two."""
+"""Errors that a user can mend. Each message gives the rule, what was received and the remedy, in a line or two."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -43,19 +43,19 @@ class LockError(KithError):
 
 
 def as_known(name: str, known: Collection[str]) -> str:
-    """`name`, or the one known name that differs from it only in case and spacing, as an imported header does."""
+    """Gives the one known name that differs from `name` only in case and separators, or else `name` itself."""
     alike = [other for other in known if folded(other) == folded(name)]
     return alike[0] if len(alike) == 1 else name
 
 
 def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
-    """The one of `known` that `name` may be a misspelling of. The default `likeness` is difflib's own."""
+    """Finds the known name that `name` may be a misspelling of. The default `likeness` is difflib's own cutoff."""
     by_folded = {option.casefold(): option for option in sorted(known)}
     return next((by_folded[each] for each in get_close_matches(name.casefold(), by_folded, 1, likeness)), None)
 
 
 def near_miss(name: str, known: Iterable[str]) -> str:
-    """A sentence to follow "there is no `name`": the closest known name, or else what there is."""
+    """Gives a sentence to follow "there is no `name`". It suggests the closest known name, or lists the known names."""
     options = {option.casefold(): option for option in sorted(known)}.values()
     if close := closest(name, options):
         return f"Did you mean '{close}'?"

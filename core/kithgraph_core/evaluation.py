@@ -1,4 +1,4 @@
-"""How good a model is. `disclosure` says what of it may be stored."""
+"""A model's held-out scores. The `disclosure` package decides what may be stored of them."""
 
 from pydantic import BaseModel, Field
 
@@ -43,7 +43,7 @@ GAP_NAMES = {
 
 
 def predictor_names(task: str) -> dict[str, str]:
-    """By their keys in `Evaluation.scores`."""
+    """Gives the display name of the model and of each baseline, by its key in `Evaluation.scores`."""
     return _PREDICTORS_OF_TASKS.get(task, _PREDICTORS)
 
 
@@ -58,15 +58,15 @@ def format_metric(name: str, value: float) -> str:
 
 
 class Score(BaseModel, frozen=True):
-    """One predictor on the held-out people."""
+    """The scores of one predictor on the held-out people."""
 
     metrics: dict[str, float]
-    """`r2`, `mae` and perhaps `r2_log`; or `accuracy`, `macro_f1` and, with two classes, `auc`; or a list's."""
+    """A number has `r2`, `mae` and perhaps `r2_log`. Classes have `accuracy`, `macro_f1` and, if binary, `auc`."""
     recall: dict[str, float] = Field(default_factory=dict)
 
 
 class ForGaps(BaseModel, frozen=True):
-    """What to expect for the people whose value is missing. It is measured on known people, made to resemble them."""
+    """The scores to expect for people with no value, measured on known people who are made to resemble them."""
 
     people: int
     metrics: dict[str, float]
@@ -76,11 +76,11 @@ class ForGaps(BaseModel, frozen=True):
     width: float | None = None
     """The median width of an interval, or the mean size of a set."""
     kinds: dict[str, int]
-    """How many of them are of each kind of gap, by the keys of `GAP_NAMES`."""
+    """The number of people with each kind of gap, by the keys of `GAP_NAMES`."""
     unfamiliar: int
-    """How many are unlike everyone who is known. Nothing could be measured for them."""
+    """The number of people who are unlike everyone with a known value. Nothing could be measured for them."""
     rare_classes: float
-    """The share to expect in a class that hardly any known person holds. `metrics` and `coverage` leave them out."""
+    """The expected share of people in classes that hardly any known person has. `metrics` and `coverage` omit them."""
 
 
 class Evaluation(BaseModel, frozen=True):
@@ -89,19 +89,19 @@ class Evaluation(BaseModel, frozen=True):
     task: str
     task_reason: str
     headline: str
-    """The metric by which the verdict compares."""
+    """The metric by which the verdict compares the model with the baselines."""
     held_out: int
     scores: dict[str, Score]
-    """By predictor: `model` (what is written), `gcn`, `constant`, `trees` (no graph), `neighbours` and `rule`."""
+    """The scores of `model` (what is written), `gcn`, `constant`, `trees` (no graph), `neighbours` and `rule`."""
     rule: str | None = None
-    """The one input that the predictor `rule` goes by: it gives the usual value of those who have the same."""
+    """The one input that the `rule` baseline uses. It predicts the usual value among people who match on it."""
     verdict: str
     finding: str | None = None
     """The verdict without its figures."""
     coverage: float | None
     """The share of held-out people whose value lies in their 90% interval or set. A list has neither."""
     for_gaps: ForGaps | None = None
-    """None in format 1, and for suggested ties, which everyone gets."""
+    """This is None in format 1, and for suggested ties, which everyone gets."""
     backtest: Backtest | None = None
     """For a forecast, the windows on which it was scored."""
     blend: dict[str, float]
@@ -110,15 +110,15 @@ class Evaluation(BaseModel, frozen=True):
     diagnostics: Diagnostics = Diagnostics()
     audits: tuple[Audit, ...] = ()
     slips: tuple[str, ...] = Field((), exclude=True, repr=False)
-    """What looks like a slip in the data. It names people and values, so it is never stored or logged."""
+    """Suspected data-entry errors. They name people and values, so they are never stored or logged."""
     health: Health | None = None
-    """None in format 1. `reference` serves for both."""
+    """This is None in format 1. Use `reference`, which works for every format."""
     dominant: int | None = None
-    """How many held-out people are left out, since they would dominate a figure. None if that was not checked."""
+    """How many held-out people the dominance rule left out of the figures, or None if it was not applied."""
     undominated: "Evaluation | None" = Field(None, exclude=True, repr=False)
-    """If anyone dominates one of these figures: all of them, measured without those people."""
+    """The same evaluation without the people who dominate one of its figures, if there are any."""
     rounded: bool = False
-    """Whether the figures are as the disclosure rules leave them."""
+    """Whether the disclosure rules have rounded the figures."""
 
     @property
     def predictors(self) -> dict[str, str]:
@@ -126,16 +126,16 @@ class Evaluation(BaseModel, frozen=True):
 
     @property
     def spread(self) -> str | None:
-        """What holds 90% of the true values, if anything is written that does."""
+        """Says whether predictions come with a 90% `interval` or a 90% `set`, or gives None if with neither."""
         return None if self.coverage is None else "interval" if self.task == "regression" else "set"
 
     @property
     def metrics(self) -> list[str]:
-        """The headline first."""
+        """Lists the names of the model's metrics, with the headline metric first."""
         return sorted(self.scores["model"].metrics, key=lambda name: name != self.headline)
 
     def reference(self, target: str) -> Health:
-        """What later data is held against. Format 1 has the score, and what mattered, but not how much there was."""
+        """Gives the `Health` that later graphs are compared with. For format 1 it is rebuilt, without input counts."""
         if self.health:
             return self.health
         inputs = [

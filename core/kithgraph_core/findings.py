@@ -1,4 +1,4 @@
-"""Why an input is left out: a code that programs go by, and a message for people."""
+"""Why an input is left out: a code for programs, and a message for people."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -31,9 +31,9 @@ IDENTIFIER = Finding("identifier", "an identifier")
 LEAKAGE = Finding("leakage", "gives the target away")
 PROXY = Finding("proxy", "a trait under another name")
 COSTLY, UNUSABLE, UNAVAILABLE = "costly", "unusable", "unavailable"
-"""The codes for what is too much to read unasked, what nothing can be learnt from, and what the gaps lack."""
+"""The codes for an input that is too large to read unasked, is uninformative, or is missing where the target is."""
 LASTING = {IDENTIFIER.code, LEAKAGE.code, PROXY.code}
-"""The codes for what no mending of the data would bring back, and so need not be watched."""
+"""The codes of findings that no repair of the data would undo. Changes to such an input need not be watched."""
 
 
 class LeftOut(BaseModel, frozen=True):
@@ -47,7 +47,7 @@ class LeftOut(BaseModel, frozen=True):
     @model_validator(mode="before")
     @classmethod
     def _with_code(cls, stored: Any) -> Any:
-        """Earlier releases stored only the reason, so the code is read from how that begins."""
+        """Infers the code from the reason's wording, for records of earlier releases, which stored only the reason."""
         if not isinstance(stored, dict) or "code" in stored:
             return stored
         findings = EXCLUDED, AUDITED, PREDICTION, BOOKKEEPING, PROTECTED, IDENTIFIER, LEAKAGE, PROXY

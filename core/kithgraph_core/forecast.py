@@ -1,4 +1,4 @@
-"""What a forecast asks, and how it has done. None of it is any one person's."""
+"""What a forecast asks, and how well it has done. Nothing here is about any one person."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from pydantic import BaseModel
 
 _DAYS = {"d": 1, "w": 7, "m": 365.25 / 12, "y": 365.25}
-_LONGEST = 3653  # days: no one has two closed windows of more than ten years
+_MAX_WINDOW_DAYS = 3653  # ten years: no graph's history holds two closed windows that are longer
 
 
 def today() -> date:
@@ -14,21 +14,21 @@ def today() -> date:
 
 
 def days_of(span: str) -> int:
-    """`180d`, `26w`, `6m` or `1y`."""
+    """Converts a span such as `180d`, `26w`, `6m` or `1y` to days."""
     found = re.fullmatch(r"(\d{1,5}) ?(d|days?|w|weeks?|m|months?|y|years?)", span.strip().lower())
-    if not found or not 1 <= (days := round(int(found[1]) * _DAYS[found[2][0]])) <= _LONGEST:
+    if not found or not 1 <= (days := round(int(found[1]) * _DAYS[found[2][0]])) <= _MAX_WINDOW_DAYS:
         raise ValueError(f"give a span from a day to ten years, such as 180d, 26w, 6m or 1y, not {span!r}.")
     return days
 
 
 class Question(BaseModel, frozen=True):
-    """Whether the date `event` falls within so many `days`; or whether someone starts no more ties of a type."""
+    """What is forecast: whether the date `event` falls within `days`, or someone starts no `silent` tie in them."""
 
     event: str | None = None
     silent: str | None = None
     days: int
     by: str | None = None
-    """The property whose groups get an expected number."""
+    """The property to group people by. Each group gets its own expected number of events."""
 
     @property
     def past_tense(self) -> str:
@@ -43,7 +43,7 @@ class Question(BaseModel, frozen=True):
 
 
 class Expected(BaseModel, frozen=True):
-    """How many of some people at risk are expected to have the event, with a 90% range."""
+    """The expected number of events among the `people` at risk, with a 90% prediction interval."""
 
     people: int
     number: float
@@ -59,25 +59,25 @@ class Window(BaseModel, frozen=True):
     expected: Expected
     happened: int
     auc: float | None
-    """None if no one had the event, or everyone."""
+    """This is None if no one had the event, or if everyone did."""
 
 
 class Closed(Window, frozen=True):
-    """The window of a forecast that was written."""
+    """The outcome of a forecast that a run wrote, now that its window has closed."""
 
     run: str
     promised_auc: float
     deleted: int = 0
-    """People who had a forecast and are no longer in the graph, so that nothing is known of them."""
+    """The number of people who had a forecast and are no longer in the graph, so that their outcome is unknown."""
 
 
 class Backtest(BaseModel, frozen=True):
     windows: tuple[Window, ...]
     rule: str
-    """The one input that the simple rule goes by."""
+    """The one input that the simple baseline rule uses."""
     ranges: int
     held: int
-    """Of so many `ranges`, for everyone and for each group in each window, those that held the true number."""
+    """How many of the `ranges` held the true number. Each window has a range for everyone, and one for each group."""
 
 
 class Outlook(BaseModel, frozen=True):
@@ -90,4 +90,4 @@ class Outlook(BaseModel, frozen=True):
     closed: tuple[Closed, ...] = ()
     """The latest forecasts whose windows have closed, the newest first."""
     rounded: bool = False
-    """Whether the figures are as the disclosure rules leave them."""
+    """Whether the disclosure rules have rounded the figures."""

@@ -24,13 +24,13 @@ class Point:
 
 
 class Edges(NamedTuple):
-    """Row positions in the frames of the relation's two labels. A weight is NaN where the tie has none."""
+    """One relation's ties, as row positions in its two labels' frames. A weight is NaN where the tie has none."""
 
     source: NDArray[np.int32]
     target: NDArray[np.int32]
     weight: NDArray[np.float32] | None = None
     details: pd.DataFrame | None = None
-    """The ties' own properties: a row a tie."""
+    """The ties' own properties, with one row for each tie."""
 
     def only(self, kept: NDArray[np.bool_]) -> Edges:
         weight, details = (None if each is None else each[kept] for each in (self.weight, self.details))
@@ -39,7 +39,7 @@ class Edges(NamedTuple):
 
 @dataclass(frozen=True)
 class GraphData:
-    """`nodes[label]` has a row a node and a column a property. People's frames are indexed by key.
+    """A graph. `nodes[label]` has a row for each node and a column for each property. People are indexed by key.
 
     Cells are plain Python values: numbers, booleans, text, `datetime` types, `Point`, or lists of these.
     Whole numbers stay whole beside gaps (`Int64` or `object`, never floats).
@@ -51,9 +51,9 @@ class GraphData:
     nodes: dict[str, pd.DataFrame]
     edges: dict[Relation, Edges]
     element_ids: dict[str, NDArray[np.int64]] = field(default_factory=dict)
-    """Where each person was in Neo4j when read, by label."""
+    """Each person's internal id in Neo4j when the graph was read, by label."""
     stray_ties: int = 0
-    """Ties that were dropped because one end is not in the graph."""
+    """The number of ties that were dropped because one end is not in the graph."""
 
     @property
     def people_count(self) -> int:
@@ -64,20 +64,20 @@ class GraphData:
         return sum(len(edges.source) for edges in self.edges.values())
 
     def first_row(self, label: str) -> int:
-        """Where the people of `label` start, when the people of all labels are put one after the other."""
+        """Gives the row at which the people of `label` start, when the frames of all labels of people are stacked."""
         return sum(len(self.nodes[other]) for other in self.labels[: self.labels.index(label)])
 
     def canonical(self) -> GraphData:
-        """The same graph with people sorted by key, and context nodes by who belongs to them.
+        """Gives the same graph with people sorted by key, and context nodes by a hash of who is tied to them.
 
         The result does not depend on the order in which rows arrived. Missing and repeated keys are refused.
         """
         order = {label: _key_order(self.nodes[label].index, label, self.key) for label in self.labels}
-        rank = {label: _inverse(rows) for label, rows in order.items()}
+        rank = {label: _inverse_permutation(rows) for label, rows in order.items()}
         nearest_first = [*hops_to(self.labels, self.edges), *sorted(self.nodes)]
         for label in (label for label in nearest_first if label not in order):
-            order[label] = np.argsort(self._membership(label, rank), kind="stable")
-            rank[label] = _inverse(order[label])
+            order[label] = np.argsort(self._neighbour_hashes(label, rank), kind="stable")
+            rank[label] = _inverse_permutation(order[label])
         return replace(
             self,
             nodes={label: self.nodes[label].iloc[rows] for label, rows in order.items()},
@@ -89,7 +89,7 @@ class GraphData:
         )
 
     def narrowed(self, relations: Collection[Relation]) -> GraphData:
-        """With only `relations`, and of the ties among context only those within `CONTEXT_HOPS` of someone."""
+        """Keeps only `relations`, and drops the ties among context nodes that are beyond `CONTEXT_HOPS` of everyone."""
         edges = {tie: self.edges[tie] for tie in relations if tie in self.edges}
         if not any(tie.is_onward(self.labels) for tie in edges):
             return replace(self, edges=edges)
@@ -100,8 +100,8 @@ class GraphData:
                 reached[tie.source][edges[tie].source[kept]] = reached[tie.target][edges[tie].target[kept]] = True
         return replace(self, edges={tie: it if near[tie].all() else it.only(near[tie]) for tie, it in edges.items()})
 
-    def _membership(self, context: str, rank: dict[str, NDArray[np.int32]]) -> NDArray[np.uint64]:
-        """For each node of `context`, a hash of the people, or the nearer context, tied to it."""
+    def _neighbour_hashes(self, context: str, rank: dict[str, NDArray[np.int32]]) -> NDArray[np.uint64]:
+        """Hashes, for each node of `context`, the people and the already ranked context nodes that are tied to it."""
         signature = np.zeros(len(self.nodes[context]), np.uint64)
         for tie, edges in self.edges.items():
             if tie.target == context and tie.source in rank:
@@ -115,7 +115,7 @@ class GraphData:
         return signature
 
 
-def _inverse(order: NDArray[np.intp]) -> NDArray[np.int32]:
+def _inverse_permutation(order: NDArray[np.intp]) -> NDArray[np.int32]:
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     return rank

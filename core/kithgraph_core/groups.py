@@ -1,4 +1,4 @@
-"""The groups of a forecast's `by`, and what any pooled or unrecorded group is called."""
+"""Groups people by a property, such as a forecast's `by`, and names the pooled and the unrecorded group."""
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ POOLED, NOT_RECORDED = "all others", "not recorded"
 
 
 def group_names(values: pd.Series) -> pd.Series:
-    """Each person's. Case and spacing are ignored, and a group goes by its commonest spelling."""
+    """Gives each person's group name. Case and spacing are ignored, and a group takes its commonest spelling."""
 
     def shown(value: object) -> str:
         if is_list(value):
@@ -24,7 +24,7 @@ def group_names(values: pd.Series) -> pd.Series:
 
 
 def pooled(names: pd.Series) -> pd.Series:
-    """Groups of under ten are one. If that is under ten too, the next smallest joins it."""
+    """Pools the groups of under ten people. If the pool is under ten too, the next smallest group joins it."""
     sizes = names.value_counts().sort_index().sort_values(kind="stable")
     small = int((sizes < SMALLEST_BIN).sum())
     small += 0 < sizes.iloc[:small].sum() < SMALLEST_BIN

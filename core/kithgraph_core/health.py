@@ -1,4 +1,4 @@
-"""What a model needs of a graph, and how well it does on one: enough to tell damaged data from a real change."""
+"""A graph's input counts and a model's score on it, which are compared to tell damaged data from a real change."""
 
 from typing import Literal
 
@@ -7,15 +7,15 @@ from pydantic import BaseModel
 InputKind = Literal["property", "relationship", "known"]
 
 RELIED_ON = 0.1
-"""A model relies on inputs without which its squared error grows by this share. Noise stays well below it."""
+"""Lost inputs matter once they would raise the squared error by this share. Noise stays well below it."""
 KEPT = 2 / 3
-"""With less of an input left, it is lacking. Neither turnover nor a reorganisation takes a third of one."""
+"""An input is lacking if less than this share is left. Neither turnover nor a reorganisation removes a third."""
 COLLAPSE = 1 / 5
-"""Of a model's lead over guessing. Training again after a real change costs far less of it."""
+"""A score has collapsed if it loses this share of its skill. Retraining after a real change loses far less."""
 LEAST_COLLAPSE = 0.05
-"""So that a model with hardly any lead is not said to have lost it."""
+"""The least fall in skill that is a collapse, so that a model with hardly any skill is not said to have lost it."""
 OTHER_UNIT = 3
-"""No pay round moves the typical amount by this factor, but months for years, or cents, do."""
+"""The factor by which the typical amount must move to suggest a new unit, such as cents. No pay round does that."""
 
 
 class Input(BaseModel, frozen=True):
@@ -24,11 +24,11 @@ class Input(BaseModel, frozen=True):
     kind: InputKind
     name: str
     count: int | None
-    """People with a usable value, or ties. None where a run of format 1 did not count them."""
+    """The number of people with a usable value, or of ties. It is None in format 1, which did not count them."""
     strays: int = 0
-    """Values that could not be read, and are gaps."""
+    """The number of values that could not be read, and so count as gaps."""
     gain: float = 0
-    """By what share the squared error grows without it. Only training measures that."""
+    """The importance: the relative rise in squared error without this input. Only training measures it."""
 
     def __str__(self) -> str:
         forms = {"property": "'{}'", "relationship": "{} ties", "known": "known values of '{}'"}
@@ -36,24 +36,24 @@ class Input(BaseModel, frozen=True):
 
 
 class Fit(BaseModel, frozen=True):
-    """How well the people with a known value are predicted, by members that never saw it."""
+    """The out-of-fold score on the people whose value is known."""
 
     metric: str
     score: float
-    """For R², a wild value is held within the model's range, so that one typing error is no collapse."""
+    """The metric's value. For R², outliers are clipped to the model's range, so that one typo causes no collapse."""
     skill: float
     """The score on a scale from 0, for guessing, to 1."""
     margin: float = 0
     """Two standard errors of `skill`."""
     typical: float | None = None
-    """The target's typical amount, if it is a positive one."""
+    """The target's typical value, if the target is a positive amount."""
 
 
 class Health(BaseModel, frozen=True):
     people: int
     inputs: tuple[Input, ...]
     fit: Fit | None
-    """None if too few people have a value."""
+    """The model's score, or None if too few people have a value."""
 
     @property
     def strays(self) -> int:
@@ -64,9 +64,9 @@ class Health(BaseModel, frozen=True):
         return f"Values that could not be read, and count as gaps: {listed}." if listed else None
 
     def lacks(self, now: "Health", kept: float = KEPT) -> str | None:
-        """What `now` lacks of the inputs that this model relies on, if anything.
+        """Names up to three inputs that the model relies on and that `now` has largely lost, or gives None.
 
-        Both an input's count and its share must have fallen, so that a graph may grow or shrink.
+        An input's count and its count per person must both have fallen, so that a graph may grow or shrink.
         """
         counts = {(each.kind, each.name): each.count or 0 for each in now.inputs}
         lost, harm = [], 0.0
@@ -82,7 +82,7 @@ class Health(BaseModel, frozen=True):
         return ", ".join(lost[:3]) if harm >= RELIED_ON else None
 
     def collapse(self, now: "Health") -> str | None:
-        """How the score has fallen, if it is by more than chance or a real change would explain."""
+        """Describes the fall in the score, if it is more than chance or a real change would explain."""
         before, after = self.fit, now.fit
         if not (before and after):
             return None

@@ -1,4 +1,4 @@
-"""Where the product keeps its state, and how a private file is written."""
+"""Where Kithgraph keeps its state, and how a private file is written."""
 
 import os
 import tempfile
@@ -14,12 +14,12 @@ class _HomeSettings(Environment):
 
 
 def home() -> Path:
-    """`KITHGRAPH_HOME`, or the user's data folder. It may not exist yet."""
+    """Gives `KITHGRAPH_HOME`, or else Kithgraph's folder among the user's data. The folder may not exist yet."""
     return (_HomeSettings().home or platformdirs.user_data_path("kithgraph")).expanduser().resolve()
 
 
 def private_folder(path: Path) -> Path:
-    """Make `path`, and any missing parent, for the owner alone."""
+    """Creates the folder `path` and any missing parent, so that only the owner can open them."""
     if not path.is_dir():
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
@@ -27,7 +27,7 @@ def private_folder(path: Path) -> Path:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """Replace `path` in one step with a file that only the owner can read."""
+    """Replaces `path` atomically with a file that only the owner can read."""
     descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:

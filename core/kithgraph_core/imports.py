@@ -1,4 +1,4 @@
-"""What earlier imports were told, so that no later command asks again. It is in the home, and holds only names."""
+"""Remembers each import's options, so that no later command asks again. The file in the home holds only names."""
 
 import hashlib
 from enum import StrEnum
@@ -22,13 +22,13 @@ class TieFile(BaseModel, frozen=True):
 
 
 class EarlierImport(BaseModel, frozen=True):
-    """Of the people with one label."""
+    """The options with which the people of one label were imported."""
 
     key: str
     links: dict[str, str] = Field(default_factory=dict)
-    """By column, the type of its ties."""
+    """The relationship type that each column of ties was imported as."""
     tie_files: dict[str, TieFile] = Field(default_factory=dict)
-    """By the file's name."""
+    """The options for each file of ties, by the file's name."""
     empty: Empty | None = None
 
 
@@ -36,7 +36,7 @@ _BY_LABEL = TypeAdapter(dict[str, EarlierImport])
 
 
 def earlier_imports(database: str) -> dict[str, EarlierImport]:
-    """By label, the latest last. `database` is its identity. The people may have been deleted since."""
+    """Gives the imports into the database with this identity, by label, oldest first. Their people may be gone now."""
     return _BY_LABEL.validate_json(_path(database).read_bytes()) if _path(database).exists() else {}
 
 

@@ -1,4 +1,4 @@
-"""Finding the people who have one of some values, however those are stored: 7 is 7.0 and "7", and Sales is "sales "."""
+"""Matches values however they are stored: 7 matches 7.0 and "7", and "Sales" matches "sales "."""
 
 from collections.abc import Collection
 from typing import Any
@@ -16,7 +16,7 @@ def spelled(value: Any) -> str:
 
 
 def among(values: pd.Series, wanted: Collection[str]) -> NDArray[np.bool_]:
-    """Whose value is `spelled` as one of `wanted`. No value is spelled as "", and a list is never among them."""
+    """Marks the values whose `spelled` form is in `wanted`. A missing value matches "", and a list never matches."""
     if not wanted:
         return np.zeros(len(values), bool)
     codes, different = pd.factorize(without_lists(values))
@@ -25,7 +25,7 @@ def among(values: pd.Series, wanted: Collection[str]) -> NDArray[np.bool_]:
 
 
 def concerned(people: pd.DataFrame, selection: Selection) -> NDArray[np.bool_]:
-    """Whom the target is about, by its `where`."""
+    """Marks the people whom the target is about, who are those that pass its `where` filter."""
     inside = np.ones(len(people), bool)
     for each in selection.where:
         inside &= among(people[each.name], each.values)
@@ -33,7 +33,7 @@ def concerned(people: pd.DataFrame, selection: Selection) -> NDArray[np.bool_]:
 
 
 def without_lists(values: pd.Series) -> pd.Series:
-    """Values that can be counted: any list is `...`."""
+    """Replaces each list, set, dict or array with `...`, so that the values can be hashed and counted."""
     if values.dtype != object:
         return values
     cells = [... if isinstance(cell, list | set | dict | np.ndarray) else cell for cell in values]
@@ -41,7 +41,7 @@ def without_lists(values: pd.Series) -> pd.Series:
 
 
 def one_or_list(names: list[Any]) -> Any:
-    """How a person's frame holds the other ends of a relationship that is the target."""
+    """Gives a person's cell for a relationship target: the name of the one node at the other end, or a sorted list."""
     return sorted(names, key=str) if names[1:] else names[0]
 
 

@@ -1,4 +1,4 @@
-"""A process may have less memory than its machine, in a container, a systemd service or a batch job."""
+"""Finds this process's memory limit. In a container, a service or a batch job it may be below the machine's."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ _LIMIT_FILES = {"": ("/sys/fs/cgroup", "memory.max"), "memory": ("/sys/fs/cgroup
 
 
 def total_memory() -> int:
-    """This is the least of the machine's memory and the limits of this process's cgroup and of its ancestors."""
+    """Gives the least, in bytes, of the machine's memory and the limits of this process's cgroup and its ancestors."""
     limits = [psutil.virtual_memory().total]
     for file in _limit_files():
         with suppress(OSError, ValueError):  # A container hides some groups, and "max" stands for no limit.

@@ -1,4 +1,4 @@
-"""A trained model as arrays and JSON: one safetensors file, with the JSON in its header. Never pickle."""
+"""A stored model: one safetensors file of arrays, with JSON in its header. Pickle is never used."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ MODEL_FORMAT = 3
 @dataclass(frozen=True)
 class Model:
     kind: str | None
-    """The family of targets that it predicts, such as `values`. Earlier formats do not say."""
+    """The family of targets that the model predicts, such as `values`. It is None in formats 1 and 2."""
     selection: Selection
-    """What the model reads: what was left after the screens."""
+    """The inputs that the model reads, which are the ones that passed the screens."""
     evaluation: Evaluation
     state: dict[str, Any]
-    """Encoders, members with their folds, and calibration, as JSON that refers to `arrays` by name."""
+    """The encoders, each fold's model and the calibration, as JSON that refers to `arrays` by name."""
     arrays: dict[str, NDArray[Any]]
     format: int = MODEL_FORMAT
 

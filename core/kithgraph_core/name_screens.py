@@ -1,4 +1,4 @@
-"""What is left out for its name alone, before anything is read."""
+"""The screens that leave an input out for its name alone, before any value is read."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from kithgraph_core.vocabulary import FOLD_OR_SPLIT, IDENTIFYING, KEY, PROTECTED
 
 
 def property_reason(name: str) -> Finding | None:
-    """Why a property called `name` is no feature by default, if it is not."""
+    """Says why a property called `name` is left out by default, or gives None if it is kept."""
     words = words_of(name)
     if is_output(name):
         return PREDICTION
@@ -22,17 +22,17 @@ def property_reason(name: str) -> Finding | None:
 
 
 def names_a_key(name: str) -> bool:
-    """As `employee_id` and `Staff No.` do, and `manager_id` does not."""
+    """Says whether `name` suggests a person's own key, as `employee_id` and `Staff No.` do, but not `manager_id`."""
     return bool(KEY.fullmatch(words_of(name)))
 
 
 def relation_reason(names: Iterable[str]) -> Finding | None:
-    """Why ties whose type and context label are `names` are not read by default, if they are not."""
+    """Says why ties with this type and context label are left out by default, or gives None if they are kept."""
     if any(PROTECTED_TRAIT.search(words_of(name)) for name in names):
         return PROTECTED
     return None
 
 
 def label_precedence(label: str) -> tuple[bool, str]:
-    """Of a context node's labels, the least counts: one that names a protected trait, so that it is screened by it."""
+    """Gives the sort key that picks a context node's one label. Protected traits come first, so they are screened."""
     return relation_reason([label]) is None, label

@@ -1,4 +1,4 @@
-"""The names of what the product writes."""
+"""The names of the labels and properties that Kithgraph writes."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ OUTPUT_SUFFIXES = (
 )  # fmt: skip
 GROUP_SUFFIXES = ("_group", "_group_people", "_group_expected", "_group_low", "_group_high")
 COMPARISON_SUFFIXES = ("_difference", "_difference_share", "_outside")
-"""Of columns that only an export has."""
+"""The suffixes of the columns that compare a known value with its prediction. Only an export has them."""
 
 _OUTPUT = re.compile(f".+_predicted({'|'.join(OUTPUT_SUFFIXES + GROUP_SUFFIXES + COMPARISON_SUFFIXES)})", re.DOTALL)
 
@@ -22,10 +22,10 @@ def output_name(target: str, suffix: str = "") -> str:
 
 
 def is_output(name: str) -> bool:
-    """Whether `name` is one that the product writes, for any target."""
+    """Says whether `name` is that of a prediction property or export column, for any target."""
     return _OUTPUT.fullmatch(name) is not None
 
 
 def folded(name: str) -> str:
-    """What `Hire Date`, `hire_date` and `hireDate` have in common."""
+    """Normalises case and separators, so that `Hire Date`, `hire_date` and `hireDate` are equal."""
     return re.sub(r"[\s_\u200b]+|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFC", name).casefold())

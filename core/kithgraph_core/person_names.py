@@ -9,18 +9,18 @@ from kithgraph_core.vocabulary import EMAIL, FIRST_NAME, LAST_NAME, WHOLE_NAME, 
 
 
 def name_properties(properties: Collection[str]) -> list[str]:
-    """The one that holds a whole name; or else those of its parts, in order; or none."""
+    """Finds the property that holds a whole name, or else those that hold the first and the last name, if any."""
     return _first(WHOLE_NAME, properties) or _first(FIRST_NAME, properties) + _first(LAST_NAME, properties)
 
 
 def naming_properties(properties: Collection[str]) -> list[str]:
-    """All that a person's name or e-mail address may be in."""
+    """Finds every property that may hold a person's name or e-mail address."""
     patterns = (WHOLE_NAME, FIRST_NAME, LAST_NAME, EMAIL)
     return sorted(name for name in properties if any(each.fullmatch(words_of(name)) for each in patterns))
 
 
 def names_of(people: pd.DataFrame) -> pd.Series:
-    """Each person's name, or a gap."""
+    """Gives each person's name, or a missing value if they have none."""
     held = people[naming_properties(people.columns)].dropna(axis=1, how="all")
     names = pd.Series("", people.index, "str")
     for part in name_properties(held.columns):
@@ -29,14 +29,14 @@ def names_of(people: pd.DataFrame) -> pd.Series:
 
 
 def aliases(people: pd.DataFrame) -> pd.Series:
-    """The names and e-mail addresses of `people`, as `plain` spells them, indexed by row position."""
+    """Gives the names and e-mail addresses of `people`, normalised by `plain` and indexed by row position."""
     people = people.reset_index(drop=True)
     addresses = [people[name].astype("str") for name in people if EMAIL.fullmatch(words_of(name))]
     return plain(pd.concat([names_of(people), *addresses]).dropna())
 
 
 def plain(texts: pd.Series) -> pd.Series:
-    """`IVEL, AMA` is `Ama  Ivel`."""
+    """Normalises the case, spacing and order of names, so that `IVEL, AMA` and `Ama  Ivel` are both `ama ivel`."""
     turned = (
         texts.astype("str").str.normalize("NFKC").str.casefold().str.replace("^([^,]+),([^,]+)$", r"\2 \1", regex=True)
     )

@@ -1,4 +1,4 @@
-"""One target's predictions, ready to be written."""
+"""Predictions that are ready to be written, and forecasts that are kept until they can be scored."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,24 +16,24 @@ from kithgraph_core.health import Health
 
 @dataclass(frozen=True)
 class Predictions:
-    """`frames[label]` has the rows of `GraphData.nodes[label]` whom the target is about, indexed by key.
+    """One target's predictions. `frames[label]` has a row for each person whom the target is about, indexed by key.
 
-    Its columns are named as the written properties: `<target>_predicted`, then `_low` and `_high` for a
-    number, or `_confidence`, `_set` (a list) and, with two classes, `_probability`; for a list, `_probabilities`
-    and `_new`; and `_unfamiliar`.
+    The columns are named as the written properties: `<target>_predicted`, and that name with suffixes. A number has
+    `_low` and `_high`. A class has `_confidence`, `_set` and, if binary, `_probability`. A list has `_probabilities`
+    and `_new`. `_unfamiliar` marks people who are unlike everyone with a known value.
     """
 
     target: str
     frames: dict[str, pd.DataFrame]
     health: Health
-    """Of the graph that they were made on."""
+    """The health of the graph on which the predictions were made."""
     counts: dict[str, int] = field(default_factory=dict)
-    """Its `known` values and `gaps`."""
+    """The numbers of `known` values and of `gaps` in that graph."""
 
     optional: bool = False
-    """Whether some are meant to get no value, as those who have their one tie already are. They get the stamp."""
+    """Whether some people rightly get no value, such as those who have their one tie. They still get the run's id."""
     forecast: "OpenForecast | None" = None
-    """For a forecast. Its `run` is not yet set."""
+    """The forecast to keep until its window closes, if the target is a forecast. Its `run` is not yet set."""
     close: "Callable[[OpenForecast], Closed | None] | None" = None
     """Scores an earlier forecast against the same graph, if its window has closed."""
 
@@ -59,7 +59,7 @@ class OpenForecast:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self | None:
-        """None if the file is damaged."""
+        """Reads a stored forecast, or gives None if the file is damaged."""
         try:
             arrays = safetensors.numpy.load(content)
             header = _Header.model_validate_json(arrays["header"].tobytes())

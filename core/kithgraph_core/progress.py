@@ -6,16 +6,16 @@ from typing import TypeVar
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
-"""Called once for each stage."""
+"""A callback that is given the name of each stage as it starts."""
 
 
 def silent(step: str) -> None:
-    """The default `Progress`."""
+    """Reports nothing. It is the default `Progress`."""
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A `Progress` that also wants to know what share of the stage is done, as a bar does."""
+    """A `Progress` that is also told what share of the stage is done, such as a progress bar."""
 
     show: Progress
     advance: Callable[[float], None]
@@ -35,7 +35,7 @@ def prefixed(progress: Progress, prefix: str) -> Progress:
 
 @dataclass
 class Tally:
-    """Counts a stage's pieces of work, of which about `expected` are to come."""
+    """A counter that reports progress each time it is called. A stage has about `expected` pieces of work."""
 
     progress: Progress = silent
     expected: int = 1
@@ -43,11 +43,11 @@ class Tally:
 
     def __call__(self) -> None:
         self.done += 1
-        advance(self.progress, self.done / (max(self.expected, self.done) + 1))  # Something follows the last.
+        advance(self.progress, self.done / (max(self.expected, self.done) + 1))  # More work follows the last piece.
 
 
 def counted(progress: Progress, pieces: Collection[T]) -> Iterator[T]:
-    """`pieces`, each counted as done when the next is taken."""
+    """Yields each of `pieces`, and reports it as done when the next is taken."""
     for done, piece in enumerate(pieces):
         advance(progress, done / len(pieces))
         yield piece

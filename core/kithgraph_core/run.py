@@ -1,4 +1,4 @@
-"""The record of one run: what `(:KithRun)`, `--json` and `runs` show. Only `disclosed` ones are stored."""
+"""The record of one run, as `(:KithRun)`, `--json` and `runs` show it. It is stored only after `disclosed`."""
 
 import json
 import uuid
@@ -14,7 +14,7 @@ from kithgraph_core.selection import Selection
 
 RUN_FORMAT = 1
 RUN_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
-"""What a run's id looks like. A `<target>_predicted_run` of another shape is the user's own."""
+"""The pattern of a run's id. A `<target>_predicted_run` that does not match it was not written by Kithgraph."""
 
 
 def _new_id() -> str:
@@ -22,7 +22,7 @@ def _new_id() -> str:
 
 
 class Digest(BaseModel, frozen=True):
-    """Enough of a graph to tell whether it has changed, and about how much. Both dicts go by kind of item."""
+    """A graph's hash, with a size and a count sketch for its `people`, `ties` and `known` values, to measure change."""
 
     fingerprint: str
     sizes: dict[str, int]
@@ -30,7 +30,7 @@ class Digest(BaseModel, frozen=True):
 
 
 class Baseline(BaseModel, frozen=True):
-    """The last training, even a refused one, or the last rollback: what the retraining rule measures from."""
+    """What the retraining rule measures change from: the last training, even a refused one, or the last rollback."""
 
     settings: dict[str, JsonValue]
     left_out: tuple[LeftOut, ...]
@@ -39,7 +39,7 @@ class Baseline(BaseModel, frozen=True):
     changed_since: datetime | None = None
     """When a run first scored a graph that differs from this one."""
     shrunk_since: datetime | None = None
-    """When a run first found so many people gone that it kept their predictions."""
+    """When a run first found so many people gone that the graph seemed half loaded, and kept their predictions."""
 
 
 class RunRecord(BaseModel):
@@ -53,7 +53,7 @@ class RunRecord(BaseModel):
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """The `graph` and `target` tables with which the model was trained."""
     excluded: tuple[str, ...] = ()
-    """What was excluded beside the config, in this training or an earlier one. The next one leaves it out too."""
+    """The inputs excluded outside the config file, in this training or an earlier one. The next excludes them too."""
     model_id: str | None = None
     """The id of the run that trained the model."""
     fingerprint: str | None = None
@@ -61,14 +61,14 @@ class RunRecord(BaseModel):
     baseline: Baseline | None = None
     evaluation: Evaluation | None = None
     outlook: Outlook | None = None
-    """For a forecast: its window, the numbers to expect, and how earlier ones turned out."""
+    """A forecast's window, its expected numbers of events, and how earlier forecasts turned out."""
     personal: tuple[str, ...] = ()
-    """The properties whose values are people, and so are not named in the stored record."""
+    """The properties whose values identify people. The stored record does not show those values."""
     counts: dict[str, int] = Field(default_factory=dict)
     seconds: dict[str, float] = Field(default_factory=dict)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
     finished: datetime | None = None
 
     def for_programs(self) -> dict[str, JsonValue]:
-        """What `--json` prints: strict JSON, with null for a score that is not a number."""
+        """Gives what `--json` prints: strict JSON, with null for a score that is NaN."""
         return dict(json.loads(self.model_dump_json(exclude={"baseline"})))

@@ -20,7 +20,7 @@ class Section(BaseModel):
 
     @classmethod
     def checked(cls, given: dict[str, Any], source: str) -> Self:
-        """Validate `given`; a mistake becomes one line that starts with `source`."""
+        """Validates `given`. A mistake raises a one-line `ConfigError` that starts with `source`."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:
@@ -32,9 +32,9 @@ class Section(BaseModel):
             raise ConfigError(": ".join(filter(None, (source, place, reason)))) from None
 
     def updated(self, given: dict[str, Any]) -> Self:
-        """A copy with the user's `given` settings, checked."""
+        """Gives a copy with the user's `given` settings, after validating them."""
         return self.checked(self.model_dump() | given, "")
 
     def changed(self, **values: Any) -> Self:
-        """A copy with `values` that are known to be valid."""
+        """Gives a copy with `values`, without validating them."""
         return self.model_copy(update=values)

@@ -9,36 +9,36 @@ from kithgraph_core.findings import LASTING, LeftOut
 from kithgraph_core.forecast import Question
 
 CONTEXT_HOPS = 3
-"""How far from people context is read: as far as the deepest network reaches, as from a team to its division's firm."""
+"""How many hops from people context is read. The deepest network reaches as far: a team, its division, its firm."""
 _INPUTS = ("features", "relations", "details", "people_dates", "dates")
 
 
 class Relation(NamedTuple):
-    """`(:source)-[:type]->(:target)`. An end that is no label of people is context."""
+    """A kind of tie, `(:source)-[:type]->(:target)`. An end whose label is not one of people is a context node."""
 
     source: str
     type: str
     target: str
 
     def context(self, labels: tuple[str, ...]) -> str | None:
-        """The end that is none of the people's `labels`, if there is one. Of two, the one that it enters."""
+        """Gives the label of the context end, or None between people. If both ends are context, it gives `target`."""
         return next((end for end in (self.target, self.source) if end not in labels), None)
 
     def is_onward(self, labels: tuple[str, ...]) -> bool:
-        """Whether it joins context to context, as a team to its division."""
+        """Says whether both ends are context nodes, such as a team and its division."""
         return self.source not in labels and self.target not in labels
 
     def names(self, labels: tuple[str, ...]) -> set[str]:
-        """What a user may call it: its type, a context label, or both."""
+        """Gives the names by which a user may refer to this relation: its type, a context label, or the two joined."""
         return {self.type, self.spelled(labels), *({self.source, self.target} - {*labels})}
 
     def is_named(self, labels: tuple[str, ...], named: Collection[str]) -> bool:
-        """To name `Company` asks for people's ties to companies, and not for all that companies are tied to."""
+        """Says whether `named` asks for this relation. `Company` asks for people's ties to companies, and no others."""
         names = {self.type, self.spelled(labels)} if self.is_onward(labels) else self.names(labels)
         return not names.isdisjoint(named)
 
     def spelled(self, labels: tuple[str, ...]) -> str:
-        """`KNOWS`; with context, `WORKS_AT:Company`; and onward, `Company:IN:Sector`."""
+        """Gives `KNOWS` between people, `WORKS_AT:Company` to a context node, or `Company:IN:Sector` between two."""
         if self.is_onward(labels):
             return ":".join(self)
         context = self.context(labels)
@@ -49,7 +49,7 @@ class Relation(NamedTuple):
 
 
 def hops_to(labels: tuple[str, ...], relations: Collection[Relation]) -> dict[str, int]:
-    """The labels within `CONTEXT_HOPS` of the people's, nearest first, and how many ties away they are."""
+    """Gives each label's distance in hops from the people's labels, nearest first, up to `CONTEXT_HOPS`."""
     hops = dict.fromkeys(labels, 0)
     for count in range(1, CONTEXT_HOPS + 1):
         touched = {end for tie in relations if hops.keys() & tie[::2] for end in tie[::2]}
@@ -80,15 +80,15 @@ class Link(BaseModel, frozen=True):
     """A target that is a relationship type."""
 
     context: str | None = None
-    """The label of its other ends, unless they are people."""
+    """The label of the nodes at the other end, or None if they are people."""
     naming: str | None = None
-    """The property that tells those nodes apart. The people's frames list its values, under the target's name."""
+    """The property that identifies the context nodes. The people's frames list its values under the target's name."""
     single: Literal["out", "in", "undirected"] | None = None
-    """Among people, the direction in which training found that each has one such tie, if there is one."""
+    """The direction in which nearly everyone has exactly one such tie to a person, if training found one."""
 
 
 class Values(BaseModel, frozen=True):
-    """Some values of the property `name`, as `matching.spelled` spells them."""
+    """Some values of the property `name`, as `matching.spelled` normalises them."""
 
     name: str
     values: tuple[str, ...]
@@ -106,35 +106,35 @@ class Selection(BaseModel, frozen=True):
     forecast: Question | None = None
     people_dates: tuple[str, ...] = ()
     dates: tuple[Detail, ...] = ()
-    """For a forecast, what may say when people arrived, and when ties and context nodes began and ended."""
+    """For a forecast, `people_dates` may date people's arrival, and `dates` the start or end of ties and context."""
     dated_by: tuple[str, ...] = ()
     ended_by: tuple[str, ...] = ()
-    """Which of those the config names."""
+    """`dated_by` holds the start dates that the config names, and `ended_by` the end dates."""
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
     audit: tuple[str, ...] = ()
-    """Properties by which errors are compared. They are never inputs."""
+    """The properties between whose groups the fairness audit compares errors. They are never inputs."""
     people_query: str | None = None
     relationships_query: str | None = None
     named: tuple[str, ...] = ()
     """Properties, relationship types and context labels that the user asked for: no screen drops them."""
     left_out: tuple[LeftOut, ...] = ()
     where: tuple[Values, ...] = ()
-    """What the people whom the target is about all have. The others are only their neighbours."""
+    """The filters that a person must all pass for the target to be about them. The rest serve only as neighbours."""
     missing: tuple[Values, ...] = ()
     """The codes that training read as "unknown"."""
 
     @property
     def properties(self) -> tuple[str, ...]:
-        """Every property of people that is read, beside the key."""
+        """Lists every property of people that is read, apart from the key."""
         by = self.forecast.by if self.forecast else None
         names = self.truth, *self.features, *self.audit, self.split, *(each.name for each in self.where)
         return tuple(name for name in dict.fromkeys((*names, *self.people_dates, by)) if name is not None)
 
     @property
     def truth(self) -> str | None:
-        """The property that is learnt from, if there is one."""
+        """Gives the name of the column of true values: the target, or a forecast's event date if it has one."""
         return self.forecast.event if self.forecast else self.target
 
     def details_of(self, of: Literal["node", "tie"], owner: str) -> list[str]:
@@ -142,29 +142,29 @@ class Selection(BaseModel, frozen=True):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """The features and the details, by name."""
+        """Lists the names of the features and of the details."""
         return *self.features, *map(str, self.details)
 
     def codes(self, name: str) -> tuple[str, ...]:
         return next((each.values for each in self.missing if each.name == name), ())
 
     def covers(self, part: Self) -> bool:
-        """Whether a graph that was read for this selection holds all that `part` reads."""
-        return self.including(part) == self and self._but_inputs() == part._but_inputs()
+        """Says whether a graph that was read for this selection holds all that `part` reads."""
+        return self.including(part) == self and self._non_input_fields() == part._non_input_fields()
 
     def including(self, other: Self) -> Self:
-        """This selection with the inputs of `other` too, if the two are otherwise read alike."""
-        if self._but_inputs() != other._but_inputs():
+        """Adds the inputs of `other` to this selection, unless the two differ in more than their inputs."""
+        if self._non_input_fields() != other._non_input_fields():
             return self
         both = {name: tuple(dict.fromkeys(getattr(self, name) + getattr(other, name))) for name in _INPUTS}
         return self.model_copy(update=both)
 
-    def _but_inputs(self) -> dict[str, object]:
+    def _non_input_fields(self) -> dict[str, object]:
         fields = self.model_dump(exclude={*_INPUTS, "named", "left_out", "missing"})
         return fields | {"link": self.link and (self.link.context, self.link.naming)}
 
     def without(self, dropped: Iterable[LeftOut]) -> Self:
-        """This selection less `dropped`, which is remembered with its reasons, and less what only that led to."""
+        """Removes the `dropped` inputs and records why. Ties and details that are then out of reach are removed too."""
         new = tuple(item for item in dropped if item not in self.left_out)
         gone = {(item.kind, item.name) for item in new}
         ties = within_reach(self.labels, [tie for tie in self.relations if ("relationship", str(tie)) not in gone])
@@ -179,5 +179,5 @@ class Selection(BaseModel, frozen=True):
         )
 
     def without_lasting(self, dropped: Iterable[LeftOut]) -> Self:
-        """Less those of `dropped` that no mending would bring back. The others are watched, so that it is noticed."""
+        """Removes only the inputs dropped for a `LASTING` reason. The rest are read, so that a repair is noticed."""
         return self.without(item for item in dropped if item.code in LASTING)

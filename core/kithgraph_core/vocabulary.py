@@ -45,11 +45,11 @@ SOMEONE_ELSE = re.compile(
     r"|reviewer|approver|assessor|reports to|\w+ed by|vorgesetzter?|chef|responsable|jefe)"
     r"( (id|no|number|name|e ?mail))?"
 )
-"""A property that is named for another person, such as `manager` or `approved_by`."""
+"""The names of properties that refer to another person, such as `manager` or `approved_by`."""
 LASTING_FACT = re.compile(
     r"(date of )?(birth|hire)( ?(date|day))?|dob|born|hired( on)?|start date|(\w+ )?e ?mail( address)?"
 )
-"""The names of what stays with a person, as a department or a salary does not."""
+"""The names of facts that stay with a person, such as a birth date. A department or a salary may change."""
 
 # Names of dates
 
@@ -67,7 +67,7 @@ _EVENT = (
 _QUALIFIER = "last|first|next|latest|original|contract|probation|employment|job|role|of|on|at|from|to"
 ONLY_AN_EVENT = re.compile(rf"(({_QUALIFIER}) )*({_EVENT})( ({_EVENT}|{_QUALIFIER}))*")
 DATE_HEADER = re.compile(r"(?i:(?<![a-z])(?<!to[ _-])(?:date|dob)$|^date[ _]of)|(?<=[a-z])(?<!To)Date$")
-"""`hire date` and `date of birth`, but not `sales to date`."""
+"""The headers of date columns, such as `hire date` and `date of birth`, but not `sales to date`."""
 
 # Names of amounts and of classes
 
@@ -77,7 +77,7 @@ AMOUNT = re.compile(
 )
 CLASS = re.compile(r"\b(department|dept|team|unit|division|class|category|type|group|community|region|office|site)$")
 CODE = re.compile(r"\b(id|code|no|zip|zipcode|postcode|cent(er|re))$")
-"""A number that is read as a category."""
+"""The names of numbers that are codes, and so are read as categories."""
 OTHER_PAY = re.compile(
     r"\b(bonus\w*|commission|incentive|pension|401 k|tax|net pay|gross pay|compa|compensation|severance)\b"
 )
@@ -117,7 +117,7 @@ HEADER_OF_PEOPLE = re.compile(
     r"((from|to|source|target|line|direct|best|other) )?"
     rf"(({_ROLE})s?|\w{{3,}}(er|or|ee|ant|ent)(?= id))( (id|name|e ?mail|no|number|from|to|\w))*"
 )
-"""These headers may name a person. Before `id`, so may a word that ends as `reviewer` and `assistant` do."""
+"""The headers that may refer to a person. Before `id`, a word that ends like `reviewer` or `assistant` counts too."""
 
 # Values that mean "no value"
 
@@ -127,7 +127,7 @@ PLACEHOLDER = (
     r"|(?:(?:0000|9999)[-/.](?:00|99)[-/.](?:00|99)"  # dates that no calendar has
     r"|(?:00?|99)[-/.](?:00?|99)[-/.](?:0000|9999|1900|00|99))(?:[ t][0:.]+)?"
 )
-"""What stands for no value among numbers or dates."""
+"""The placeholders that mean "no value" in a column of numbers or dates."""
 UNKNOWN = re.compile(
     r"[(\[<]?(-+|[–—.]|\?+|n/a|n\.a\.?|#n/a|null|nan|unk|tb[acd]|to be (determined|confirmed|advised)|missing|blank"
     r"|un(known|specified|assigned|defined|disclosed)|no (data|answer|response|value)|don'?t know|prefer not to \w+"
@@ -136,14 +136,14 @@ UNKNOWN = re.compile(
     r"|desconhecid[oa]|não informad[oa]|sconosciut[oa]|onbekend|okänd|ukjent|ukendt|nieznan[ya]"
     r"|неизвестно|未知|不明|不详)[)\]>]?"
 )
-"""What stands for no value among categories."""
+"""The placeholders that mean "no value" in a column of categories."""
 
 # Other values
 
 TRUE_WORDS = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui")
 FALSE_WORDS = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non")
 AMBIGUOUS_BOOLEANS = {"NO", "no", "ja", "Y", "y", "N", "n", "T", "t", "F", "f"}
-"""These may also be a gender or a country."""
+"""The spellings of booleans that may also be a gender or a country code."""
 YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "0", "1"}
 SPLIT_ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val"), "validation"
@@ -163,6 +163,6 @@ NOT_A_NAME = re.compile(
     r"|office|sales|services?|resources|support|operations|development|success|time|level|degree|school|employee"
     r"|new|san|los|north|south|east|west|united|expectations)\b"
 )
-"""Words of titles, units and places, which have the shape of a person's name but are none."""
+"""Words of job titles, units and places. A value that holds one is not a person's name, even if capitalised as one."""
 COLOURS = {"white", "black"}
 EMAIL_ADDRESS = r"\S+@\S+\.\w+"

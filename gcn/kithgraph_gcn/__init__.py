@@ -1,1 +1,1 @@
-"""Fit and predict on frames."""
+"""Fits GCNs and their ensembles to a graph in memory, and predicts with them."""

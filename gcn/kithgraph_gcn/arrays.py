@@ -20,7 +20,7 @@ CHUNK = 4096  # people scored at once: their rows stay in the cache, and their m
 
 @dataclass(frozen=True)
 class Space:
-    """Makes the large arrays: in memory, or mapped from nameless files in the home."""
+    """An allocator of large arrays: in memory, or memory-mapped from temporary files in Kithgraph's home folder."""
 
     mapped: bool = False
 

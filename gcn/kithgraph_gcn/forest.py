@@ -15,17 +15,17 @@ from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.records import record
 from kithgraph_gcn.threads import one_thread
 
-MAX_BOOSTED_OUTPUTS = 10  # boosting grows a tree for each in every round
-_DEPTH = 6  # of a boosted tree
+MAX_BOOSTED_OUTPUTS = 10  # Boosting grows a tree for each output in every round, so more would be slow.
+_DEPTH = 6  # the greatest depth of a boosted tree
 _MAX_LEAF_CELLS = 400_000  # leaves times outputs, which bounds a forest's file
-_SELECTION_ROWS = 8000  # enough to rank columns by
-_RIDGE = 0.3  # of a column's variance, so that a near copy of a picked column gains little from its noise
+_SELECTION_ROWS = 8000  # enough rows for forward selection to rank the columns
+_RIDGE = 0.3  # a penalty, as a share of a column's variance, so that a near copy of a picked column gains little
 _NODES_AT_ONCE = 40_000  # rows times trees, so that a step stays in the processor's cache
 
 
 @dataclass(frozen=True)
 class Forest:
-    """The sum of the leaves that a row reaches, plus `base`. A leaf is its own child."""
+    """A tree ensemble. It predicts `link` of `base` plus the leaves that a row reaches. A leaf is its own child."""
 
     roots: NDArray[Any]
     feature: NDArray[Any]
@@ -54,7 +54,7 @@ class Forest:
         return softmax(outputs, axis=1) if self.link == "softmax" else outputs
 
     def reading(self, columns: Rows) -> Forest:
-        """This forest, which was grown on `columns`, for rows that have all columns."""
+        """Renumbers the features of a forest that was grown on `columns`, so that it reads rows with all columns."""
         return replace(self, feature=columns[self.feature].astype(np.int32))
 
 
@@ -72,7 +72,7 @@ FOREST = record(
 
 
 def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, classes: int | None = None) -> Forest:
-    """Histogram gradient boosting, of a number or of the codes of `classes`. It reads private attributes."""
+    """Fits histogram gradient boosting to a number or to class codes. It reads scikit-learn's private attributes."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     model = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
@@ -95,11 +95,11 @@ def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, cla
             n = predictor.nodes
             value = n["value"][:, None] * column
             trees.append((n["is_leaf"] > 0, n["feature_idx"], n["num_threshold"], n["left"], n["right"], value))
-    return _joined(trees, fitted._baseline_prediction[0] @ unit, _DEPTH, "softmax" if classes else "identity")
+    return _as_forest(trees, fitted._baseline_prediction[0] @ unit, _DEPTH, "softmax" if classes else "identity")
 
 
 def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3, share: float = 0) -> Forest:
-    """Extremely randomised trees. Each split looks at `share` of the columns, and at least at twice their root."""
+    """Fits extremely randomised trees. Each split tries `share` of the d columns, and at least 2√d of them."""
     from sklearn import config_context
     from sklearn.ensemble import ExtraTreesRegressor
 
@@ -112,34 +112,34 @@ def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3
         max_leaf_nodes=max(16, min(512, _MAX_LEAF_CELLS // (count * outputs))),
         random_state=seed,
     )
-    with config_context(skip_parameter_validation=True):  # which costs more than growing a small tree
+    with config_context(skip_parameter_validation=True):  # Validation costs more than growing a small tree.
         fitted.fit(x, values.squeeze(1) if outputs == 1 else values)
     grown = [estimator.tree_ for estimator in fitted.estimators_]
     trees = [
         (t.children_left < 0, t.feature, t.threshold, t.children_left, t.children_right, t.value[:, :, 0] / count)
         for t in grown
     ]
-    return _joined(trees, np.zeros(outputs), max(tree.max_depth for tree in grown), "identity")
+    return _as_forest(trees, np.zeros(outputs), max(tree.max_depth for tree in grown), "identity")
 
 
 def forward_selection(x: Floats, values: Floats, count: int) -> Rows:
-    """The `count` columns that forward stepwise regression picks. Each adds most to what the earlier ones tell."""
+    """Picks `count` columns by forward stepwise regression: each explains the most of what the earlier ones leave."""
     if x.shape[1] <= count:
         return np.arange(x.shape[1])
     x, values = (each[:: 1 + len(each) // _SELECTION_ROWS] for each in (x, values))
     x = x - x.mean(axis=0)
     x /= np.linalg.norm(x, axis=0) + 1e-6
-    gram, told = x.T @ x, x.T @ (values - values.mean(axis=0))
+    gram, cov = x.T @ x, x.T @ (values - values.mean(axis=0))
     unexplained, basis, picked = gram.diagonal() + _RIDGE, np.zeros((count, len(gram))), np.zeros(len(gram), bool)
     for step in range(count):  # a Cholesky factor of the picked columns, one row at a time
-        best = np.where(picked, -1, (told**2).sum(axis=1) / unexplained).argmax()
+        best = np.where(picked, -1, (cov**2).sum(axis=1) / unexplained).argmax()
         picked[best], size = True, np.sqrt(unexplained[best])
         basis[step] = (gram[best] - basis[:step, best] @ basis[:step]) / size
-        told, unexplained = told - np.outer(basis[step], told[best] / size), unexplained - basis[step] ** 2
+        cov, unexplained = cov - np.outer(basis[step], cov[best] / size), unexplained - basis[step] ** 2
     return np.flatnonzero(picked)
 
 
-def _joined(
+def _as_forest(
     trees: Sequence[tuple[NDArray[Any], ...]], base: NDArray[Any], depth: int, link: Literal["identity", "softmax"]
 ) -> Forest:
     sizes = [len(tree[0]) for tree in trees]

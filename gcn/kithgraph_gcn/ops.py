@@ -16,7 +16,7 @@ _EPSILON = 1e-5  # added to a variance, as PyTorch's layer norm does by default
 
 
 def relu(h: Array) -> Array:
-    """In place."""
+    """Applies the ReLU in place."""
     return np.maximum(h, 0, out=h) if isinstance(h, np.ndarray) else h.relu_()
 
 
@@ -39,7 +39,7 @@ def side_by_side(parts: Sequence[Array]) -> Array:
 
 
 def linear(h: Array, weight: Array, bias: Array | None) -> Array:
-    """H Wᵀ + b."""
+    """Computes H Wᵀ + b."""
     if not isinstance(h, np.ndarray):
         return _torch().nn.functional.linear(h, weight, bias)
     product = (h.reshape(-1, h.shape[-1]) @ weight.T).reshape(*h.shape[:-1], len(weight))

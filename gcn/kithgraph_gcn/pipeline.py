@@ -25,15 +25,15 @@ from kithgraph_gcn.serialize import from_model, to_model
 from kithgraph_gcn.training.runners import Compute
 
 PROBLEMS: list[type[Problem]] = [ForecastProblem, LinkProblem, ValueProblem]
-"""The first that suits a target is taken. The last takes whatever is left."""
+"""The families of targets. The first that suits a target is used, and the last suits any target."""
 
 
 class NewModel(NamedTuple):
-    """What is kept of a training, once the tensors have been let go."""
+    """What is kept of a training once its tensors have been freed."""
 
     model: Model
     predictions: Predictions
-    """For the graph that it learnt from."""
+    """The predictions for the graph that the model was trained on."""
     comparison: Comparison | None
 
 
@@ -51,7 +51,7 @@ def prepare(graph: GraphData, selection: Selection, config: TargetConfig) -> Pro
 
 
 def evaluate(trained: Trained) -> Evaluation:
-    """Scores the model on held-out examples, and looks for slips in the data."""
+    """Scores the model on held-out examples, and looks for data-entry errors."""
     return with_slips(trained.evaluate(), trained.problem.inputs, trained.intervals())
 
 

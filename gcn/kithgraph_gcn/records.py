@@ -1,11 +1,11 @@
-"""How the stored format is spelled out: a stored name stays when the attribute that it stands for is renamed."""
+"""Codecs that define the stored format, so that a stored name stays the same when its attribute is renamed."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
 class Codec(NamedTuple):
-    """To and from a tree of dicts and lists, whose leaves are arrays and JSON's own values."""
+    """Converts an object to and from a tree of dicts and lists, whose leaves are arrays or JSON values."""
 
     dump: Callable[[Any], Any]
     load: Callable[[Any], Any]
@@ -18,9 +18,9 @@ LEAF = Codec(lambda value: value, lambda value: value)
 
 
 def record(cls: Callable[..., Any], /, **stored: Field) -> Codec:
-    """`record(Forest, leaves="value")` stores a `Forest`'s attribute `value` under the name `leaves`.
+    """Makes a codec for a class. `record(Forest, leaves="value")` stores the attribute `value` as `leaves`.
 
-    A name that a file lacks, since it was added later, leaves the attribute its default.
+    If an older file lacks a name, the attribute keeps its default.
     """
     fields = {name: (field, LEAF) if isinstance(field, str) else field for name, field in stored.items()}
     return Codec(
@@ -30,7 +30,7 @@ def record(cls: Callable[..., Any], /, **stored: Field) -> Codec:
 
 
 def many(codec: Codec = LEAF) -> Codec:
-    """A tuple, as a list."""
+    """Makes a codec that stores a tuple as a list."""
     return Codec(lambda items: list(map(codec.dump, items)), lambda items: tuple(map(codec.load, items)))
 
 
@@ -39,7 +39,7 @@ def optional(codec: Codec) -> Codec:
 
 
 def one_of(types: dict[str, tuple[type, Codec]]) -> Codec:
-    """An object of one of several classes, which the stored `type` tells apart."""
+    """Makes a codec for an object of one of several classes, which the stored `type` tells apart."""
     names = {cls: name for name, (cls, _) in types.items()}
     return Codec(
         lambda it: {"type": names[type(it)], **types[names[type(it)]][1].dump(it)},

@@ -27,7 +27,7 @@ def to_model(fitted: Fitted, selection: Selection, evaluation: Evaluation) -> Mo
             arrays[name] = np.array(leaf, order="C")
         return {"array": name}
 
-    return Model(fitted.kind, selection, evaluation, _mapped(fitted.codec().dump(fitted), put), arrays)
+    return Model(fitted.kind, selection, evaluation, _map_leaves(fitted.codec().dump(fitted), put), arrays)
 
 
 def from_model(model: Model, kinds: Iterable[type[Fitted]]) -> Fitted:
@@ -35,7 +35,7 @@ def from_model(model: Model, kinds: Iterable[type[Fitted]]) -> Fitted:
     try:
         state = _from_format_1(model.state) if model.format == 1 else model.state
         arrays = {name: array.copy() for name, array in model.arrays.items()}
-        tree = _mapped(state, lambda leaf: arrays[leaf["array"]] if isinstance(leaf, dict) else leaf)
+        tree = _map_leaves(state, lambda leaf: arrays[leaf["array"]] if isinstance(leaf, dict) else leaf)
         kind = model.kind or _kind_before_format_3(tree)
         fitted: Fitted = {each.kind: each for each in kinds}[kind].codec().load(tree)
     except (KeyError, IndexError, TypeError, ValueError):
@@ -43,11 +43,11 @@ def from_model(model: Model, kinds: Iterable[type[Fitted]]) -> Fitted:
     return fitted
 
 
-def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+def _map_leaves(tree: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(tree, list):
-        return [_mapped(item, change) for item in tree]
+        return [_map_leaves(item, change) for item in tree]
     if isinstance(tree, dict) and tree.keys() != {"array"}:
-        return {name: _mapped(item, change) for name, item in tree.items()}
+        return {name: _map_leaves(item, change) for name, item in tree.items()}
     return change(tree)
 
 
@@ -56,8 +56,8 @@ def _kind_before_format_3(state: dict[str, Any]) -> str:
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 was a dump of its release's dataclasses, with an array's bare name in the place of each."""
-    spelling = {"decimal": None, "day_first": None, "last_year": 2036}  # as it was in 2026, when they were trained
+    """Migrates a state from format 1, which was a dump of dataclasses with each array replaced by its bare name."""
+    spelling = {"decimal": None, "day_first": None, "last_year": 2036}  # Format 1 models were trained in 2026.
     layout, target, calibration, blend = old["layout"], old["target"], old["uncertainty"], old["blend"]
 
     def arrays(table: dict[str, Any], *names: str) -> dict[str, Any]:

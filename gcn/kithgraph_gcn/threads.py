@@ -1,6 +1,6 @@
-"""Keeping small work to one thread.
+"""Keeps small jobs to one thread.
 
-Threads meet after every step. If another program has one of their cores, seconds of small steps take many minutes.
+Threads synchronise after every step. If another program has one of their cores, seconds of work can take many minutes.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def one_thread(library: str) -> Iterator[None]:
-    """`library` is `torch` or `sklearn`. This loads it."""
+    """Limits `library`, which is `torch` or `sklearn`, to one thread within the block. It imports the library."""
     if library == "torch":
         import torch
 

@@ -20,12 +20,12 @@ from joblib.externals import loky
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _ENVIRONMENT = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # so that no file in the working folder is imported
-_LOOK_SECONDS = 0.2  # between a worker's looks at whether its parent still lives, which cost nothing
+_POLL_SECONDS = 0.2  # A worker checks this often that its parent is alive. The check costs almost nothing.
 
 waiting: list["Worker"] = []
 """The workers that were started early, and that no training has taken yet."""
-_held: list[Any] = []
-"""In a worker: the inputs that it was last sent."""
+_last_inputs: list[Any] = []
+"""The inputs that this process was last sent, if it is a worker."""
 
 
 class Worker:
@@ -37,7 +37,7 @@ class Worker:
 
     def __call__(self, job: Callable[..., Any], inputs: bytes | None) -> Any:
         """Gives `job(*inputs)`, where `inputs` is a pickled tuple, or None for the same as last time."""
-        return self._pool.submit(_do, job, inputs).result()
+        return self._pool.submit(_run_job, job, inputs).result()
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
@@ -70,7 +70,7 @@ def cores() -> int:
 
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     # Loky replaces a worker that has grown by 300 MB, taking that for a leak. Ours grow by the graph, and must keep it.
     loky.process_executor._USE_PSUTIL = False
     gc.disable()  # Imports make a million objects that live to the end.
@@ -80,14 +80,14 @@ def _start(parent: int) -> None:
     gc.enable()
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Ends this worker when its parent is killed, which loky would not notice."""
     while os.getppid() == parent:
-        time.sleep(_LOOK_SECONDS)
+        time.sleep(_POLL_SECONDS)
     os._exit(0)
 
 
-def _do(job: Callable[..., Any], inputs: bytes | None) -> Any:
+def _run_job(job: Callable[..., Any], inputs: bytes | None) -> Any:
     if inputs:
-        _held[:] = pickle.loads(inputs)
-    return job(*_held)
+        _last_inputs[:] = pickle.loads(inputs)
+    return job(*_last_inputs)

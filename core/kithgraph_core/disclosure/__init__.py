@@ -1,8 +1,8 @@
 """The disclosure rules: what a run's record may say once it is stored, logged or drawn as a report.
 
-They are those of statistical offices. No figure stands for fewer than ten people, none is dominated by one or two,
+This is statistical disclosure control. No figure stands for fewer than ten people, none is dominated by one or two,
 and each is rounded so far that the difference between two runs tells nothing of a person who was added between them.
-No label is a person. Only whoever started the run sees its exact figures.
+No class or group is named after a person. Only whoever started the run sees its exact figures.
 """
 
 from collections.abc import Collection, Iterable
@@ -17,11 +17,11 @@ from kithgraph_core.run import RunRecord
 
 WithScores = TypeVar("WithScores", Score, ForGaps)
 
-_UNCLIPPED = 1.1  # times the mean of the clipped errors, past which an older record's mean error is a few people's
+_MAX_MAE_RATIO = 1.1  # A few people dominate an older record's MAE if it is over this times the clipped MAE.
 
 
 def labels_of(record: RunRecord) -> dict[str, set[str]]:
-    """By property, its values that `record` has as names of classes and groups."""
+    """Gives, for each property, the values that `record` uses as names of classes and groups."""
     found: list[tuple[str, Iterable[str]]] = []
     if (evaluation := record.evaluation) and not evaluation.rounded:
         confusion = evaluation.diagnostics.confusion
@@ -35,7 +35,7 @@ def labels_of(record: RunRecord) -> dict[str, set[str]]:
 
 
 def disclosed(record: RunRecord) -> RunRecord:
-    """Gives `record` as it may be handed on. One that has been through here before stays as it is."""
+    """Applies the disclosure rules to `record`, so that it may be stored or shown. Applying them again does nothing."""
     labels = labels_of(record)
     personal = {name for name, values in labels.items() if name in record.personal or are_people(name, values)}
     evaluation, outlook, question = record.evaluation, record.outlook, record.selection.forecast
@@ -52,16 +52,17 @@ def disclosed(record: RunRecord) -> RunRecord:
 
 
 def _undominated(evaluation: Evaluation) -> Evaluation:
-    """An older record cannot be measured again. So it loses a mean error that a few people dominate.
+    """Gives the evaluation that was measured without the people who dominate a figure.
 
-    It also loses its tables by input, which were of clipped values, and whose labels no one has checked.
+    An older record has none. It loses its MAE if a few people dominate that, and always loses its tables by input,
+    which were of clipped values and whose labels were never checked.
     """
     if evaluation.undominated or evaluation.dominant is not None:
         return evaluation.undominated or evaluation
     scores, gaps = evaluation.scores, evaluation.for_gaps
     clipped = sum(each.people * each.y for each in evaluation.diagnostics.by_degree)
     evaluation = changed(evaluation, diagnostics=changed(evaluation.diagnostics, by_input={}))
-    if scores["model"].metrics.get("mae", 0) * evaluation.held_out <= _UNCLIPPED * clipped:
+    if scores["model"].metrics.get("mae", 0) * evaluation.held_out <= _MAX_MAE_RATIO * clipped:
         return evaluation
 
     def withheld(scored: WithScores) -> WithScores:
@@ -73,7 +74,7 @@ def _undominated(evaluation: Evaluation) -> Evaluation:
 
 
 def _without_people(evaluation: Evaluation, target: str, personal: Collection[str]) -> Evaluation:
-    """The tables by a `personal` property go, and its classes and audited groups get numbers in place of names."""
+    """Drops the tables by each `personal` property, and replaces its class and audit group names with numbers."""
     found, confusion = evaluation.diagnostics, evaluation.diagnostics.confusion
     by_size = [*(confusion.classes if confusion else ()), *evaluation.scores["model"].recall]
     names = _numbered(dict.fromkeys(by_size)) if target in personal else {}

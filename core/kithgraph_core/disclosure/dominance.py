@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
 
-_ONE, _TWO = 0.5, 0.75  # of a sum, from which its largest part, or its two largest, dominate it
+_MAX_TOP_ONE, _MAX_TOP_TWO = 0.5, 0.75  # the most of a sum that its largest part, and its largest two, may make up
 
 
 def dominant(sizes: NDArray[np.float64], groupings: Iterable[NDArray[np.intp]] = ()) -> NDArray[np.bool_]:
-    """Finds those who dominate the sum of `sizes`, or its part in some group, once any larger have been left out.
+    """Marks the people who dominate the sum of `sizes`, overall or in a group, and repeats without them until none do.
 
-    Only someone who is larger than a whole smallest group of ordinary people is found. The others hide each other.
+    Only someone larger than `SMALLEST_BIN` average people together can be marked. Smaller people hide each other.
     """
     found, everyone = np.zeros(len(sizes), bool), np.zeros(len(sizes), np.intp)
     large = sizes > SMALLEST_BIN * np.sort(sizes)[:-2].mean() if len(sizes) > 2 else found
@@ -25,5 +25,5 @@ def dominant(sizes: NDArray[np.float64], groupings: Iterable[NDArray[np.intp]] =
             rows = np.flatnonzero(large & ~found)
             shares = pd.Series(sizes[rows] / np.bincount(pooled, sizes * ~found)[pooled[rows]], rows).sort_values()
             with_next = shares + shares.groupby(pooled[shares.index]).shift(fill_value=0)
-            found[shares.index[(shares > _ONE) | (with_next > _TWO)]] = True
+            found[shares.index[(shares > _MAX_TOP_ONE) | (with_next > _MAX_TOP_TWO)]] = True
     return found

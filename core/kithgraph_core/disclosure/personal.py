@@ -9,13 +9,13 @@ import pandas as pd
 from kithgraph_core.person_names import aliases, plain
 from kithgraph_core.vocabulary import EMAIL_ADDRESS, NAME_PARTICLES, NOT_A_NAME, SOMEONE_ELSE, YES_OR_NO, words_of
 
-_NAMED_LIKE_PEOPLE = 0.8  # of the values: a few may be `Vacant`, or a single name
+_NAMED_LIKE_PEOPLE = 0.8  # the share of values that must look like names: a few may be `Vacant`, or one word
 _LONGEST_SCALE = 20  # levels and ratings go no higher, so smaller numbers are not taken for the keys that they equal
 _YEARS = range(1950, 2100)
 
 
 def are_people(name: str, values: Collection[str]) -> bool:
-    """Judges by the property's name and its values' shape, which also finds people who are not in the graph."""
+    """Says whether `values` are people, from their shape and the property's name. They need not be in the graph."""
     if SOMEONE_ELSE.fullmatch(words_of(name)) and not {each.lower() for each in values} <= YES_OR_NO:
         return True
     if any(re.search(EMAIL_ADDRESS, each) for each in values):
@@ -30,9 +30,9 @@ def are_people(name: str, values: Collection[str]) -> bool:
 
 
 def are_among(values: Collection[str], people: pd.DataFrame) -> bool:
-    """Whether any value holds the whole name of one of `people`, or most are their keys or parts of their names.
+    """Says whether any value holds the whole name of one of `people`, or most are their keys or parts of their names.
 
-    `people` has their naming properties, and is indexed by key.
+    `people` has the columns that hold names and e-mail addresses, and is indexed by key.
     """
     texts = plain(pd.Series([*values])).tolist()
     held = " ".join(f" {_words(each)} |" for each in (*texts, *map(str.casefold, values)))
@@ -45,7 +45,7 @@ def are_among(values: Collection[str], people: pd.DataFrame) -> bool:
 
 
 def _name_words(value: str) -> list[str]:
-    """The words of a value that is spelt as a name is: two to four with capitals, as in `IVEL, Ama (1001)`."""
+    """Gives the words of a value that looks like a name: two to four capitalised words, as in `IVEL, Ama (1001)`."""
     words = [each for each in re.sub(r"\(.*\)|,", " ", value).split() if each not in NAME_PARTICLES]
     is_name = 2 <= len(words) <= 4 and all(it[0].isupper() and re.fullmatch(r"([^\W\d_]|[-.'’])+", it) for it in words)
     return words if is_name else []
@@ -56,7 +56,7 @@ def _words(text: str) -> str:
 
 
 def _are_amounts(texts: Collection[str]) -> bool:
-    """Whether they are levels, round numbers or years, which equal some people's keys by chance."""
+    """Says whether `texts` are levels, round numbers or years, which may equal some people's keys by chance."""
     if not all(re.fullmatch(r"[0-9]{1,18}", each) for each in texts):
         return False
     numbers = [*map(int, texts)]

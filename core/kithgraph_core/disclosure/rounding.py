@@ -28,13 +28,13 @@ W = TypeVar("W", bound=Window)
 Row = TypeVar("Row", Bin, Group)
 Counted = TypeVar("Counted", Bin, Group, AuditGroup)
 
-_BLUR = 3  # times the spread between people: a mean times its people is no more exact than that, so it hides any one
-_FINEST = 0.02  # of that spread, which leaves a mean about two digits, however many people it stands for
+_TOTAL_STEP = 3  # A group's total is rounded to at least this many standard deviations, which hides any one person.
+_MIN_STEP = 0.02  # the finest step, in standard deviations: a mean keeps about two digits, however large the group
 _SHARE_SPREAD, _COVERAGE_SPREAD = 0.5, 1 / 3  # the standard deviations of a yes or no: at most, and near 90%
-_NEAR_THE_END = 0.02  # a share so near 0 or 1 may keep a third decimal, lest 99.6% be shown as 100%
-_COUNT_STEP = 5  # people, as in the censuses of Canada
-_COUNTING = ("accuracy", "macro_f1")  # scores that count the people of a class. The others may keep two decimals
-_TWO_DECIMALS = 150  # people, from which any share does
+_NEAR_THE_END = 0.02  # A share this near 0 or 1 may keep a third decimal, so that 99.6% is not shown as 100%.
+_COUNT_STEP = 5  # Counts of people are randomly rounded to a multiple of this, as in Canada's census.
+_COUNT_METRICS = ("accuracy", "macro_f1")  # These reveal counts of people. Other scores may keep two decimals.
+_TWO_DECIMAL_PEOPLE = 150  # With this many people or more, any share keeps two decimals.
 
 
 def rounded_outlook(exact: Outlook) -> Outlook:
@@ -45,7 +45,7 @@ def rounded_outlook(exact: Outlook) -> Outlook:
 
 def rounded_evaluation(exact: Evaluation) -> Evaluation:
     # The exact figures are secret, and change with any one value. So they seed the rounding of counts.
-    chance, people = random.Random(exact.model_dump_json()), exact.held_out
+    rng, people = random.Random(exact.model_dump_json()), exact.held_out
     confusion, gaps, health, backtest = exact.diagnostics.confusion, exact.for_gaps, exact.health, exact.backtest
     sizes = dict(zip(confusion.classes, confusion.people, strict=True)) if confusion else {}
     scores = {
@@ -80,9 +80,9 @@ def rounded_evaluation(exact: Evaluation) -> Evaluation:
         coverage=_coverage(exact.coverage, people),
         for_gaps=gaps,
         backtest=backtest and changed(backtest, windows=tuple(map(_window, backtest.windows))),
-        blend={name: _share(weight, _TWO_DECIMALS) for name, weight in exact.blend.items()},
-        diagnostics=_diagnostics(exact.diagnostics, people, chance),
-        audits=tuple(_audit(each, chance) for each in exact.audits),
+        blend={name: _share(weight, _TWO_DECIMAL_PEOPLE) for name, weight in exact.blend.items()},
+        diagnostics=_diagnostics(exact.diagnostics, people, rng),
+        audits=tuple(_audit(each, rng) for each in exact.audits),
         slips=(),
         health=health,
         rounded=True,
@@ -93,12 +93,12 @@ def _metrics(metrics: Mapping[str, float], people: int) -> dict[str, float]:
     return {
         name: _mean(value, value, people)
         if name in ("mae", "brier")
-        else _share(value, people if name in _COUNTING else max(people, _TWO_DECIMALS))
+        else _share(value, people if name in _COUNT_METRICS else max(people, _TWO_DECIMAL_PEOPLE))
         for name, value in metrics.items()
     }
 
 
-def _diagnostics(found: Diagnostics, people: int, chance: random.Random) -> Diagnostics:
+def _diagnostics(found: Diagnostics, people: int, rng: random.Random) -> Diagnostics:
     spread = float(np.std([each.y for each in found.by_prediction] or [0]))
     by_prediction = [_predicted(it, abs(it.x) / 2 if found.compressed else spread) for it in found.by_prediction]
     by_degree = [_figures(it, x=it.x, y=it.y) for it in found.by_degree]
@@ -109,23 +109,23 @@ def _diagnostics(found: Diagnostics, people: int, chance: random.Random) -> Diag
     )
     return changed(
         found,
-        by_prediction=_recounted(by_prediction, chance),
-        by_degree=_recounted(by_degree, chance),
-        by_input={name: _recounted(groups, chance) for name, groups in tables.items()},
-        confusion=found.confusion and _confusion(found.confusion, chance),
+        by_prediction=_round_sizes(by_prediction, rng),
+        by_degree=_round_sizes(by_degree, rng),
+        by_input={name: _round_sizes(groups, rng) for name, groups in tables.items()},
+        confusion=found.confusion and _confusion(found.confusion, rng),
         importance=tuple(changed(it, gain=_gain(it.gain, people)) for it in found.importance),
         curve=curve,
     )
 
 
 def _figures(group: Row, **spreads: float) -> Row:
-    """Rounds a group's coverage, and each of its means by how far its people differ in that."""
+    """Rounds a group's coverage, and each mean named in `spreads` to a step that suits the spread given for it."""
     means = {name: _mean(getattr(group, name), spread, group.people) for name, spread in spreads.items()}
     return changed(group, coverage=_coverage(group.coverage, group.people), **means)
 
 
 def _predicted(group: Bin, spread: float) -> Bin:
-    """Actual amounts keep their distance from the rounded prediction, so that rounding shows no false bias."""
+    """Rounds a calibration bin. Actual amounts are rounded as offsets from the prediction, to show no false bias."""
     if group.low is None or group.high is None:
         return changed(_figures(group), x=_share(group.x, group.people), y=_share(group.y, group.people))
     within = max((group.high - group.low) / 2, abs(group.y - group.x))
@@ -134,12 +134,12 @@ def _predicted(group: Bin, spread: float) -> Bin:
     return changed(_figures(group), x=x, **{name: float(f"{value:.12g}") for name, value in actual.items()})
 
 
-def _confusion(confusion: Confusion, chance: random.Random) -> Confusion:
-    counts = tuple(tuple(it and _at_random(it, chance.random()) for it in row) for row in confusion.counts)
-    return changed(confusion, people=_counts(confusion.people, chance), counts=counts)
+def _confusion(confusion: Confusion, rng: random.Random) -> Confusion:
+    counts = tuple(tuple(it and _randomly_rounded(it, rng.random()) for it in row) for row in confusion.counts)
+    return changed(confusion, people=_counts(confusion.people, rng), counts=counts)
 
 
-def _audit(audit: Audit, chance: random.Random) -> Audit:
+def _audit(audit: Audit, rng: random.Random) -> Audit:
     def rounded(estimate: Estimate | None, people: int) -> Estimate | None:
         if not estimate:
             return None
@@ -149,7 +149,7 @@ def _audit(audit: Audit, chance: random.Random) -> Audit:
         )
 
     groups = [changed(it, **{name: rounded(getattr(it, name), it.people) for name in MEASURES}) for it in audit.groups]
-    return changed(audit, groups=_recounted(groups, chance), recovery=audit.recovery and round(audit.recovery, 2))
+    return changed(audit, groups=_round_sizes(groups, rng), recovery=audit.recovery and round(audit.recovery, 2))
 
 
 def _window(window: W) -> W:
@@ -157,33 +157,33 @@ def _window(window: W) -> W:
 
 
 def _expected(expected: Expected) -> Expected:
-    """Rounds to a tenth of a person. It is a sum of estimates, which all move from one run to the next."""
+    """Rounds the expected number to a tenth. That is enough, as it sums estimates that all move between runs."""
     return changed(expected, number=round(expected.number, 1))
 
 
-def _recounted(groups: Sequence[Counted], chance: random.Random) -> tuple[Counted, ...]:
-    counts = _counts([each.people for each in groups], chance)
+def _round_sizes(groups: Sequence[Counted], rng: random.Random) -> tuple[Counted, ...]:
+    counts = _counts([each.people for each in groups], rng)
     return tuple(changed(group, people=count) for group, count in zip(groups, counts, strict=True))
 
 
-def _counts(counts: Sequence[int], chance: random.Random) -> tuple[int, ...]:
+def _counts(counts: Sequence[int], rng: random.Random) -> tuple[int, ...]:
     """Rounds counts up or down at random, so that two runs do not show which group gained a person.
 
-    The largest makes up the difference, so that they still add up.
+    The largest count makes up the difference, so that the total is kept.
     """
-    order, offset = np.argsort(counts, kind="stable"), chance.random()
+    order, offset = np.argsort(counts, kind="stable"), rng.random()
     ends = np.cumsum(np.asarray(counts, int)[order]).tolist()
-    rounded = np.diff([0, *(_at_random(end, offset) for end in ends[:-1]), *ends[-1:]])
+    rounded = np.diff([0, *(_randomly_rounded(end, offset) for end in ends[:-1]), *ends[-1:]])
     return tuple(np.maximum(rounded, SMALLEST_BIN)[np.argsort(order)].tolist())
 
 
-def _at_random(count: int, offset: float) -> int:
+def _randomly_rounded(count: int, offset: float) -> int:
     return math.floor(count / _COUNT_STEP + offset) * _COUNT_STEP
 
 
 def _share(value: float, people: int) -> float:
     is_near_the_end = min(abs(value), abs(1 - value)) < _NEAR_THE_END
-    return _mean(value, _SHARE_SPREAD, people, finest=_FINEST / 10 if is_near_the_end else _FINEST)
+    return _mean(value, _SHARE_SPREAD, people, finest=_MIN_STEP / 10 if is_near_the_end else _MIN_STEP)
 
 
 def _coverage(value: float | None, people: int) -> float | None:
@@ -195,13 +195,13 @@ def _gain(value: float, people: int) -> float:
 
 
 def _size(value: float | None, people: int) -> float | None:
-    """Rounds a positive mean, from which people differ by about as much again."""
+    """Rounds the mean of a positive quantity, taking its standard deviation to be about as large as the mean."""
     return value and _mean(value, value, people)
 
 
-def _mean(value: float, spread: float, people: int, finest: float = _FINEST) -> float:
-    """Rounds a mean over so many `people`, who differ by about `spread`, to a step such as 100, 200 or 500."""
-    least = abs(spread) * max(_BLUR / max(people, 1), finest)
+def _mean(value: float, spread: float, people: int, finest: float = _MIN_STEP) -> float:
+    """Rounds a mean of `people` values, with a standard deviation of about `spread`, to a step such as 100 or 500."""
+    least = abs(spread) * max(_TOTAL_STEP / max(people, 1), finest)
     if not (least and math.isfinite(least + value)):
         return value
     power = 10.0 ** math.floor(math.log10(least))

@@ -1,7 +1,7 @@
 """Numbers, booleans and dates that are written as text, read a whole column at a time.
 
 Each reader takes strings with no gaps, and gives a series with the same index, or None where the column is of
-another kind. A placeholder such as `N/A` becomes a gap. Where the text could mean two things, it raises.
+another kind. A placeholder such as `N/A` becomes a gap. Text that could mean two things raises `AmbiguousError`.
 """
 
 from kithgraph_core.spelling.booleans import read_booleans

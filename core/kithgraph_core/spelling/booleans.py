@@ -1,4 +1,4 @@
-"""Booleans as text."""
+"""Parses booleans that are written as text."""
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ _DIGITS = {"1": True, "0": False}
 
 
 def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | None:
-    """A `boolean` series from words such as `TRUE` and `no`.
+    """Parses words such as `TRUE` and `no` into a `boolean` series.
 
     A column of `F` alone, or of `NO`, may be a gender or a country, and one of 1 and 0 is numbers: these are
     booleans only where booleans are `expected`.
@@ -26,6 +26,6 @@ def read_booleans(texts: pd.Series, *, expected: bool = False) -> pd.Series | No
 
 
 def booleans_among(texts: pd.Series, *, digits: bool) -> pd.Series:
-    """Those of `texts` that are booleans, read. With `digits`, 1 and 0 are."""
+    """Parses the texts that are booleans, and drops the rest. With `digits`, 1 and 0 count as booleans."""
     meaning = _MEANING | (_DIGITS if digits else {})
     return without_placeholders(texts).str.lower().map(meaning).dropna().astype("boolean")

@@ -1,4 +1,4 @@
-"""What the readers share: placeholders, a quick first look, and the refusals."""
+"""What the parsers share: placeholders, a quick check of a sample, and their errors."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from kithgraph_core.errors import DataError
 from kithgraph_core.vocabulary import PLACEHOLDER
 
-_PLAIN_FORMS = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
-"""Fixed spaces, and full-width characters."""
-_FIRST_LOOK = 200  # values: enough to rule a kind out without reading them all
+_TO_ASCII = dict.fromkeys((0xA0, 0x2009, 0x202F), 0x20) | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
+"""A translation table from no-break and thin spaces, and from full-width characters, to ASCII."""
+_SAMPLE_SIZE = 200  # values: enough to rule a kind out without reading them all
 MOSTLY = 0.8
-"""With this share of one kind, the other values are mistakes, and not a sign that the column is text."""
+"""If this share of a column is of one kind, the other values are mistakes, and not a sign that it is text."""
 
 
 class AmbiguousError(DataError):
@@ -26,19 +26,19 @@ class MixedError(DataError):
 
 @dataclass(frozen=True)
 class Spellings:
-    """A column's different values, placeholders aside, so that each is read once."""
+    """A column's distinct values, apart from placeholders, so that each is parsed only once."""
 
     texts: pd.Series
     codes: NDArray[np.intp]
-    """For each row of the column, its position in `texts`, or -1."""
+    """Each row's position in `texts`, or -1 for a placeholder."""
     index: pd.Index
 
     def spread(self, values: pd.Series) -> pd.Series:
-        """`values`, one for each of `texts`, as a column."""
+        """Expands `values`, which has one value for each of `texts`, to the rows of the whole column."""
         return pd.Series(values.array.take(self.codes, allow_fill=True), self.index, values.dtype)
 
     def all_are(self, kind: str, fits: pd.Series, name: str) -> bool:
-        """Whether every text `fits`. A few that don't are a mistake rather than a column of text."""
+        """Says whether every text `fits`. If most rows do, the rest are mistakes, and it raises `MixedError`."""
         if fits.all():
             return True
         rows = fits.to_numpy(bool)[self.codes[self.codes >= 0]]
@@ -52,8 +52,8 @@ class Spellings:
 
 
 def spellings(texts: pd.Series, shape: str) -> Spellings | None:
-    """The values of `texts`, or None if there are none, or few of a sample match the pattern `shape`."""
-    sample = _tidy(texts.iloc[:: max(1, len(texts) // _FIRST_LOOK)])
+    """Finds the distinct values. It gives None if there are none, or if under half of a sample match `shape`."""
+    sample = _tidy(texts.iloc[:: max(1, len(texts) // _SAMPLE_SIZE)])
     if sample[~_is_placeholder(sample)].str.fullmatch(shape, case=False).mean() < 0.5:
         return None
     tidy = _tidy(texts)
@@ -72,7 +72,7 @@ def are_placeholders(texts: pd.Series) -> bool:
 
 def _tidy(texts: pd.Series) -> pd.Series:
     texts = texts.astype("str")
-    return (texts if texts.str.isascii().all() else texts.str.translate(_PLAIN_FORMS)).str.strip()
+    return (texts if texts.str.isascii().all() else texts.str.translate(_TO_ASCII)).str.strip()
 
 
 def _is_placeholder(texts: pd.Series) -> pd.Series:

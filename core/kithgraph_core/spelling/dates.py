@@ -1,4 +1,4 @@
-"""Dates as text: `2024-03-31`, `31.03.2024`, `3/31/24`, `31 Mar 2024`, each perhaps with a time and an offset."""
+"""Parses dates such as `2024-03-31`, `31.03.2024`, `3/31/24` or `31 Mar 2024`, perhaps with a time and an offset."""
 
 import re
 from collections import Counter
@@ -34,13 +34,13 @@ _FORMS = [
 _SHAPE = "(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")"
 _MATCHERS = [re.compile(form, re.IGNORECASE).fullmatch for form in _FORMS]
 _YEARS_AHEAD = 10
-"""A two-digit year is the latest that lies no further ahead than this."""
+"""A two-digit year is read as the latest year that is at most this many years ahead."""
 
 Parts = dict[str, str]
 
 
 def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd.Series | None:
-    """An `object` series of `date`, or of `datetime` where any value has a time of day or an offset.
+    """Parses `texts` into an `object` series of `date`, or of `datetime` if any value has a time or an offset.
 
     `day_first` is the order to assume where the column itself does not show one, as with `01/02/2024`.
     """
@@ -51,7 +51,7 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
     orders = _orders_shown(parts)
     if len(orders) == 1:
         day_first = next(iter(orders))
-    moments = [_moment(one, day_first is not False) or _moment(one, day_first is False) for one in parts]
+    moments = [_to_datetime(one, day_first is not False) or _to_datetime(one, day_first is False) for one in parts]
     if not found.all_are("dates", pd.Series([moment is not None for moment in moments]), name):
         return None
     if len(orders) > 1:
@@ -67,14 +67,14 @@ def read_dates(texts: pd.Series, name: str, day_first: bool | None = None) -> pd
 
 
 def shows_day_first(texts: pd.Series) -> bool | None:
-    """Whether a column of dates has the day first, if it can be read in only one way."""
+    """Says whether a column of dates has the day first, or gives None unless it shows exactly one order."""
     found = spellings(texts, _SHAPE)
     orders = _orders_shown(_parts_as_of_today(found.texts)) if found else set()
     return orders.pop() if len(orders) == 1 else None
 
 
 def usual_day_order(texts: pd.Series) -> bool | None:
-    """Whether the day comes first, in most of the dates that show it."""
+    """Says whether the day comes first in most of the dates that show their order, or gives None for a tie."""
     found = spellings(texts, _SHAPE)
     if not found:
         return None
@@ -83,13 +83,13 @@ def usual_day_order(texts: pd.Series) -> bool | None:
 
 
 def dates_among(texts: pd.Series, day_first: bool | None, latest: int) -> pd.Series:
-    """Those of `texts` that are dates in that order, read. With no order, `01/02/2024` is not among them."""
+    """Parses the texts that are dates, and drops the rest. If `day_first` is None, it drops `01/02/2024` too."""
 
     def read(text: str) -> datetime | None:
         parts = _parts(text, latest)
         if day_first is not None:
-            return _moment(parts, day_first)
-        one, other = _moment(parts, True), _moment(parts, False)
+            return _to_datetime(parts, day_first)
+        one, other = _to_datetime(parts, True), _to_datetime(parts, False)
         return None if one and other and _could_be_either(parts) else one or other
 
     tidy = without_placeholders(texts)
@@ -98,12 +98,12 @@ def dates_among(texts: pd.Series, day_first: bool | None, latest: int) -> pd.Ser
 
 
 def last_year() -> int:
-    """The latest year that two digits stand for, as of today."""
+    """Gives the latest year that two digits can stand for, as of today."""
     return date.today().year + _YEARS_AHEAD
 
 
 def dates_if_possible(moments: list[datetime], name: str) -> list[date] | list[datetime]:
-    """Dates where every time is a plain midnight, which is how spreadsheets and pandas keep a date."""
+    """Converts `moments` to dates if all are midnight with no zone, which is how spreadsheets and pandas keep dates."""
     zoned = {moment.tzinfo is not None for moment in moments}
     if len(zoned) > 1:
         raise MixedError(f"'{name}' holds times with an offset from UTC and others without. Give all of them one.")
@@ -125,21 +125,21 @@ def _parts(text: str, latest: int) -> Parts:
 
 
 def _orders_shown(parts: list[Parts]) -> set[bool]:
-    """The values of `day_first` that some date cannot do without."""
+    """Gives each value of `day_first` that some date requires, as `31/01/2024` requires True."""
     return {
         order
         for one in parts
         for order in (True, False)
-        if "first" in one and _moment(one, order) and not _moment(one, not order)
+        if "first" in one and _to_datetime(one, order) and not _to_datetime(one, not order)
     }
 
 
 def _could_be_either(parts: Parts) -> bool:
-    """No country writes the month first with dots."""
+    """Says whether day and month could be swapped. A date with dots cannot, as no country writes it month first."""
     return "first" in parts and parts["mark"] != "." and int(parts["first"]) != int(parts["second"])
 
 
-def _moment(parts: Parts, day_first: bool) -> datetime | None:
+def _to_datetime(parts: Parts, day_first: bool) -> datetime | None:
     if not parts:
         return None
     places = ("day", "month") if "day" in parts else ("first", "second") if day_first else ("second", "first")
@@ -147,12 +147,12 @@ def _moment(parts: Parts, day_first: bool) -> datetime | None:
     year = int(parts["year"])
     try:
         calendar_day = date(year, int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1, int(day))
-        return datetime.combine(calendar_day, _clock(parts["time"]))
+        return datetime.combine(calendar_day, _time_of_day(parts["time"]))
     except ValueError:
         return None
 
 
-def _clock(text: str) -> time:
+def _time_of_day(text: str) -> time:
     if not text:
         return time()
     stamp = pd.Timestamp(f"2000-01-01 {text.upper()}")

@@ -1,4 +1,4 @@
-"""Numbers as text: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `7%`, `85k`."""
+"""Parses numbers that are written as text: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `7%`, `85k`."""
 
 import numpy as np
 import pandas as pd
@@ -9,17 +9,17 @@ _UNIT = r"(?:%|(?:US|CA|AU|R)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|J
 _EXPONENT = r"(?:[eE][-+]?[0-9]{1,3}| ?[kKM]\b)?"
 _THOUSANDS, _MILLIONS = r"[0-9] ?[kK]\b", r"[0-9] ?M\b"
 SCALED = f"{_THOUSANDS}|{_MILLIONS}"
-"""This finds the end of an amount such as `85k` or `1.2M`."""
-_LABEL = "(?:401[kK]|[0-9]+M)"
-"""A column that holds nothing else names a pension plan, or counts months."""
+"""The pattern of the end of an amount such as `85k` or `1.2M`."""
+_NOT_SCALED = "(?:401[kK]|[0-9]+M)"
+"""Texts such as `401k` and `6M`. A column with nothing else names a pension plan or counts months."""
 _BEFORE, _AFTER = rf"[-+−(]? ?{_UNIT}? ?[-−(]?", rf"\)? ?{_UNIT}?[-)]?"
 _SHAPE = rf"{_BEFORE}[0-9.,][0-9.,'’ ]*{_EXPONENT}{_AFTER}"
 _NEGATIVE = r"^[^0-9]*[-−(]|-$"
 _CODE = r"0[0-9]+|\+[0-9 ]{8,}|[0-9]{2,}[eE][0-9]+"
-"""Digits that are no amount: `007`, a telephone number, `12E4`."""
+"""Digits that are not an amount, such as `007`, a telephone number or `12E4`."""
 _POINT_CURRENCY = "^[^0-9]*[$£¥₹][^.]*$"
-"""Where these are spent, a comma marks thousands."""
-_EXACT = 2**53  # past which a float drops a whole number's last digits
+"""An amount in $, £, ¥ or ₹ with no point. With these currencies, a comma separates thousands."""
+_MAX_EXACT_INTEGER = 2**53  # past which a float drops a whole number's last digits
 
 
 def _pattern(decimal: str, group: str) -> str:
@@ -33,12 +33,12 @@ _BY_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def read_numbers(texts: pd.Series, name: str, decimal: str | None = None) -> pd.Series | None:
-    """An `Int64` series where all are whole, else `float64`. Codes that a number would alter are not numbers.
+    """Parses `texts` as `Int64` if all are whole, or else as `float64`. A column of codes such as `007` gives None.
 
     `decimal` is the decimal mark to assume where the column itself does not show one, as with `1,234`.
     """
     found = spellings(texts, _SHAPE)
-    if found is None or found.texts.str.fullmatch(f"(?:{_CODE})").any() or found.texts.str.fullmatch(_LABEL).all():
+    if found is None or found.texts.str.fullmatch(f"(?:{_CODE})").any() or found.texts.str.fullmatch(_NOT_SCALED).all():
         return None
     fits = {mark: found.texts.str.fullmatch(pattern) for mark, pattern in _BY_MARK.items()}
     if not found.all_are("numbers", fits["."] | fits[","], name):
@@ -56,14 +56,14 @@ def read_numbers(texts: pd.Series, name: str, decimal: str | None = None) -> pd.
 
 
 def shows_decimal_mark(texts: pd.Series) -> str | None:
-    """The decimal mark of a column of numbers that can be read in only one way."""
+    """Gives the decimal mark of a column of numbers, if only one mark fits every value."""
     found = spellings(texts, _SHAPE)
     marks = [mark for mark, pattern in _BY_MARK.items() if found and found.texts.str.fullmatch(pattern).all()]
     return marks[0] if len(marks) == 1 else None
 
 
 def usual_decimal_mark(texts: pd.Series) -> str | None:
-    """The decimal mark with which more of `texts` can be read than with the other."""
+    """Gives the decimal mark that fits more of `texts` than the other mark does, or None for a tie."""
     if spellings(texts, _SHAPE) is None:
         return None
     tidy = without_placeholders(texts)
@@ -72,7 +72,7 @@ def usual_decimal_mark(texts: pd.Series) -> str | None:
 
 
 def numbers_among(texts: pd.Series, decimal: str | None) -> pd.Series:
-    """Those of `texts` that are numbers in the commonest unit, read. With no `decimal`, `1,234` is not among them."""
+    """Parses the numbers in the commonest unit, and drops the rest. If `decimal` is None, it drops `1,234` too."""
     tidy = without_placeholders(texts)
     fits = tidy.str.fullmatch(_BY_MARK[decimal or "."]) & ~tidy.str.fullmatch(f"(?:{_CODE})")
     if decimal is None:
@@ -87,7 +87,7 @@ def numbers_among(texts: pd.Series, decimal: str | None) -> pd.Series:
 
 
 def _may_all_be_thousands(texts: pd.Series) -> bool:
-    """Whether the plain numbers are within a factor of two of those before a `k`, as 72 is beside `85k`."""
+    """Says whether the plain numbers may lack a `k`, like 72 beside `85k`: the medians are within a factor of two."""
     if not (scaled := texts.str.contains(_THOUSANDS)).any():
         return False
     sizes = texts.str.replace(r"[.,'’ ]([0-9]{3})", r"\1", regex=True).str.extract("([0-9]+)")[0].astype("float64")
@@ -124,7 +124,7 @@ def _decimal_mark(texts: pd.Series, possible: list[str], assumed: str | None, na
 
 
 def _values(plain: pd.Series, percent: bool) -> pd.Series | None:
-    """`plain` is spelled as Python spells numbers. None where a number cannot hold every digit."""
+    """Parses texts in Python's number syntax. It gives None if a value would overflow or lose whole digits."""
     if not percent and plain.str.fullmatch(r"-?[0-9]+(?:\.0+)?").all():
         try:
             return plain.str.replace(r"\.0+$", "", regex=True).astype("int64[pyarrow]").astype("Int64")
@@ -140,6 +140,6 @@ def _values(plain: pd.Series, percent: bool) -> pd.Series | None:
 
 
 def whole_if_possible(values: pd.Series) -> pd.Series:
-    """`Int64` where floats hold only whole numbers and gaps, as they do once a spreadsheet or pandas has had them."""
+    """Converts floats to `Int64` if all are whole or missing. Spreadsheets and pandas turn such columns into floats."""
     known = values.dropna()
-    return values.astype("Int64") if ((known.abs() < _EXACT) & (known == known.round())).all() else values
+    return values.astype("Int64") if ((known.abs() < _MAX_EXACT_INTEGER) & (known == known.round())).all() else values
