@@ -88,7 +88,7 @@ def _link(
     labels: tuple[str, ...], target: str, relations: Collection[Relation], config: TargetConfig, around: Surroundings
 ) -> tuple[Link, set[Relation]]:
     """Describes a target that is a relationship type, and finds the relations of that type."""
-    own = {tie for tie in relations if tie.type == target and not tie.is_onward(labels)}
+    own = {tie for tie in relations if tie.type == target and not tie.is_between_context(labels)}
     own = {tie for tie in own if not (tie.names(labels) - {target}) & {*config.exclude}}
     ends = {tie.context(labels) for tie in own}
     if not ends or target in config.exclude:
@@ -147,7 +147,7 @@ def _check_names(
     config: TargetConfig,
 ) -> None:
     nobody = f"No {' or '.join(labels)} has a"
-    own_types = {tie.type for tie in relations if not tie.is_onward(labels)}
+    own_types = {tie.type for tie in relations if not tie.is_between_context(labels)}
     inputs = {*properties, *(name for each in details for name in (str(each), each.name))}
     tie_names = {name for tie in relations for name in tie.names(labels)}
     coded = config.missing if isinstance(config.missing, dict) else {}

@@ -91,7 +91,7 @@ class GraphData:
     def narrowed(self, relations: Collection[Relation]) -> GraphData:
         """Keeps only `relations`, and drops the ties among context nodes that are beyond `CONTEXT_HOPS` of everyone."""
         edges = {tie: self.edges[tie] for tie in relations if tie in self.edges}
-        if not any(tie.is_onward(self.labels) for tie in edges):
+        if not any(tie.is_between_context(self.labels) for tie in edges):
             return replace(self, edges=edges)
         reached = {label: np.full(len(frame), label in self.labels) for label, frame in self.nodes.items()}
         for _ in range(CONTEXT_HOPS):

@@ -24,7 +24,7 @@ class Relation(NamedTuple):
         """Gives the label of the context end, or None between people. If both ends are context, it gives `target`."""
         return next((end for end in (self.target, self.source) if end not in labels), None)
 
-    def is_onward(self, labels: tuple[str, ...]) -> bool:
+    def is_between_context(self, labels: tuple[str, ...]) -> bool:
         """Says whether both ends are context nodes, such as a team and its division."""
         return self.source not in labels and self.target not in labels
 
@@ -34,12 +34,12 @@ class Relation(NamedTuple):
 
     def is_named(self, labels: tuple[str, ...], named: Collection[str]) -> bool:
         """Says whether `named` asks for this relation. `Company` asks for people's ties to companies, and no others."""
-        names = {self.type, self.spelled(labels)} if self.is_onward(labels) else self.names(labels)
+        names = {self.type, self.spelled(labels)} if self.is_between_context(labels) else self.names(labels)
         return not names.isdisjoint(named)
 
     def spelled(self, labels: tuple[str, ...]) -> str:
         """Gives `KNOWS` between people, `WORKS_AT:Company` to a context node, or `Company:IN:Sector` between two."""
-        if self.is_onward(labels):
+        if self.is_between_context(labels):
             return ":".join(self)
         context = self.context(labels)
         return f"{self.type}:{context}" if context else self.type

@@ -75,7 +75,7 @@ def test_scoring_the_peers_while_helpers_train_changes_no_candidate(blend):
     dataset = prepared(teams(80)[:2], "salary", QUICK | {"blend": blend})
     tensors = tensors_of(dataset)
     labels = VisibleLabels.of(dataset.examples, tensors)
-    budgets = (replace(dataset.budget, helpers=count) for count in (0, 1))
+    budgets = (replace(dataset.budget, workers=count) for count in (0, 1))
     alone, helped = (
         train_preset(dataset.config.model, each, tensors, labels, in_turn(tensors, labels), Tally()) for each in budgets
     )
@@ -123,7 +123,7 @@ def test_consistency_draws_a_prediction_towards_its_own_likeliest_class():
 def test_products_that_cache_each_shape_are_not_used_on_sampled_ties(layers, batched, expected, monkeypatch):
     dataset, used = prepared(teams(60)[:2], "salary"), []
     tensors = tensors_of(dataset)
-    monkeypatch.setattr(steps, "quick_products", lambda: nullcontext(used.append(True)))
+    monkeypatch.setattr(steps, "bfloat16_matmul", lambda: nullcontext(used.append(True)))
     gcn = GCNEstimator(recipe=replace(AUTO[1], layers=layers, epochs=1), batched=batched)
     gcn.fit_member(tensors, VisibleLabels.of(dataset.examples, tensors), 0, 0)
     assert bool(used) == expected

@@ -222,8 +222,8 @@ def test_no_one_in_training_reads_their_own_value():
     _, labels = inputs_of(*teams(200)[:2])
     person, everyone = np.flatnonzero(labels.examples.split.visible_to(0))[:1], np.arange(200)
     changed = with_truth(labels, person, 1e6)
-    np.testing.assert_allclose(changed.around(0, person), labels.around(0, person), atol=1e-5)
-    assert np.abs(changed.around(0, everyone) - labels.around(0, everyone)).max() > 0.1
+    np.testing.assert_allclose(changed.known_value_means(0, person), labels.known_value_means(0, person), atol=1e-5)
+    assert np.abs(changed.known_value_means(0, everyone) - labels.known_value_means(0, everyone)).max() > 0.1
 
 
 def test_the_blend_weighs_by_error_drops_the_useless_and_never_sees_the_fold_that_it_scores():

@@ -48,11 +48,11 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
             if name == selection.truth:
                 add("known", rows[frame[name].notna().to_numpy()])
         add("people", rows)
-    onward = _context_names(graph, names) if any(tie.is_onward(graph.labels) for tie in graph.edges) else {}
+    onward = _context_names(graph, names) if any(tie.is_between_context(graph.labels) for tie in graph.edges) else {}
     for tie in selection.relations:
         edges = graph.edges[tie]
         source, target = (
-            _names(graph, onward if tie.is_onward(graph.labels) else names, tie, edges, end) for end in (0, 1)
+            _names(graph, onward if tie.is_between_context(graph.labels) else names, tie, edges, end) for end in (0, 1)
         )
         hashes = _mix(_mix(source, _salt(str(tie)))[edges.source], target[edges.target])
         for more in _details(graph, selection, tie):

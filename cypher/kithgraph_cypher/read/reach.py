@@ -38,7 +38,11 @@ def read_reach(db: Database, selection: Selection, nodes: Sequence[Node], hops: 
 
     With no `hops`, the whole graph is read, as it is for the user's own Cypher and for all that a walk does not read.
     """
-    beyond = selection.link or selection.details or any(tie.is_onward(selection.labels) for tie in selection.relations)
+    beyond = (
+        selection.link
+        or selection.details
+        or any(tie.is_between_context(selection.labels) for tie in selection.relations)
+    )
     if hops is None or beyond or selection.people_query or selection.relationships_query:
         graph = extract(db, selection)
     else:

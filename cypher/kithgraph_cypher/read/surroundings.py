@@ -38,7 +38,7 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
     }
     most = max(_FEW_TIES, _ONWARD_TIES_A_PERSON * sum(node_count(db, label) for label in labels))
     too_many = Finding(COSTLY, "too many to read unasked")
-    costly |= {tie: too_many for tie in relations if tie.is_onward(labels) and counts[tie[:2]] > most}
+    costly |= {tie: too_many for tie in relations if tie.is_between_context(labels) and counts[tie[:2]] > most}
 
     def naming(label: str) -> str:
         return _naming(db, label, target, [each.name for each in lengths if each[:2] == ("node", label)])

@@ -35,7 +35,7 @@ class Budget:
     space: Space
     one_thread: bool
     """Whether members are trained side by side with a thread each, rather than in turn with all threads."""
-    helpers: int
+    workers: int
     """How many worker processes are worth starting, if there are enough cores."""
 
 
@@ -73,7 +73,7 @@ def plan(
         batched=batched,
         space=Space(mapped),
         one_thread=one_thread,
-        helpers=min(copies, _MOST_WORKERS) if one_thread and (thorough or nodes >= _WORTH_A_WORKER) else 0,
+        workers=min(copies, _MOST_WORKERS) if one_thread and (thorough or nodes >= _WORTH_A_WORKER) else 0,
     )
 
 

@@ -19,7 +19,7 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Task, Truth
 
 LABEL_COLUMN = ":label"
-ENOUGH, A_FEW = 10, 5  # the fewest people, overall and in one class, for a share to be more than chance
+MIN_PEOPLE, MIN_PER_CLASS = 10, 5  # the fewest people, overall and in one class, for a share to be more than chance
 
 
 def people_of(graph: GraphData, names: tuple[str, ...]) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class VisibleLabels:
         same = tensors.adjacency is self.channels.ties
         return self if same else replace(self, channels=replace(self.channels, ties=tensors.adjacency), for_few=True)
 
-    def around(self, fold: int | None, rows: Rows) -> Floats:
+    def known_value_means(self, fold: int | None, rows: Rows) -> Floats:
         """Gives the mean known values around `rows`, as [rows, channels, width + 1], that `fold`'s member may see.
 
         With None, all of `train` is seen. No one sees their own value: a member never sees its fold, and people it does

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from kithgraph_gcn.arrays import Floats, Mask, Rows
-from kithgraph_gcn.data.examples import ENOUGH, Examples
+from kithgraph_gcn.data.examples import MIN_PEOPLE, Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.splits import team_folds
 from kithgraph_gcn.data.support import KNOWN, Support
@@ -39,7 +39,7 @@ def by_team(tensors: GraphTensors, labels: VisibleLabels, support: Support, *, l
         missing, excess = _in_missing_teams(teams, examples)
         folds = team_folds(split, teams)
         left = min(folds.visible_to(fold).sum() for fold in range(folds.folds))
-        if excess and missing[gaps].any() and left >= max(ENOUGH, _LEAST_LEFT * split.train.sum()):
+        if excess and missing[gaps].any() and left >= max(MIN_PEOPLE, _LEAST_LEFT * split.train.sum()):
             options.append((excess, missing[gaps], replace(labels, examples=replace(examples, split=folds))))
     good = [(missing, each) for excess, missing, each in options if excess >= _AS_GOOD * max(it[0] for it in options)]
 

@@ -154,11 +154,11 @@ class GraphTensors:
                 self.space.keep_sparse(operator.matrix)
         return found
 
-    def around(self, rows: Rows) -> Floats:
+    def neighbour_means(self, rows: Rows) -> Floats:
         """Gives the weighted mean of `x` over the neighbours of each of `rows`."""
         return mean_over(self.adjacency.together[rows], self.x)
 
-    def with_property(self, name: str, rows: Rows) -> GraphTensors:
+    def with_permuted(self, name: str, rows: Rows) -> GraphTensors:
         """Gives a copy in which person i has the `name` of person `rows[i]`, as permutation importance needs."""
         x = self._copy_of_x()
         x[: self.people, self.spans[name]] = self.x[rows, self.spans[name]]

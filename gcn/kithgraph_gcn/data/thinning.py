@@ -47,7 +47,7 @@ class Thinning:
             if self.ties:
                 kept = _draw_tie_counts(tensors, rows, random)
                 kept[copies] = neighbours(tensors, copied)
-                thinned = thinned.with_fewer_ties(with_only(tensors, rows, kept, random), rows)
+                thinned = thinned.with_fewer_ties(subsampled_ties(tensors, rows, kept, random), rows)
             if self.properties:
                 lost = _draw_blanks(len(rows), len(tensors.columns), random)
                 lost[copies] = blanks(tensors, copied)
@@ -75,7 +75,7 @@ def _draw_blanks(people: int, properties: int, random: np.random.Generator) -> M
     return random.random((people, properties)).argsort(axis=1) >= random.integers(0, most_kept + 1)
 
 
-def with_only(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
+def subsampled_ties(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.random.Generator) -> dict[int, csr_array]:
     """Gives each edge type's A, in which each of `rows` keeps `kept` random neighbours, none of them among `rows`."""
     adjacency, matrices = tensors.adjacency, {}
     untouched = np.ones(adjacency.size, np.float32)

@@ -127,7 +127,7 @@ def _recovery(groups: pd.Series, tensors: GraphTensors, split: Split) -> float |
     told[rows] = 0
     counts = times(tensors.adjacency.together[rows], told)
     shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
-    return _group_auc(np.hstack([tensors.x[rows], tensors.around(rows), *[shares] * 4]), codes[rows])
+    return _group_auc(np.hstack([tensors.x[rows], tensors.neighbour_means(rows), *[shares] * 4]), codes[rows])
 
 
 def _group_auc(x: NDArray[np.float32], groups: NDArray[np.integer | np.bool_]) -> float:

@@ -55,10 +55,10 @@ Route = tuple[Step, ...]
 def routes(labels: tuple[str, ...], relations: Collection[Relation]) -> list[Route]:
     """Lists routes from people to context, shortest first. None turns back, or returns to a label that it has left."""
     first = defaultdict(list)
-    for tie in sorted(tie for tie in relations if tie.context(labels) and not tie.is_onward(labels)):
+    for tie in sorted(tie for tie in relations if tie.context(labels) and not tie.is_between_context(labels)):
         first[tie.spelled(labels), tie.source in labels].append(tie)
     found: list[Route] = [(Step(tuple(ties), "out" if out else "in"),) for (_, out), ties in first.items()]
-    steps = [Step((tie,), way) for tie in sorted(relations) if tie.is_onward(labels) for way in ("out", "in")]
+    steps = [Step((tie,), way) for tie in sorted(relations) if tie.is_between_context(labels) for way in ("out", "in")]
     for route in found:  # It grows as it is walked.
         if len(route) < CONTEXT_HOPS and len(found) < _MOST_ROUTES:
             found += [(*route, step) for step in steps if _leads_on(route, step)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from kithgraph_core.findings import UNAVAILABLE, Finding
-from kithgraph_gcn.data.examples import ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 
@@ -16,7 +16,7 @@ _COMMON, _FAR_RARER = 0.3, 0.1  # an input goes if 30% of known people have it, 
 def is_lacked_by_the_gaps(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds an input that the gaps rarely have. If they lack most inputs, it must be far rarer than the median one."""
     evidence = context.evidence
-    if not evidence or evidence.gaps.sum() < max(ENOUGH, _REAL_SHARE * len(evidence.gaps)):
+    if not evidence or evidence.gaps.sum() < max(MIN_PEOPLE, _REAL_SHARE * len(evidence.gaps)):
         return None
     known, others = _shares(probe, evidence)
     if known < _COMMON or others / known > _FAR_RARER * context.once(_usual_ratios).get(probe.kind, 1):

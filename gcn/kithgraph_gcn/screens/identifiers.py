@@ -4,7 +4,7 @@ import numpy as np
 
 from kithgraph_core.findings import IDENTIFIER, Finding
 from kithgraph_core.vocabulary import EMAIL_ADDRESS
-from kithgraph_gcn.data.examples import ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 
 _NEARLY_UNIQUE = 0.9  # a text is nearly unique if it has more distinct values than this for each person
@@ -17,7 +17,7 @@ def is_unique(probe: Probe, context: ScreenContext) -> Finding | None:
     """Finds e-mail addresses, serial numbers and nearly unique texts. Job titles are kept, since they share words."""
     column = probe.values or probe.column
     count = int(column.present.sum())
-    if probe.kind == "relationship" or count < ENOUGH or column.kind not in ("category", "number"):
+    if probe.kind == "relationship" or count < MIN_PEOPLE or column.kind not in ("category", "number"):
         return None
     different = int(column.codes.max()) + 1
     if column.texts is None:

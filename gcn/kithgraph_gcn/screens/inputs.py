@@ -52,7 +52,7 @@ class Inputs:
                 if name in selection.named or isinstance(error, VectorError):
                     raise
                 found[name] = Finding(UNUSABLE, error.message)
-        return cls(graph, selection, config, columns).after(found)
+        return cls(graph, selection, config, columns).with_findings(found)
 
     def screened(self, people: pd.DataFrame, evidence: Evidence | None, needed: tuple[str, ...] = ()) -> "Inputs":
         """Leaves out what the screens find, unless it is asked for or `needed`, and adds the details that pass."""
@@ -60,7 +60,7 @@ class Inputs:
         context = ScreenContext(evidence, audited_columns(people, selection), ())
         asked = {*selection.named, *needed, LABEL_COLUMN}
         asked |= {str(tie) for tie in selection.relations if tie.is_named(graph.labels, selection.named)}
-        inputs = self.after(findings([*self._probes(), *tie_probes(graph, selection)], context, asked))
+        inputs = self.with_findings(findings([*self._probes(), *tie_probes(graph, selection)], context, asked))
         columns = {
             name: read_column(without_codes(people, name, selection), name, "category")
             if column.kind == "number" and is_named_as_code(name)
@@ -70,7 +70,7 @@ class Inputs:
         inputs = replace(inputs, graph=graph.narrowed(inputs.selection.relations), columns=columns)
         return inputs._with_details(replace(context, kept=inputs._probes()))
 
-    def after(self, found: Mapping[str, Finding | None]) -> "Inputs":
+    def with_findings(self, found: Mapping[str, Finding | None]) -> "Inputs":
         """Applies findings by input name: removes the inputs that they drop, and records the other warnings."""
         ties, said = {*map(str, self.selection.relations)}, sorted((name, it) for name, it in found.items() if it)
         dropped = {
@@ -107,7 +107,7 @@ class Inputs:
             derived += its
         columns = self.columns | {each.source.name: each.column for each in derived}
         whole = replace(self, columns=columns, sources=tuple(each.source for each in derived))
-        return whole.after(found | findings(probes, context, self.selection.named))
+        return whole.with_findings(found | findings(probes, context, self.selection.named))
 
     def encoded(self, space: Space) -> Encoded:
         plain = self.config.model.preset == "paper"

@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 
 from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Mask
-from kithgraph_gcn.data.examples import A_FEW, ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE, MIN_PER_CLASS
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
-from kithgraph_gcn.screens.telling import told
+from kithgraph_gcn.screens.telling import explained_share
 
 _NEARLY_THE_CLASS = 0.92  # a copy of the class still explains this share of it with one record in fifty out of date
 _EXACT_CUT = 0.98  # a number that explains this much defines the class: an honest one leaves a few on the wrong side
@@ -40,7 +40,7 @@ def tells_the_target(probe: Probe, context: ScreenContext) -> Finding | None:
     evidence, column = context.evidence, probe.column
     if not evidence or evidence.items is not None:
         return None
-    share = told(column, evidence.rows, evidence.truth, classes=evidence.classes)
+    share = explained_share(column, evidence.rows, evidence.truth, classes=evidence.classes)
     if evidence.classes and share >= _NEARLY_THE_CLASS and (reason := _restates_class(column, evidence)):
         return LEAKAGE.because(reason)
     if not evidence.classes and column.is_single and _restates_amount(column, evidence, share):
@@ -55,18 +55,18 @@ def _restates_class(column: Column, evidence: Evidence) -> str | None:
     _, firsts = np.unique(column.codes[rows], return_index=True)
     if column.numbers is not None and len(firsts) > FEW_VALUES:
         # No class is cut from a date of hire, however well that tells seniority.
-        if column.kind == "number" and told(column, rows[firsts], truth[firsts], classes=True) >= _EXACT_CUT:
+        if column.kind == "number" and explained_share(column, rows[firsts], truth[firsts], classes=True) >= _EXACT_CUT:
             return "the class is cut from it"
     elif len(np.unique(truth)) == 2 and (column.numbers is not None or len(firsts) <= _STATUSES):
         return "it is the class under another name"
     target = Column(evidence.target, "number", len(truth), truth)
-    is_copy = told(target, np.arange(len(truth)), column.codes[rows], classes=True) >= _NEARLY_THE_CLASS
+    is_copy = explained_share(target, np.arange(len(truth)), column.codes[rows], classes=True) >= _NEARLY_THE_CLASS
     return "it is the class under another name" if is_copy else None
 
 
 def _restates_amount(column: Column, evidence: Evidence, share: float) -> bool:
     present = column.present[evidence.rows] & (evidence.truth != 0)
-    if column.numbers is None or present.sum() < ENOUGH:
+    if column.numbers is None or present.sum() < MIN_PEOPLE:
         return False
     numbers, truth = column.numbers[evidence.rows[present]], evidence.truth[present]
     middle = np.median(ratios := numbers / truth)
@@ -88,7 +88,7 @@ def is_cut_from_the_target(probe: Probe, context: ScreenContext) -> Finding | No
     people = pd.DataFrame({"amount": evidence.truth, "band": column.codes[evidence.rows]}).query("band >= 0")
     amounts, bands = people.sort_values("amount", kind="stable").to_numpy().T
     edges, count = np.flatnonzero(np.diff(bands)), len(np.unique(bands))
-    if (half_band := len(bands) // (2 * count)) < ENOUGH or not 0 < len(edges) < count + _STALE_BANDS * len(bands):
+    if (half_band := len(bands) // (2 * count)) < MIN_PEOPLE or not 0 < len(edges) < count + _STALE_BANDS * len(bands):
         return None
 
     def spacing(people: int) -> Doubles:
@@ -110,7 +110,7 @@ def marks_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
     if _separates_classes(codes >= 0, evidence.truth):
         return LEAKAGE.because("having it at all tells the class")
     counts = np.bincount(codes[codes >= 0])
-    if np.count_nonzero(counts) > A_FEW and _separates_classes(
+    if np.count_nonzero(counts) > MIN_PER_CLASS and _separates_classes(
         codes[codes >= 0] != counts.argmax(), evidence.truth[codes >= 0]
     ):
         return LEAKAGE.because("having its usual value tells the class")
@@ -135,7 +135,7 @@ def stops_for_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
         return None
     present = column.present[evidence.rows]
     numbers, truth = np.asarray(column.numbers)[evidence.rows[present]], evidence.truth[present]
-    if len(numbers) < ENOUGH or len(np.unique(truth)) > A_FEW:
+    if len(numbers) < MIN_PEOPLE or len(np.unique(truth)) > MIN_PER_CLASS:
         return None
     is_date = column.kind == "date" or column.is_year
     is_time_since = 0 <= numbers.min() <= _NEAR_ZERO * numbers.max() and len(np.unique(numbers)) > FEW_VALUES
@@ -153,8 +153,10 @@ def _stops(times: NDArray[np.floating], truth: NDArray[np.float64]) -> bool:
         stale, before = others[others < start], (start - length <= times) & (times < start)
         if (
             len(current) >= _CURRENT * len(times)
-            and (current.nunique() >= A_FEW or current.max() > 0)  # An amount that is 0 for one class is no time.
-            and len(stale) >= max(A_FEW, _STALE * len(others))
+            and (
+                current.nunique() >= MIN_PER_CLASS or current.max() > 0
+            )  # An amount that is 0 for one class is no time.
+            and len(stale) >= max(MIN_PER_CLASS, _STALE * len(others))
             and (times >= start).sum() >= _CLIFF * before.sum()
             and start - np.median(stale) >= _LONG_BEFORE * length
         ):
@@ -173,7 +175,7 @@ def restates_items(probe: Probe, context: ScreenContext) -> Finding | None:
         unshared = members.sum(axis=0)[:, None] + held.sum(axis=0) - 2 * (members.T @ held.astype(np.float32))
         is_copy = unshared.min(axis=0).sum() <= (1 - _SAME_ITEMS) * held.sum()
         return LEAKAGE.because("it is the list, as nodes") if is_copy else None
-    if column.texts is not None and column.present.sum() >= ENOUGH:
+    if column.texts is not None and column.present.sum() >= MIN_PEOPLE:
         named = column.texts.str.split(r"\s*[;,|]\s*", regex=True).explode()
         places = evidence.items.columns.get_indexer(named)
         right = held[named.index[places >= 0], places[places >= 0]].sum()
@@ -183,6 +185,6 @@ def restates_items(probe: Probe, context: ScreenContext) -> Finding | None:
         for flag in (column.codes == code for code in (0, 1)):
             nearest = held[:, np.argmin((held != flag[:, None]).sum(axis=0) / np.maximum(held.sum(axis=0), 1))]
             flags = Column(column.name, "boolean", len(flag), 1.0 * flag)
-            if told(flags, np.arange(len(flag)), nearest, classes=True) >= _NEARLY_THE_CLASS:
+            if explained_share(flags, np.arange(len(flag)), nearest, classes=True) >= _NEARLY_THE_CLASS:
                 return LEAKAGE.because("it tells who has one of the items")
     return None

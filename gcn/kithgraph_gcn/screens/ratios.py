@@ -5,7 +5,7 @@ import pandas as pd
 
 from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Rows
-from kithgraph_gcn.data.examples import ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE
 from kithgraph_gcn.features.columns import FEW_VALUES
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 
@@ -51,7 +51,7 @@ def _logs(values: Doubles) -> Doubles:
 def _is_ratio(target: Doubles, amount: Doubles, others: list[Doubles], groupings: list[Rows]) -> bool:
     """Says whether target × or ÷ amount is fixed within bands, or follows another amount. All are given as logs."""
     has = ~np.isnan(target + amount)
-    if has.sum() < 2 * ENOUGH:
+    if has.sum() < 2 * MIN_PEOPLE:
         return False
     target, amount, everyone = target[has], amount[has], np.zeros(has.sum(), np.intp)
     for rest in (target - amount, target + amount):
@@ -86,7 +86,7 @@ def _is_fixed(values: Doubles, bands: Rows, share: float = _NEARLY_ALL) -> bool:
     sizes = np.bincount(bands)
     middle = (np.cumsum(sizes) - sizes + sizes // 2)[bands[order]]
     distances = np.abs(values[order] - values[order][middle])[middle != np.arange(len(order))]
-    return len(distances) >= max(ENOUGH, len(values) / 2) and np.mean(distances < _ROUNDING) >= share
+    return len(distances) >= max(MIN_PEOPLE, len(values) / 2) and np.mean(distances < _ROUNDING) >= share
 
 
 def _same_ranks(truth: Doubles, amount: Doubles, bands: Rows) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.findings import LEAKAGE, Finding
-from kithgraph_gcn.data.examples import A_FEW
+from kithgraph_gcn.data.examples import MIN_PER_CLASS
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.routes import Reach
 from kithgraph_gcn.screens.base import Probe, ScreenContext
@@ -36,7 +36,7 @@ def is_summary(values: Column, reach: Reach, evidence: Evidence) -> bool:
     members = pd.Series(evidence.amounts).groupby(node)
     nodes = members.agg(["mean", "median", "min", "max", "sem", "count", "size"])
     nodes = nodes.assign(value=np.asarray(values.numbers)[nodes.index.to_numpy(np.intp)]).dropna().query("sem > 0")
-    if len(nodes) < A_FEW - 2:
+    if len(nodes) < MIN_PER_CLASS - 2:
         return False
     if not evidence.classes and any(_is_exact(nodes.value, nodes[end]) for end in ("min", "max")):
         return bool(nodes.value.nunique() > len(nodes) / 2)

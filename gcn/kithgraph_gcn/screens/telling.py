@@ -11,20 +11,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_gcn.arrays import Rows
-from kithgraph_gcn.data.examples import A_FEW, ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE, MIN_PER_CLASS
 from kithgraph_gcn.features.columns import Column
 
 _PEOPLE = 20_000  # people who are sampled: more would change no verdict
 
 
-def told(cause: Column, rows: Rows, effect: NDArray[Any], *, classes: bool) -> float:
+def explained_share(cause: Column, rows: Rows, effect: NDArray[Any], *, classes: bool) -> float:
     """Gives the share of the variation in `effect` that `cause` explains, among those of `rows` who have it.
 
     `effect` has a class or an amount for each of `rows`. For classes the result is Goodman and Kruskal's tau, and for
     amounts the R² of their ranks. It is 0 where there are too few people to tell.
     """
     places = np.random.default_rng(0).permutation(np.flatnonzero(cause.present[rows]))[:_PEOPLE]
-    if len(places) < ENOUGH or not cause.is_single:
+    if len(places) < MIN_PEOPLE or not cause.is_single:
         return 0.0
     values = (cause.codes if cause.numbers is None else cause.numbers)[rows[places]]
     order = np.argsort(values, kind="stable")
@@ -32,7 +32,7 @@ def told(cause: Column, rows: Rows, effect: NDArray[Any], *, classes: bool) -> f
     if classes:
         sizes = np.unique(effects, return_counts=True)[1]
         errors = 1.0 * (effects[1:] != effects[:-1])
-        by_chance = 1 - sizes @ sizes / len(effects) ** 2 if len(effects) - sizes.max() >= A_FEW else 0
+        by_chance = 1 - sizes @ sizes / len(effects) ** 2 if len(effects) - sizes.max() >= MIN_PER_CLASS else 0
     else:
         ranks = pd.Series(effects).rank().to_numpy()
         errors, by_chance, sizes = np.diff(ranks) ** 2, 2 * ranks.var(), ranks[:1]

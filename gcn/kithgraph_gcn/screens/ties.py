@@ -8,7 +8,7 @@ import pandas as pd
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_gcn.arrays import Mask
-from kithgraph_gcn.data.examples import A_FEW
+from kithgraph_gcn.data.examples import MIN_PER_CLASS
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.graph.routes import Reach, routes
 from kithgraph_gcn.screens.base import Probe
@@ -59,4 +59,6 @@ def _one_class_lacks(present: Mask, evidence: Evidence) -> bool:
         return False
     has = pd.Series(present[evidence.rows]).groupby(evidence.truth).agg(["sum", "size"])
     others = (has["sum"].sum() - has["sum"]) / (has["size"].sum() - has["size"])
-    return bool(((has["size"] >= A_FEW) & (has["sum"] <= _LOST_TIES * has["size"]) & (others >= _KEPT_TIES)).any())
+    return bool(
+        ((has["size"] >= MIN_PER_CLASS) & (has["sum"] <= _LOST_TIES * has["size"]) & (others >= _KEPT_TIES)).any()
+    )

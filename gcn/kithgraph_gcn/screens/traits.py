@@ -12,7 +12,7 @@ from kithgraph_core.selection import Selection
 from kithgraph_core.vocabulary import COLOURS, TRAIT_VALUES
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.screens.base import Probe, ScreenContext
-from kithgraph_gcn.screens.telling import told
+from kithgraph_gcn.screens.telling import explained_share
 
 _PEOPLE = 20_000  # people who are sampled: more would change no verdict
 _MOST = 0.8  # this share of people must have one of a trait's values: the rest may have a title such as Dr
@@ -35,7 +35,7 @@ def tells_an_audited_trait(probe: Probe, context: ScreenContext) -> Finding | No
     for trait in (each for each in context.audited if each.is_single):
         rows, is_amount = np.flatnonzero(trait.present), trait.numbers is not None and not trait.is_grouping
         values = np.asarray(trait.numbers if is_amount else trait.codes)[rows]
-        if told(probe.column, rows, values, classes=not is_amount) >= _TELLS:
+        if explained_share(probe.column, rows, values, classes=not is_amount) >= _TELLS:
             return PROXY.because(f"it tells '{trait.name}'")
     return None
 

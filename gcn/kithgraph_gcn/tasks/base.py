@@ -113,7 +113,7 @@ class Task(ABC):
         """Adds to `written` any columns that compare the predictions with the `truth` of the `known` people."""
         return written
 
-    def first_logits(self) -> Floats | None:
+    def initial_bias(self) -> Floats | None:
         """Gives the initial value of a network's last bias, or None for 0."""
         return None
 

@@ -112,7 +112,7 @@ class Classification(Task):
     def stopping_loss(self, logits: Tensor, values: Tensor) -> Tensor:
         return min((self.loss(logits * scale, values) for scale in _INVERSE_TEMPERATURES), key=float)
 
-    def first_logits(self) -> Floats:
+    def initial_bias(self) -> Floats:
         """Gives the log prior, so that early epochs need not be spent learning that some classes are rare."""
         return np.log(self.prior)
 

@@ -127,14 +127,14 @@ class Multilabel(Task):
 
         return binary_cross_entropy_with_logits(logits, values, reduction="sum") / len(values)
 
-    def first_logits(self) -> Floats:
+    def initial_bias(self) -> Floats:
         return np.asarray(logit(self.prior))
 
     def activate(self, logits: Floats) -> Floats:
         return np.asarray(expit(logits))
 
     def fit_temperature(self, outputs: Floats, values: Floats) -> float:
-        centre = self.first_logits()
+        centre = self.initial_bias()
         evidence = _logits(outputs) - centre
 
         def loss(exponent: float) -> float:

@@ -54,7 +54,7 @@ class Loader:
         return Batch(_matrix(self.x if nodes is None else self.x[nodes]), a_hat, self.known(fold, rows))
 
     def known(self, fold: int | None, rows: Rows) -> Floats | None:
-        return self.labels.around(fold, rows) if self.recipe.known_values else None
+        return self.labels.known_value_means(fold, rows) if self.recipe.known_values else None
 
     def states(self, gcn: GCNStack, rows: Rows) -> Floats:
         """Gives the last layer's output for `rows` without sampling, computed layer by layer and in chunks."""

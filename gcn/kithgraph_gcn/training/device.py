@@ -31,7 +31,7 @@ def _cuda_works() -> bool:
 
 
 @contextmanager
-def quick_products() -> Iterator[None]:
+def bfloat16_matmul() -> Iterator[None]:
     """Lets oneDNN multiply dense matrices, in bfloat16 where that is quicker. Training tolerates the rounding.
     On AMD processors oneDNN is twice as fast as the default even in float32. The setting needs PyTorch 2.9."""
     settings = getattr(torch.backends.mkldnn, "matmul", SimpleNamespace(fp32_precision=None))

@@ -75,7 +75,7 @@ class Recipe:
         if self.known_values:
             weights |= Vote.initial(channels, of_shares=task.categorical)
         last_bias = "heads.readout.out.bias" if self.relational else f"gcn.convolutions.{self.layers - 1}.bias"
-        if last_bias in weights and (start := task.first_logits()) is not None:
+        if last_bias in weights and (start := task.initial_bias()) is not None:
             weights[last_bias] = start
         return weights
 

@@ -60,7 +60,7 @@ def on_this_machine(budget: Budget) -> Iterator[Runners]:
         return
     with ExitStack() as stack:
         pool = [workers.waiting.pop() for _ in workers.waiting[:]]
-        pool += [Worker() for _ in range(min(budget.helpers, workers.cores() - 1) - len(pool))]
+        pool += [Worker() for _ in range(min(budget.workers, workers.cores() - 1) - len(pool))]
         for each in pool:
             stack.callback(each.close)
         yield stack.enter_context(_JobQueue(pool)).runner
@@ -72,7 +72,7 @@ class Compute(NamedTuple):
     progress: Progress = silent
     runners: Callable[[Budget], AbstractContextManager[Runners]] = on_this_machine
 
-    def alone(self) -> Progress:
+    def without_workers(self) -> Progress:
         """Ends any waiting workers, for a training that stays in this process, and gives its `progress`."""
         workers.dismiss()
         return self.progress

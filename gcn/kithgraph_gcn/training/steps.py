@@ -14,7 +14,7 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_core.errors import DataError
 from kithgraph_gcn.arrays import Floats
 from kithgraph_gcn.nn.weights import Weights
-from kithgraph_gcn.training.device import quick_products
+from kithgraph_gcn.training.device import bfloat16_matmul
 from kithgraph_gcn.training.optimizer import Optimizer
 from kithgraph_gcn.training.trained import TrainedNetwork
 
@@ -40,16 +40,16 @@ class Steps:
     """Training is pruned once the early-stopping error is plainly not going to get below this."""
     device: str = "cpu"
     same_shapes: bool = True
-    """Whether the batches come in a few sizes only. `quick_products` keeps megabytes for each size that it meets."""
+    """Whether the batches come in a few sizes only. `bfloat16_matmul` keeps megabytes for each size that it meets."""
 
-    def under(self, config: ModelConfig) -> Self:
+    def with_config(self, config: ModelConfig) -> Self:
         """Applies the config's `learning_rate` and `epochs`. Those epochs count steps, and turn early stopping off."""
         steps = replace(self, learning_rate=config.learning_rate or self.learning_rate)
         return replace(steps, most=config.epochs, patience=None) if config.epochs else steps
 
     def train(self, initial: dict[str, Floats], batch_loss: BatchLoss, stopping_error: StoppingError) -> TrainedNetwork:
         """Trains, and keeps the weights with the lowest `stopping_error`, or the lowest training loss if it is None."""
-        with quick_products() if self.same_shapes else nullcontext():
+        with bfloat16_matmul() if self.same_shapes else nullcontext():
             return self._train(initial, batch_loss, stopping_error)
 
     def _train(

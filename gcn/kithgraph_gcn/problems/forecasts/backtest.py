@@ -15,7 +15,7 @@ from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.splits import Split, folds_of_all
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.problems.forecasts.forecaster import FOLDS, Forecaster, calibration
-from kithgraph_gcn.problems.forecasts.learners import Layout, Rowset
+from kithgraph_gcn.problems.forecasts.learners import ForecastExamples, Layout
 from kithgraph_gcn.problems.forecasts.snapshots import gathered, in_chunks, read_types
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Backtesting:
         return folds_of_all(keys, np.ones(len(keys), bool), self.config.seed, FOLDS)
 
     @cached_property
-    def examples(self) -> Rowset:
+    def examples(self) -> ForecastExamples:
         """The training examples: a fresh weighted sample of those at risk on each day. A rare outcome is kept whole."""
         timeline, days, parts = self.problem.timeline, self.problem.schedule.days, []
         self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
@@ -101,16 +101,16 @@ class Backtesting:
             rows, weights = rows[drawn], 1 / chance[drawn]
             x = gathered(self.on(day), self.types, rows)
             fold, stops = self.split.fold[rows], self.split.group[rows] < FOLDS  # A fifth is for early stopping.
-            parts.append(Rowset(x, happened[rows], np.full(len(rows), day), fold, stops, weights))
-        return Rowset._make(map(np.concatenate, zip(*parts, strict=True)))
+            parts.append(ForecastExamples(x, happened[rows], np.full(len(rows), day), fold, stops, weights))
+        return ForecastExamples._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def on(self, day: int) -> GraphTensors:
         return self.problem.snapshots.tensors(self.tensors.preprocessor, day)
 
-    def fitted(self, examples: Rowset) -> Forecaster:
+    def fitted(self, examples: ForecastExamples) -> Forecaster:
         return Forecaster.fit(examples, self.problem.schedule.window, self._layout, self.config)
 
-    def known_on(self, day: int, examples: Rowset) -> Origin:
+    def known_on(self, day: int, examples: ForecastExamples) -> Origin:
         window = self.problem.schedule.window
         examples = examples.only(examples.day + window <= day)
         latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
@@ -137,7 +137,7 @@ class Backtesting:
         names = (side.sum_name(each, window) for side in self.problem.snapshots.sides for each in side.amounts)
         return Layout(len(self.types), tuple(spans[name].start for name in names if name in spans)[:_MOST_AMOUNTS])
 
-    def _rule(self, examples: Rowset) -> Rule:
+    def _rule(self, examples: ForecastExamples) -> Rule:
         """Fits the single-column baseline, choosing among a person's own numbers and one-hot categories."""
         first, tensors = len(self.types) * self.tensors.x.shape[1], self.tensors
         names = {first + at: name for name, span in tensors.spans.items() for at in range(span.start, span.stop)}

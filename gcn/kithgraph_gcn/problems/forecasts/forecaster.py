@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, logit
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
-from kithgraph_gcn.problems.forecasts.learners import NAMES, Layout, Member, Rowset
+from kithgraph_gcn.problems.forecasts.learners import NAMES, ForecastExamples, Layout, Member
 from kithgraph_gcn.training.stacking import least_squares_weights
 from kithgraph_gcn.training.trained import member_seed
 
@@ -31,7 +31,7 @@ class Forecaster:
     """The probability is σ(slope · logit(the blend) + level)."""
 
     @classmethod
-    def fit(cls, examples: Rowset, window: int, layout: Layout, config: ModelConfig) -> Self:
+    def fit(cls, examples: ForecastExamples, window: int, layout: Layout, config: ModelConfig) -> Self:
         members, outputs = [], np.zeros((len(examples.x), len(NAMES)))
         fold = examples.fold if _each_has_both(examples) else _stratified_folds(examples.happened)
         for k in range(FOLDS):
@@ -53,7 +53,7 @@ class Forecaster:
         return self.calibrated(self.parts(x) @ self.blend)
 
 
-def calibration(scores: Doubles, examples: Rowset, window: int) -> tuple[float, float]:
+def calibration(scores: Doubles, examples: ForecastExamples, window: int) -> tuple[float, float]:
     """Fits Platt scaling to `scores`, favouring recent days. Gives the slope, always positive, and the intercept."""
     age, sign, centre = (examples.day.max() - examples.day) / window, 2.0 * examples.happened - 1, scores.mean()
     events_a_window = examples.happened.sum() / len(np.unique(examples.day))
@@ -72,7 +72,7 @@ def _logits(probabilities: Doubles) -> Doubles:
     return np.asarray(logit(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
 
 
-def _each_has_both(examples: Rowset) -> bool:
+def _each_has_both(examples: ForecastExamples) -> bool:
     return bool(np.bincount(2 * examples.fold + examples.happened, minlength=2 * FOLDS).all())
 
 

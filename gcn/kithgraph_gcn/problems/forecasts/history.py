@@ -153,7 +153,7 @@ def recency(age: Doubles, window: int, floor: float = _LEAST_WEIGHT) -> Doubles:
 def sides_of(timeline: Timeline, calendar: Calendar, sources: Iterable[Source] = ()) -> Iterator[Side]:
     """Gives a `Side` for each end of a type of tie that has people. Its amounts are the numbers among `sources`."""
     labels, numbers = timeline.graph.labels, dict.fromkeys(it.detail for it in sources if it.kind == "number")
-    ties = sorted(tie for tie in timeline.spans if not tie.is_onward(labels))
+    ties = sorted(tie for tie in timeline.spans if not tie.is_between_context(labels))
     for kind in dict.fromkeys(tie.spelled(labels) for tie in ties):
         for end, way in enumerate(("out", "in")):
             if own := tuple(tie for tie in ties if tie.spelled(labels) == kind and tie[2 * end] in labels):

@@ -30,7 +30,7 @@ _RECIPE = Recipe("forecast", layers=1, known_values=False, input_dropout=_INPUT_
 """One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
 
 
-class Rowset(NamedTuple):
+class ForecastExamples(NamedTuple):
     """Training examples, each of which is one person on one day."""
 
     x: Floats
@@ -79,7 +79,7 @@ class Member:
     """The logistic regression's coefficients. The last is the intercept, since the last column of X is 1."""
 
     @classmethod
-    def fit(cls, learnt: Rowset, layout: Layout, config: ModelConfig, seed: int) -> Self:
+    def fit(cls, learnt: ForecastExamples, layout: Layout, config: ModelConfig, seed: int) -> Self:
         """Fits on `learnt` alone. Some of its people are held out for early stopping and to choose the penalty."""
         stops = learnt.stops
         rest, stop = (learnt.only(~stops), learnt.only(stops)) if _have_both(learnt, stops) else (learnt, learnt)
@@ -101,18 +101,18 @@ class Member:
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
 
-def _have_both(examples: Rowset, side: Mask) -> bool:
+def _have_both(examples: ForecastExamples, side: Mask) -> bool:
     """Says whether both outcomes occur on each side of a split."""
     return bool(np.bincount(2 * side + examples.happened, minlength=4).all())
 
 
-def _fit_logistic(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
+def _fit_logistic(everyone: ForecastExamples, rest: ForecastExamples, stop: ForecastExamples) -> Floats:
     """Fits a logistic regression on `everyone`, with the penalty that does best on `stop` when fitted on `rest`."""
     from sklearn.linear_model import LogisticRegression
 
     linear = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
 
-    def fitted(penalty: float, examples: Rowset) -> Floats:
+    def fitted(penalty: float, examples: ForecastExamples) -> Floats:
         linear.set_params(C=penalty).fit(examples.x[:, :-1].astype(float), examples.happened)
         return np.append(linear.coef_, linear.intercept_).astype(np.float32)
 
@@ -122,7 +122,9 @@ def _fit_logistic(everyone: Rowset, rest: Rowset, stop: Rowset) -> Floats:
     return fitted(max(_PENALTIES, key=likelihood), everyone)
 
 
-def _fit_gcn(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed: int) -> dict[str, Floats]:
+def _fit_gcn(
+    learnt: ForecastExamples, stop: ForecastExamples, types: int, config: ModelConfig, seed: int
+) -> dict[str, Floats]:
     import torch
 
     from kithgraph_gcn.training.dropout import Masks
@@ -132,7 +134,7 @@ def _fit_gcn(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed
     recipe = replace(_RECIPE, hidden=config.hidden or _HIDDEN, dropout=dropout)
     task, random, masks = Forecast.at_rate(learnt.happened.mean()), np.random.default_rng(seed), Masks(seed)
 
-    def loss(network: Network, rows: Rowset) -> torch.Tensor:
+    def loss(network: Network, rows: ForecastExamples) -> torch.Tensor:
         logits = network(Batch(torch.from_numpy(np.ascontiguousarray(rows.x)), [None], None))
         return torch.nn.functional.cross_entropy(logits, torch.from_numpy(rows.happened).long())
 
@@ -141,6 +143,6 @@ def _fit_gcn(learnt: Rowset, stop: Rowset, types: int, config: ModelConfig, seed
 
     steps = Steps(
         most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
-    ).under(config)
+    ).with_config(config)
     initial = recipe.initial_weights(task, learnt.x.shape[1] // (types + 1), types, 0, seed)
     return steps.train(initial, batch_loss, lambda kept: float(loss(recipe.network(kept), stop))).weights

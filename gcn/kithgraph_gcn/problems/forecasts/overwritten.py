@@ -14,7 +14,7 @@ from scipy.special import bdtrc, pdtr
 
 from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
-from kithgraph_gcn.data.examples import A_FEW, ENOUGH
+from kithgraph_gcn.data.examples import MIN_PEOPLE, MIN_PER_CLASS
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.problems.forecasts.history import SideHistory
 from kithgraph_gcn.problems.forecasts.schedule import Schedule
@@ -101,7 +101,7 @@ class Overwritten:
 
     def _marks_leavers(self, flag: Mask, not_all: float) -> bool:
         gone, here = int(flag[self.recent].sum()), int(flag[self.here].sum())
-        if gone < max(A_FEW, _SOME * len(self.recent)) or not len(self.here):
+        if gone < max(MIN_PER_CLASS, _SOME * len(self.recent)) or not len(self.here):
             return False
         of_gone, of_here = gone / len(self.recent), here / len(self.here)
         if bdtrc(gone - 1, len(self.recent), (here + 1) / (len(self.here) + 1)) >= _CHANCE:
@@ -132,7 +132,7 @@ class Overwritten:
         arrival, end = self.timeline.arrival, self.timeline.gone_since
         rows = self.gone[~np.isnan(numbers[self.gone])]
         rows = rows[np.isfinite(arrival[rows])] if np.isfinite(arrival[rows]).any() else rows
-        if len(rows) < 2 * ENOUGH:
+        if len(rows) < 2 * MIN_PEOPLE:
             return False
         given = np.vander(np.nan_to_num(arrival[rows] - end[rows].max(), neginf=0), 2)
         values, when = (each - given @ np.linalg.lstsq(given, each)[0] for each in (numbers[rows], end[rows]))

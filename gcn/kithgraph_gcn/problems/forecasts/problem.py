@@ -97,7 +97,7 @@ class ForecastProblem(Problem):
         return self.snapshots.first_tensors(encoded, self.budget.space)
 
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedForecast:
-        return TrainedForecast.of(self, tensors, compute.alone())
+        return TrainedForecast.of(self, tensors, compute.without_workers())
 
 
 def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_of: date) -> tuple[Calendar, Selection]:

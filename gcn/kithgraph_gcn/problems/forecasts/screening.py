@@ -38,7 +38,7 @@ def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> I
         for name, column in inputs.columns.items()
         if name in selection.features and name not in (start, *selection.named)
     } | dict(_details_left_out(screen, inputs))
-    inputs = inputs.after(reasons)
+    inputs = inputs.with_findings(reasons)
     missing = tuple(dict.fromkeys(selection.missing + inputs.selection.missing))
     return replace(inputs, selection=inputs.selection.model_copy(update={"missing": missing}))
 

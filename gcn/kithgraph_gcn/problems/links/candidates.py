@@ -70,7 +70,7 @@ class Finder:
     @cached_property
     def gathered(self) -> Floats:
         """[ÂX | X], which the network's convolution reads."""
-        return np.hstack([self.tensors.around(np.arange(len(self.tensors.x))), self.tensors.x])
+        return np.hstack([self.tensors.neighbour_means(np.arange(len(self.tensors.x))), self.tensors.x])
 
     def __call__(self, rows: Rows, ends: Rows | None = None) -> Candidates:
         """Finds the candidates of `rows`, or takes `ends` as the candidates, and computes each pair's features."""

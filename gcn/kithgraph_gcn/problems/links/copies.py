@@ -30,7 +30,7 @@ def copies(target: TargetTies, people: pd.DataFrame, selection: Selection) -> It
         str(tie): Adjacency.of(graph, (EdgeType(tie.type, (tie,), bool(context)),), selection.weight).undirected[0]
         for tie in selection.relations
         if tie in graph.edges and tie not in target.kind.relations and tie.context(labels) == context
-        if not (tie.is_onward(labels) or tie.is_named(labels, selection.named))
+        if not (tie.is_between_context(labels) or tie.is_named(labels, selection.named))
     }
     if context:  # Context nodes are not named in other ties, so they are compared by who shares one.
         everyone = slice(len(people))

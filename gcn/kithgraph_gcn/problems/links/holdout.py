@@ -13,7 +13,7 @@ from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.splits import Split, folds_of_all, key_hashes
 from kithgraph_gcn.data.support import blanks
 from kithgraph_gcn.data.tensors import GraphTensors
-from kithgraph_gcn.data.thinning import neighbours, with_only
+from kithgraph_gcn.data.thinning import neighbours, subsampled_ties
 from kithgraph_gcn.problems.links.sparse import row_of
 from kithgraph_gcn.problems.links.target import TargetTies
 
@@ -87,7 +87,7 @@ class Holdout:
         )
         kept = np.where(theirs < _FAR_FEWER * have, theirs, have)
         if (fewer := (kept < have).any(axis=1)).any():
-            tensors = tensors.with_fewer_ties(with_only(tensors, rows[fewer], kept[fewer], random), rows[fewer])
+            tensors = tensors.with_fewer_ties(subsampled_ties(tensors, rows[fewer], kept[fewer], random), rows[fewer])
         lacking, already = blanks(self.tensors, copied), blanks(tensors, rows).mean(axis=0) if len(rows) else 0
         lacking &= random.random(lacking.shape) * lacking.mean(axis=0) >= already  # only up to the gaps' own rate
         return tensors.with_blanks({name: rows[it] for name, it in zip(tensors.columns, lacking.T, strict=True)})

@@ -75,7 +75,7 @@ class LinkProblem(Problem):
             raise DataError(
                 f"Learning missing ties takes at least {LEAST_TIES} of them, but '{name}' has {ties}. Add more."
             )
-        inputs = replace(inputs, selection=selection).after(dict(copies(target, people, selection)))
+        inputs = replace(inputs, selection=selection).with_findings(dict(copies(target, people, selection)))
         # The truth is all zeros, so no leakage is found: held-out people keep only the inputs that the gaps have too.
         known, gaps = np.flatnonzero(counts), about & (counts == 0)
         evidence = Evidence(name, True, known, np.zeros(len(known)), gaps) if single else None
@@ -105,7 +105,7 @@ class LinkProblem(Problem):
         target = TargetTies.of(self.graph, self.selection)
         holdout = holdout_of(target, tensors, self.selection, self.task, self.config)
         fitted, curve, tests = FittedLinks.fit(
-            self.task, holdout, self.config, compute.alone(), large=self.budget.large
+            self.task, holdout, self.config, compute.without_workers(), large=self.budget.large
         )
         return TrainedLinks(self, fitted, tensors, holdout.split, holdout, curve, tests)
 

@@ -105,7 +105,7 @@ class Ranker:
             most=_STEPS, check=_CHECK, patience=_PATIENCE, learning_rate=_LEARNING_RATE, weight_decay=_WEIGHT_DECAY
         )
         with one_thread("torch"):
-            trained = steps.under(config).train(initial, batch_loss, stopping_error)
+            trained = steps.with_config(config).train(initial, batch_loss, stopping_error)
         epochs, training, stopping = zip(*trained.curve[:: 1 + len(trained.curve) // 60], strict=True)
         return trained.weights, Curve(
             name=NAME, epochs=epochs, training=training, stopping=tuple(filter(None, stopping))

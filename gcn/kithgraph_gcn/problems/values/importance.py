@@ -58,7 +58,7 @@ def _shuffles(tensors: GraphTensors, rows: Rows, outputs: Floats) -> Iterator[tu
         related = [np.abs(tensors.x[rows, span].T @ centred).max(initial=0) for span in tensors.spans.values()]
         names = [names[place] for place in np.argsort(related)[-_MOST_PROPERTIES:]]
     for name in names:
-        yield ("property", name), tensors.with_property(name, order)
+        yield ("property", name), tensors.with_permuted(name, order)
     tensors.release()
     moved = np.concatenate([order, np.arange(tensors.people, len(tensors.x))]).astype(np.int32)
     for position, each in enumerate(tensors.adjacency.types):

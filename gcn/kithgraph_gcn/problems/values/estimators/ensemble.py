@@ -65,6 +65,6 @@ class Ensemble:
 
 def scored(tensors: GraphTensors, examples: Examples, rows: Rows, outputs: Floats) -> Scored:
     def describe(places: Rows) -> Floats:
-        return np.hstack([tensors.x[rows[places]], outputs[places], tensors.around(rows[places])])
+        return np.hstack([tensors.x[rows[places]], outputs[places], tensors.neighbour_means(rows[places])])
 
     return Scored(outputs, examples.split.group[rows], describe, np.ones(len(rows)))

@@ -46,7 +46,7 @@ def train_preset(
     wait_for_peers = start_all(peers, folds, run)
     wait_for_networks = start_all(search(run), folds, run)
     peers = wait_for_peers() + ([] if alone else [Propagation(members=(None,) * folds, **shared)])
-    if budget.helpers:  # The workers are still training the networks, so this process has time to predict.
+    if budget.workers:  # The workers are still training the networks, so this process has time to predict.
         scored_peers = as_candidates(peers, tensors, labels)
         networks = as_candidates(wait_for_networks(), tensors, labels)
     else:  # One pass over all estimators sums each fold's known values only once.

@@ -18,6 +18,6 @@ class Propagation(CrossFitted):
         self, member: int, tensors: GraphTensors, labels: VisibleLabels, views: list[View]
     ) -> list[Floats]:
         return [
-            np.vstack([labels.around(fold, rows[chunk])[:, -1, :-1] for chunk in chunks(len(rows))])
+            np.vstack([labels.known_value_means(fold, rows[chunk])[:, -1, :-1] for chunk in chunks(len(rows))])
             for fold, rows in views
         ]

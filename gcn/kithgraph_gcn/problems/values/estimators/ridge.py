@@ -38,7 +38,7 @@ class Ridge(CrossFitted):
 
 def _inputs(tensors: GraphTensors, labels: VisibleLabels, fold: int | None, rows: Rows) -> csr_array:
     flags = [encoder.flags(tensors.columns[name].taken(rows)) for name, encoder in tensors.reduced_bags.items()]
-    dense = np.hstack([tensors.x[rows], labels.around(fold, rows).reshape(len(rows), -1)])
+    dense = np.hstack([tensors.x[rows], labels.known_value_means(fold, rows).reshape(len(rows), -1)])
     return hstack([*flags, csr_array(_DENSE_SCALE * dense)], format="csr")
 
 

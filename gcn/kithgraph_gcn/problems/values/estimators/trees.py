@@ -85,4 +85,6 @@ class Trees(CrossFitted):
         own = tensors.x[rows]
         if self.style == "own":
             return own[:, : tensors.own_width] if tensors.own_width else own[:, -1:]
-        return np.hstack([own, tensors.around(rows), labels.around(fold, rows).reshape(len(rows), -1)])
+        return np.hstack(
+            [own, tensors.neighbour_means(rows), labels.known_value_means(fold, rows).reshape(len(rows), -1)]
+        )

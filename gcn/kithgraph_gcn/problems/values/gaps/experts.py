@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
-from kithgraph_gcn.data.examples import ENOUGH, Examples
+from kithgraph_gcn.data.examples import MIN_PEOPLE, Examples
 from kithgraph_gcn.data.support import BLANK, TIES, Support
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
@@ -50,7 +50,7 @@ class Trial(NamedTuple):
             return np.ones(len(self.rows), bool)
         holders = np.array([examples.values[split.visible_to(fold)].sum(axis=0) for fold in range(split.folds)])
         common = (holders[split.fold[self.rows]] * examples.values[self.rows]).sum(axis=1) >= RARE_CLASS
-        return np.asarray(common | (common.sum() < ENOUGH))
+        return np.asarray(common | (common.sum() < MIN_PEOPLE))
 
     def weights(self, gaps: Profile) -> Doubles:
         """Gives each person an importance weight, of mean about 1, for the number of real `gaps` that are like them.
@@ -72,7 +72,7 @@ class Trial(NamedTuple):
         return np.asarray((np.mean(shares, axis=0) * len(x) + _EVEN) / (len(theirs) + _EVEN))
 
 
-def tried(
+def blend_expert(
     usual: Ensemble, estimators: Sequence[CrossFitted], graphs: Iterable[Graph], support: Support
 ) -> tuple[Ensemble, Trial]:
     """Blends `estimators` for the people of the thinned `graphs`, and gives that ensemble with its trial on them."""
@@ -91,7 +91,9 @@ def tried(
     )
 
 
-def tempered(usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support) -> tuple[Ensemble, Trial]:
+def recalibrated_on_teams(
+    usual: Ensemble, twins: Sequence[CrossFitted], graph: Graph, support: Support
+) -> tuple[Ensemble, Trial]:
     """Recalibrates the temperature of `usual` on its `twins`, which were trained on folds that hold out whole teams.
     The blend's weights are kept, since a few teams are too few to choose weights by."""
     assert usual.blend

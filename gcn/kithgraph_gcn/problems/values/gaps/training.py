@@ -18,7 +18,7 @@ from kithgraph_gcn.data.thinning import Graph, Thinning
 from kithgraph_gcn.problems.values.estimators.base import CrossFitted, fit_all
 from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble
 from kithgraph_gcn.problems.values.estimators.trees import Trees
-from kithgraph_gcn.problems.values.gaps.experts import Profile, Trial, calibrated, tempered, tried
+from kithgraph_gcn.problems.values.gaps.experts import Profile, Trial, blend_expert, calibrated, recalibrated_on_teams
 from kithgraph_gcn.problems.values.gaps.gate import Gate
 from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
 from kithgraph_gcn.training.runners import Runners
@@ -88,7 +88,7 @@ class GapTraining:
             fresh = [replace(each, members=()) for each in self.usual.estimators]
             run = self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
             twins = fit_all(fresh, split.folds, run)
-            yield "teams", tempered(self.usual, twins, Graph(tensors, teams, known), support)
+            yield "teams", recalibrated_on_teams(self.usual, twins, Graph(tensors, teams, known), support)
         self.progress("Calibrating for newcomers and bare records")
         part = split.part[known]
         few = split.sample(known[part <= np.sort(part)[: _FIRST_TRIAL[0]][-1]], _FIRST_TRIAL[1])
@@ -98,7 +98,7 @@ class GapTraining:
                     tensors.release()
                     labels.release()
                 graphs = Thinning(Graph(tensors, labels, few), ties, properties, gaps=few[:0])
-                yield name, tried(self.usual, self.estimators, graphs, support)
+                yield name, blend_expert(self.usual, self.estimators, graphs, support)
 
     def _trained_for(self, name: str, gaps: Rows, support: Support) -> tuple[Ensemble, Trial]:
         """Blends an expert that also has new trees, grown on known people thinned to resemble the real `gaps`."""
@@ -108,4 +108,4 @@ class GapTraining:
         rounds = int(np.clip(_ROUNDS_UP_TO // len(rows), 1, _ROUNDS))
         graphs = Thinning(Graph(self.tensors, self.labels, rows), *_THINNED[name], gaps, rounds)
         trees = [each.refitted(graphs) for each in self.estimators if isinstance(each, Trees) and each.style != "own"]
-        return tried(self.usual, [*self.estimators, *trees], graphs, support)
+        return blend_expert(self.usual, [*self.estimators, *trees], graphs, support)
