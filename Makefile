@@ -13,7 +13,7 @@ PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS
 NEWEST_NEO4J := 2026.08.1
 NEWEST_JDK := .venv/jdk25
 
-.PHONY: demo install test test-fast test-newest lint lint-deploy
+.PHONY: demo install test test-all test-fast test-heavy test-newest lint lint-deploy
 
 demo: install
 	$(BIN)/kithgraph demo
@@ -21,7 +21,12 @@ demo: install
 install: .venv/.installed
 
 test: .venv/.installed-dev
-	$(PYTEST)
+	$(PYTEST) -m "not heavy"
+
+test-heavy: .venv/.installed-dev
+	$(PYTEST) -m heavy
+
+test-all: test test-heavy
 
 test-fast: .venv/.installed-dev
 	$(PYTEST) -m "not slow"

@@ -60,7 +60,7 @@ def written(db: Database, target: str) -> pd.DataFrame:
 
 
 def execute(*command: object) -> Finished:
-    """Run a program to its end. Its time includes its start-up, and its memory that of its helpers."""
+    """Run a program to its end. Its time includes its start-up, and its memory that of its workers."""
     started, ended, peaks = time.perf_counter(), threading.Event(), [0]
     with (
         Path("last.log").open("w") as log,

@@ -1,4 +1,4 @@
-"""This runs uv with pip's configuration, which uv does not read: `python scripts/run_uv.py pip install -e .`
+"""Runs uv with pip's configuration, which uv does not read: `python scripts/run_uv.py pip install -e .`
 
 The settings reach uv in its environment, so that a password in a mirror's URL shows in no log and no process list.
 A variable that is set already stays as it is.

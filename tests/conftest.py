@@ -1,5 +1,6 @@
 """Fixtures for every test: real servers that the suite starts itself, and a home of the test's own."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -16,16 +17,8 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import quote
 from tests import servers
 
-SLOW_FIXTURES = {
-    "neo4j_server",
-    "prefect_server",
-    "own_neo4j",
-    "strict",
-    "local",
-    "chromium",
-    "salary_model",
-    "team_model",
-}
+HEAVY_FIXTURES = {"own_neo4j", "strict", "local", "chromium", "cluster"}
+SLOW_FIXTURES = HEAVY_FIXTURES | {"neo4j_server", "prefect_server", "salary_model", "team_model"}
 _PREFECT = pytest.StashKey[PrefectServer]()
 
 settings.register_profile(
@@ -52,6 +45,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES & {*item.fixturenames}:
             item.add_marker(pytest.mark.slow)
+        if HEAVY_FIXTURES & {*item.fixturenames}:
+            item.add_marker(pytest.mark.heavy)
+    # Collecting has imported everything. The garbage collector need not walk those million objects again.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def pytest_report_header():

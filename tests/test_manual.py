@@ -44,6 +44,7 @@ def rows_within(db, text, seconds=240):
     return rows
 
 
+@pytest.mark.heavy
 def test_the_tutorial(db, cli, tmp_path):
     for name in ("staff.csv", "leavers.csv"):
         shutil.copy(DOCS / name, tmp_path)

@@ -28,7 +28,7 @@ jobs:
         with:
           path: ~/.cache/kithgraph
           key: jars-${{ hashFiles('kithgraph/local/jar_lists/*.txt') }}
-      - run: make test
+      - run: make test-all
       - run: make lint
 
   mac:
@@ -46,7 +46,7 @@ jobs:
           python-version: "3.13"
       - run: make demo
       - run: .venv/bin/kithgraph down
-      - run: make test
+      - run: make test-all
 
   stack:
     name: The Compose stack

@@ -42,7 +42,7 @@ class Clearing:
         return [name for name in self.files.names() if name != self._own and self._files_of(runs, name)]
 
     def artifacts(self, targets: Sequence[str] | None, labels: tuple[str, ...]) -> int:
-        """This removes and counts Prefect's artifacts of `targets` and `labels`; or with None, all this database's."""
+        """Removes and counts Prefect's artifacts of `targets` and `labels`; or with None, all this database's."""
         from kithgraph_flows.runtime.artifacts import remove_artifacts  # Prefect is slow to load.
 
         runs = [run for run in list_runs(self._db, labels=labels) if targets is None or run.selection.target in targets]

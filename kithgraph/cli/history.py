@@ -122,7 +122,7 @@ def clear(
 
 
 def _clear(client: "Client", targets: Sequence[str] | None, labels: tuple[str, ...]) -> None:
-    """This clears `targets`, or with None all that the database has by now, and says what went."""
+    """Clears `targets`, or with None all that the database has by now, and says what went."""
     from kithgraph_cypher.write.clear import written_targets
     from kithgraph_flows.clearing import Clearing
 

@@ -58,7 +58,7 @@ def export(
     runs = list({run.id: run for run in (current_run(db, name, labels) for name in names)}.values())
     if len({(each.selection.labels, each.selection.key) for each in runs}) > 1:
         raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
-    rows, estimated = table(db, runs, labels, columns)
+    rows, estimated = table(db, runs, labels, columns, marked=True)
     if path.suffix.lower() == ".xlsx":
         content = as_workbook(rows, number_formats(rows, runs), [*about(rows, runs)])
     else:
@@ -80,9 +80,12 @@ def _receipt(content: bytes) -> Path:
 
 
 def table(
-    db: Database, runs: list[RunRecord], labels: tuple[str, ...], columns: Sequence[str]
+    db: Database, runs: list[RunRecord], labels: tuple[str, ...], columns: Sequence[str], *, marked: bool = False
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Cells are Python objects, so that no column's type is widened on the way to the file."""
+    """Gives a row a person, and the number of estimates by target. A file is `marked`, so that edits can be told.
+
+    Cells are Python objects, so that no column's type is widened on the way to the file.
+    """
     selections, columns = [run.selection for run in runs], list(map(StoredNames(db), columns))
     targets = [each.target for each in selections]
     found = [read_predicted(db, each, [name for name in columns if name not in targets]) for each in selections]
@@ -105,9 +108,11 @@ def table(
         if (target := run.selection.target) in table:
             table = table.join(compared(table, target, statuses[target] == "known"))
     estimated = {target: int((status == "estimated").sum()) for target, status in statuses.items()}
-    table, secret = table.astype(object).where(table.notna(), None), export_secret(db)
-    rows = table[[name for name in table if name != key and not is_output(name)]].to_dict("index").values()
-    table[MARK] = [Mark.of(secret, *each).text for each in zip(row_labels, table[key], rows, strict=True)]
+    table = table.astype(object).where(table.notna(), None)
+    if marked:
+        rows = table[[name for name in table if name != key and not is_output(name)]].to_dict("index").values()
+        secret = export_secret(db)
+        table[MARK] = [Mark.of(secret, *each).text for each in zip(row_labels, table[key], rows, strict=True)]
     return table, estimated
 
 

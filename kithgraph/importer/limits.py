@@ -11,7 +11,7 @@ CELL_BYTES = 8  # that a cell takes in memory, even if it is empty
 _ALWAYS_BYTES = 50 * 10**6  # any computer has room for this, however small the file was
 _MAX_GROWTH = 200  # times: real data packs to a fiftieth at best, and only empty or repeated cells to much less
 _SHEET_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"([^>]*)(?<!/)>(?:<(?:\w+:)?v>([0-9]+)<)?')
-"""This finds a cell that is not empty: its column, its row, its attributes, and any whole number in it."""
+"""Finds a cell that is not empty: its column, its row, its attributes, and any whole number in it."""
 
 
 def allowance(path: Path) -> int:

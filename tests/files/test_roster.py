@@ -33,7 +33,7 @@ def test_names_decide_under_whatever_heading_and_a_shared_team_does_not(db):
         ("name,team,pay\nAl Lee,Bar,1\n", "name,team,pay\nAl Lee,Desk,2\nAl Lee,Bar,9\n"),
         ("name,born,pay\nAl Lee,1961-05-04,9\n", "name,born,pay\nAl Lee,2003-11-30,1\n"),
         ("name,team\nUma Roy,Bar\nVic Sato,Desk\n", "team,pay\nDesk,1\nBar,2\n"),
-        ("team,site\nBar,Rome\nBar,Rome\n", "team,site,pay\nBar,Rome,1\nBar,Rome,2\n"),
+        ("team,site,level\nBar,Rome,1\nBar,Rome,1\n", "team,site,level,pay\nBar,Rome,1,1\nBar,Rome,1,2\n"),
         ("name,team\nAl Lee,Bar\nAl Lee,Bar\nBo Ito,Bar\n", "name,team,boss\nAl Lee,Bar,\nAl Lee,Bar,Bo Ito\n"),
     ],
     ids=["order", "team", "elimination", "swap", "newcomer", "successor", "no name", "no names", "links"],

@@ -17,9 +17,10 @@ import kithgraph
 from kithgraph import KithError
 from kithgraph_cypher.database import Database
 from kithgraph_gcn import tasks
+from kithgraph_gcn.evaluation.scorers import SCORERS
 from tests import servers
 from tests.flows.support import QUICK, QUICK_TOML, SIZE, files_with, found_firm, history, values
-from tests.model.test_new_task import Tags
+from tests.model.test_new_task import Tags, TagScorer
 
 
 def test_a_notebook_on_its_own_driver(firm, neo4j_server, monkeypatch):
@@ -141,6 +142,7 @@ def test_a_new_kind_of_target_is_written_back_and_explained(firm, monkeypatch):
             return super().columns(scored) | {"_high": scored.outputs.max(axis=1), "_confidence": scored.outputs[:, 0]}
 
     monkeypatch.setattr(tasks, "TASKS", [Wider, *tasks.TASKS])
+    monkeypatch.setitem(SCORERS, Tags, TagScorer)
     firm.write("MATCH (p:Person) WHERE p.id % 4 > 0 SET p.tags = ['staff', ['junior', 'senior'][p.level / 4]]")
     with kithgraph.connect() as client:
         client.run("tags", epochs=30, hidden=8, features=["level"])

@@ -11,6 +11,7 @@ import pytest
 from prefect.client.orchestration import SyncPrefectClient
 
 from kithgraph.local import PrefectServer
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import KithError, UnreachableError
 from kithgraph_cypher import database
 from kithgraph_cypher.database import Database
@@ -38,6 +39,7 @@ main()
 """
 
 
+@pytest.mark.heavy
 def test_kill_9_in_the_middle_of_the_write(firm):
     first, before = run(firm), user_data(firm)
     Path("kithgraph.toml").write_text(QUICK_TOML + "[serve]\nlock_seconds = 4\n")
@@ -45,7 +47,7 @@ def test_kill_9_in_the_middle_of_the_write(firm):
     assert killed.returncode == -signal.SIGKILL
     assert sorted(stamps(firm).values()) == [SIZE // 2] * 2
     assert history(firm)[1] in [("train", "running"), ("train", "failed")]
-    assert current_run(firm, "pay", ()) == first
+    assert current_run(firm, "pay", ()) == disclosed(first)
     assert assess(firm, plan(firm, config()), "change").score == "predictions are missing (60)"
     after = run(firm)
     assert stamps(firm) == {after.id: SIZE}
@@ -91,6 +93,7 @@ main()
 """
 
 
+@pytest.mark.heavy
 def test_a_run_outlasts_a_prefect_that_freezes_or_dies_and_says_what_it_wrote(db, tmp_path):
     """The time limit is far above the seconds that it takes, and far below the minutes of Prefect's own retries."""
     found_firm(db)

@@ -136,12 +136,12 @@ def test_it_moves_on_with_the_calendar_and_is_scored_when_its_window_closes(firm
     assert (state, standing.outlook.as_of) == ("Failed", date(2025, 2, 11)), "no forecast is made from stale data"
 
 
-def test_later_data_in_neo4j_changes_nothing_and_a_zone_is_allowed_for(firm, typed, imported):
+def test_later_data_in_neo4j_changes_nothing_and_a_moment_counts_on_its_own_clock(firm, typed, imported):
     people, ties = chat(200)
     Path("kithgraph.toml").write_text("[targets.quiet.model]\nepochs = 20\n")
     found = []
-    for some, hours, zone in ((ties, 0, ""), (as_exported(people, ties)[1], 9, "+09:00")):
-        imported(people, some.assign(time=(some.time + timedelta(hours=hours)).dt.strftime(f"%Y-%m-%dT%H:%M:%S{zone}")))
+    for some, zone in ((ties, ""), (as_exported(people, ties)[1], "+09:00")):
+        imported(people, some.assign(time=some.time.dt.strftime(f"%Y-%m-%dT%H:%M:%S{zone}")))
         typed("run --target quiet --silent MESSAGED --within 30d --as-of 2025-01-01")
         found.append(values(firm, "quiet_predicted_probability"))
     assert len(found[0]) > 30

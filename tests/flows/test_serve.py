@@ -96,6 +96,7 @@ def held_up(firm, client, eventually):
     return hold
 
 
+@pytest.mark.heavy
 def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logged):
     run(firm)
     settings = QUICK_TOML + EAGER.format(name=name)
@@ -124,6 +125,7 @@ def test_serve_scores_a_newcomer_and_follows_the_config(firm, client, name, logg
         assert serve.wait(120) == 0
 
 
+@pytest.mark.heavy
 def test_runs_keep_to_what_is_served_and_end_with_a_serve_that_is_killed(
     firm, client, name, typed, logged, ended, held_up, eventually
 ):
@@ -149,6 +151,7 @@ def test_runs_keep_to_what_is_served_and_end_with_a_serve_that_is_killed(
     assert (history(firm), values(firm)) == ([], {})
 
 
+@pytest.mark.heavy
 def test_a_worker_runs_what_a_notification_asks_for_and_only_while_serve_does(
     firm, client, name, typed, logged, ended, held_up, monkeypatch
 ):

@@ -10,6 +10,7 @@ import fsspec
 import pytest
 
 from kithgraph_core.config import Config
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import ConfigError, UnreachableError
 from kithgraph_core.progress import silent
 from kithgraph_core.serve_config import StoreConfig
@@ -151,7 +152,7 @@ def test_clear_does_not_call_erased_what_it_cannot_reach_list_or_delete(firm, ft
     with pytest.raises(UnreachableError, match="store"):
         Clearing(firm, config(store={"url": ftp.replace("owner", user)})).target("pay", (), silent)
     assert {f"{record.id}.html", f"{record.id}.safetensors"} <= {*stored(ftp)}
-    assert list_runs(firm) == [record]
+    assert list_runs(firm) == [disclosed(record)]
 
 
 @pytest.mark.parametrize("fault", ["450 RETR", "550 RETR", "450 RETR MLSD", "550 RETR MLSD LIST"])

@@ -101,7 +101,7 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
 def test_a_few_flipped_bytes_anywhere_are_noticed(team_model, tmp_path):
     team_model.save("model")
     whole = (tmp_path / "model").read_bytes()
-    for place in (len(whole) - 50, len(whole) // 2, whole.index(b"temperature") + 2, whole.index(b'format\\": 2') + 10):
+    for place in (len(whole) - 50, len(whole) // 2, whole.index(b"temperature") + 2, whole.index(b'format\\": 3') + 10):
         (tmp_path / "model").write_bytes(whole[:place] + bytes([whole[place] ^ 3]) + whole[place + 1 :])
         with pytest.raises(KithError, match="damaged"):
             kithgraph.load("model")

@@ -198,7 +198,8 @@ def test_absent_can_mean_false():
 @pytest.mark.slow
 def test_a_new_title_and_a_blank_newcomer_are_scored():
     people, ties, truth = teams(120)
-    people["title"] = truth.team.map({"team 0": "Engineer", "team 1": "Seller", "team 2": "Lawyer", "team 3": "Nurse"})
+    trade = truth.team.map({"team 0": "Engineer", "team 1": "Seller", "team 2": "Lawyer", "team 3": "Nurse"})
+    people["title"] = np.where(truth.skill > 0, "Senior ", "") + trade
     model = quick(people, ties, "team")
     new = pd.concat([people, pd.DataFrame({"id": [900, 901], "title": ["Astronaut", None]})], ignore_index=True)
     predicted = model.predict(new, ties)

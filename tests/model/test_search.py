@@ -71,7 +71,7 @@ def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
 
 
 @pytest.mark.parametrize("blend", [True, False])
-def test_scoring_the_peers_while_helpers_train_changes_no_candidate(blend):
+def test_scoring_the_peers_while_workers_train_changes_no_candidate(blend):
     dataset = prepared(teams(80)[:2], "salary", QUICK | {"blend": blend})
     tensors = tensors_of(dataset)
     labels = VisibleLabels.of(dataset.examples, tensors)

@@ -24,7 +24,7 @@ def is_locked(db: Database, target: str) -> bool:
 
 
 def announced(db: Database, name: str) -> list[str]:
-    """This gives what clients show with `Database.announcing`. It asks as a writer, so a cluster's leader answers."""
+    """Gives what clients show with `Database.announcing`. It asks as a writer, so a cluster's leader answers."""
     database = db.read(query("identity"))[0]["name"]
     return [row["text"] for row in db.write(query("lock/announced"), database=database, name=name)]
 
@@ -66,7 +66,7 @@ class Lock:
         return self.transaction(lambda tx: list(tx.run(text, parameters)))
 
     def confirm(self) -> None:
-        """This renews the lease, or raises if the lock has been lost."""
+        """Renews the lease, or raises if the lock has been lost."""
         self.transaction(lambda _: None)
 
     def transaction(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:

@@ -15,7 +15,7 @@ _PREFIX = "kithgraph-"
 
 
 def remove_artifacts(run_ids: Collection[str], folders: Collection[str]) -> int:
-    """This removes and counts the artifacts of these runs, and those whose report was saved in one of `folders`.
+    """Removes and counts the artifacts of these runs, and those whose report was saved in one of `folders`.
 
     The folder finds an artifact whose run Neo4j no longer has, as after a restore.
     """

@@ -124,7 +124,7 @@ def claiming(db: Database, scope: Scope, seconds: float) -> Iterator[None]:
 
 
 def serve_of(db: Database, deployment: str) -> Holder | None:
-    """This finds the `serve` that is running for a deployment, if there is one."""
+    """Finds the `serve` that is running for a deployment, if there is one."""
     holders = map(Holder.model_validate_json, announced(db, _NAME))
     return next((holder for holder in holders if holder.scope.deployment == deployment), None)
 

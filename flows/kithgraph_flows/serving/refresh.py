@@ -48,7 +48,7 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
 
 
 def _take_up(stack: ExitStack, db: Database, config: Config, asked: tuple[str, ...]) -> list[Config]:
-    """This claims the targets that were asked for, or else those that are served, until `stack` closes.
+    """Claims the targets that were asked for, or else those that are served, until `stack` closes.
 
     The running `serve` says which are served, since a queued run may have been made for an earlier one.
     """

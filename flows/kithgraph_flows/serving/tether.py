@@ -18,7 +18,7 @@ _GRACE_SECONDS = 5  # This is enough to free the lock and tell Prefect, unless a
 
 @contextmanager
 def tethered(db: Database, deployment: str, lease: float) -> Iterator[tuple[str, ...]]:
-    """This gives the targets that are served, and ends this process if their `serve` goes during the block."""
+    """Gives the targets that are served, and ends this process if their `serve` goes during the block."""
     if not (serve := serve_of(db, deployment)):
         raise LockError(
             f"No `kithgraph serve` is running for the deployment '{deployment}', so this run wrote nothing. "

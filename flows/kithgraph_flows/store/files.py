@@ -36,7 +36,7 @@ class Files:
         return self._at(path) if self.is_local else f"{self._url.removesuffix('/')}/{path}".removesuffix("/")
 
     def read(self, path: str) -> bytes | None:
-        """This gives None only if the folder does not list the file: over FTP, fsspec calls any failure "not found"."""
+        """Gives None only if the folder does not list the file: over FTP, fsspec calls any failure "not found"."""
 
         def fetch() -> bytes | None:
             try:

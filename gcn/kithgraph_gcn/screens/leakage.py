@@ -109,10 +109,9 @@ def marks_a_class(probe: Probe, context: ScreenContext) -> Finding | None:
     codes = probe.column.codes[evidence.rows]
     if _separates_classes(codes >= 0, evidence.truth):
         return LEAKAGE.because("having it at all tells the class")
-    counts = np.bincount(codes[codes >= 0])
-    if np.count_nonzero(counts) > MIN_PER_CLASS and _separates_classes(
-        codes[codes >= 0] != counts.argmax(), evidence.truth[codes >= 0]
-    ):
+    codes, truth = codes[codes >= 0], evidence.truth[codes >= 0]
+    counts = np.bincount(codes)
+    if np.count_nonzero(counts) > MIN_PER_CLASS and _separates_classes(codes != counts.argmax(), truth):
         return LEAKAGE.because("having its usual value tells the class")
     return None
 
@@ -151,11 +150,10 @@ def _stops(times: NDArray[np.floating], truth: NDArray[np.float64]) -> bool:
         length = end - start + np.diff(np.unique(times)).min(initial=np.inf)
         others = np.delete(times, current.index)
         stale, before = others[others < start], (start - length <= times) & (times < start)
+        may_be_time = current.nunique() >= MIN_PER_CLASS or current.max() > 0  # Not an amount that is 0 for one class.
         if (
-            len(current) >= _CURRENT * len(times)
-            and (
-                current.nunique() >= MIN_PER_CLASS or current.max() > 0
-            )  # An amount that is 0 for one class is no time.
+            may_be_time
+            and len(current) >= _CURRENT * len(times)
             and len(stale) >= max(MIN_PER_CLASS, _STALE * len(others))
             and (times >= start).sum() >= _CLIFF * before.sum()
             and start - np.median(stale) >= _LONG_BEFORE * length

@@ -33,7 +33,9 @@ class Forecaster:
     @classmethod
     def fit(cls, examples: ForecastExamples, window: int, layout: Layout, config: ModelConfig) -> Self:
         members, outputs = [], np.zeros((len(examples.x), len(NAMES)))
-        fold = examples.fold if _each_has_both(examples) else _stratified_folds(examples.happened)
+        fold = (
+            examples.fold if examples.has_both_in_each(examples.fold, FOLDS) else _stratified_folds(examples.happened)
+        )
         for k in range(FOLDS):
             members.append(Member.fit(examples.only(fold != k), layout, config, member_seed(config.seed, k)))
             outputs[fold == k] = members[-1](examples.x[fold == k], layout)
@@ -70,10 +72,6 @@ def calibration(scores: Doubles, examples: ForecastExamples, window: int) -> tup
 
 def _logits(probabilities: Doubles) -> Doubles:
     return np.asarray(logit(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
-
-
-def _each_has_both(examples: ForecastExamples) -> bool:
-    return bool(np.bincount(2 * examples.fold + examples.happened, minlength=2 * FOLDS).all())
 
 
 def _stratified_folds(happened: Mask) -> Rows:

@@ -50,6 +50,10 @@ class ForecastExamples(NamedTuple):
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))
 
+    def has_both_in_each(self, part: Mask | Rows, parts: int) -> bool:
+        """Says whether both outcomes occur in each part of a split."""
+        return bool(np.bincount(2 * part + self.happened, minlength=2 * parts).all())
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -82,7 +86,9 @@ class Member:
     def fit(cls, learnt: ForecastExamples, layout: Layout, config: ModelConfig, seed: int) -> Self:
         """Fits on `learnt` alone. Some of its people are held out for early stopping and to choose the penalty."""
         stops = learnt.stops
-        rest, stop = (learnt.only(~stops), learnt.only(stops)) if _have_both(learnt, stops) else (learnt, learnt)
+        rest, stop = (
+            (learnt.only(~stops), learnt.only(stops)) if learnt.has_both_in_each(stops, 2) else (learnt, learnt)
+        )
         stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
         leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
         with one_thread("torch"), one_thread("sklearn"):
@@ -99,11 +105,6 @@ class Member:
         gcn = softmax(np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))]), axis=1)[:, 1]
         own, linear = layout.with_ratios(x), expit(layout.own(x) @ self.slopes)
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
-
-
-def _have_both(examples: ForecastExamples, side: Mask) -> bool:
-    """Says whether both outcomes occur on each side of a split."""
-    return bool(np.bincount(2 * side + examples.happened, minlength=4).all())
 
 
 def _fit_logistic(everyone: ForecastExamples, rest: ForecastExamples, stop: ForecastExamples) -> Floats:

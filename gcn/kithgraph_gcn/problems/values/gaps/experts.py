@@ -86,9 +86,8 @@ def blend_expert(
     rows, supports, own, offsets, *outputs = map(np.concatenate, zip(*parts, strict=True))
     expert, kept = Ensemble.blended(usual.task, list(map(Candidate, estimators, outputs)), examples, rows)
     mixed = expert.mixed([outputs[at] for at in kept], examples, rows, offsets)
-    return replace(expert, task=usual.task.with_class_weight_power(0)), Trial(
-        examples, rows, Profile(supports, own, mixed)
-    )
+    trial = Trial(examples, rows, Profile(supports, own, mixed))
+    return replace(expert, task=usual.task.with_class_weight_power(0)), trial
 
 
 def recalibrated_on_teams(

@@ -32,7 +32,7 @@ def inputs():
 
 
 def members(inputs, jobs, eventually=None):
-    """With `eventually`, nothing is asked for until the helper has done all."""
+    """With `eventually`, nothing is asked for until the worker has done all."""
     tally = Tally()
     with on_this_machine(inputs[0]) as runners:
         found = runners(*inputs[1:], tally)(jobs)
@@ -41,7 +41,7 @@ def members(inputs, jobs, eventually=None):
         return list(found)
 
 
-def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
+def test_a_worker_trains_the_same_members_and_then_ends(inputs, eventually):
     jobs = [MemberJob(GCN, fold) for fold in range(3)]
     here = members(inputs, jobs)
     workers.waiting.append(started := workers.Worker())
@@ -50,7 +50,7 @@ def test_a_helper_trains_the_same_members_and_then_ends(inputs, eventually):
     assert not psutil.pid_exists(started.started.result())
 
 
-def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
+def test_the_work_of_a_worker_that_dies_is_done_here(inputs):
     workers.waiting.append(started := workers.Worker())
     psutil.Process(started.started.result()).kill()
     network, forest = members(inputs, [MemberJob(GCN, 0), MemberJob(Trees(style="own"), 0)])
@@ -58,13 +58,13 @@ def test_the_work_of_a_helper_that_dies_is_done_here(inputs):
     assert len(forest.roots)
 
 
-def test_a_helpers_error_is_raised_here(inputs):
+def test_a_workers_error_is_raised_here(inputs):
     workers.waiting.append(workers.Worker())
     with pytest.raises(KithError, match="diverged"):
         members(inputs, [MemberJob(replace(GCN, recipe=replace(GCN.recipe, learning_rate=1e30)), 0)] * 2)
 
 
-def test_a_helper_does_not_outlive_a_process_that_is_killed(eventually):
+def test_a_worker_does_not_outlive_a_process_that_is_killed(eventually):
     code = "from kithgraph_gcn.workers import Worker; it = Worker(); print(it.started.result(), flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
