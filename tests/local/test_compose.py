@@ -37,4 +37,4 @@ def test_its_neo4j_is_the_local_series_and_as_quiet():
 def test_the_workflow_has_a_job_for_a_mac():
     workflow = yaml.safe_load((Path(__file__).parents[2] / ".github" / "workflows" / "ci.yml").read_text())
     (job,) = (job for job in workflow["jobs"].values() if job["runs-on"].startswith("macos"))
-    assert {"make demo", "make test"} <= {step.get("run") for step in job["steps"]}
+    assert {"make demo", "make test-all"} <= {step.get("run") for step in job["steps"]}

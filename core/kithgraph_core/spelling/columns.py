@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
@@ -54,7 +56,7 @@ class Spellings:
 def spellings(texts: pd.Series, shape: str) -> Spellings | None:
     """Finds the distinct values. It gives None if there are none, or if under half of a sample match `shape`."""
     sample = _tidy(texts.iloc[:: max(1, len(texts) // _SAMPLE_SIZE)])
-    if sample[~_is_placeholder(sample)].str.fullmatch(shape, case=False).mean() < 0.5:
+    if _matches(sample[~_is_placeholder(sample)], shape).mean() < 0.5:
         return None
     tidy = _tidy(texts)
     codes, different = pd.factorize(tidy.mask(_is_placeholder(tidy)))
@@ -76,4 +78,10 @@ def _tidy(texts: pd.Series) -> pd.Series:
 
 
 def _is_placeholder(texts: pd.Series) -> pd.Series:
-    return texts.str.fullmatch(f"(?:{PLACEHOLDER})", case=False)
+    return _matches(texts, PLACEHOLDER)
+
+
+def _matches(texts: pd.Series, pattern: str) -> pd.Series:
+    """Matches whole texts in any case. pandas would first parse the long pattern in Python, which takes far longer."""
+    found = pc.match_substring_regex(pa.array(texts), f"^(?:{pattern})$", ignore_case=True)
+    return pd.Series(found.fill_null(False).to_numpy(zero_copy_only=False), texts.index)
