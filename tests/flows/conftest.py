@@ -5,6 +5,13 @@ import pytest
 
 from kithgraph.cli import main
 from tests.flows.support import QUICK_TOML, found_firm
+from tests.model.graphs import short_search
+
+
+@pytest.fixture(autouse=True)
+def _short_search():
+    with short_search():
+        yield
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def test_one_stray_value_costs_only_that_person(served):
 def test_damage_is_held_back_with_its_cause_until_it_is_mended(served, client, eventually):
     good, people = values(served), [row for (row,) in served.read("MATCH (p:Person) RETURN p {.id, .pay, .level}")]
     for damage, cause in [
-        (BAD_JOIN, "the score has collapsed: R² fell from 0.8"),
+        (BAD_JOIN, "the score has collapsed: R² fell from 0.7"),
         ("MATCH (p:Person) REMOVE p.level", "'level' (none left)"),
         ("MATCH (p:Person) WHERE p.id % 4 > 0 SET p.level = 'n/a'", "'level' (25% left)"),
         ("MATCH (p:Person) SET p.pay = p.pay / 12", "the typical amount is 0.083"),

@@ -1,6 +1,7 @@
 """Small generated graphs, and a short way to fit on them."""
 
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from kithgraph.frames import graph_of
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, ModelConfig, TargetConfig
 from kithgraph_gcn import pipeline
+from kithgraph_gcn.training import presets
 from kithgraph_gcn.training.runners import Compute
 
 QUICK = {"epochs": 25, "hidden": 16, "blend": False}
@@ -30,8 +32,14 @@ def teams(size=300, count=4, seed=0, ties_each=5):
     return people, pd.DataFrame({"source": source, "target": target}), truth
 
 
+def short_search():
+    """The search tries only its two cheapest recipes, which is enough for a test of anything else."""
+    return mock.patch.object(presets, "AUTO", presets.AUTO[:2])
+
+
 def quick(people, ties=None, target="salary", **settings):
-    return kithgraph.fit(people, ties, target=target, **QUICK | settings)
+    with short_search():
+        return kithgraph.fit(people, ties, target=target, **QUICK | settings)
 
 
 def prepared(graph, target, model=QUICK, **settings):

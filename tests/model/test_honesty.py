@@ -93,7 +93,7 @@ def test_probabilities_are_calibrated_and_sets_cover():
     chance = 1 / (1 + np.exp(-1.5 * people.a))
     truth = pd.Series(rng.random(3000) < chance)
     people["remote"] = truth.astype(object).where(people.id < 1500)
-    model = quick(people, None, "remote")
+    model = kithgraph.fit(people, target="remote", **QUICK)
     predicted = model.predict(people)[1500:]
     assert model.evaluation.positive_class == "true"
     assert (predicted.remote_predicted_probability - chance[1500:]).abs().mean() < 0.04
