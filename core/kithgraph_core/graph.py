@@ -63,6 +63,10 @@ class GraphData:
     def tie_count(self) -> int:
         return sum(len(edges.source) for edges in self.edges.values())
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"people": self.people_count, "ties": self.tie_count, "stray_ties": self.stray_ties}
+
     def first_row(self, label: str) -> int:
         """Gives the row at which the people of `label` start, when the frames of all labels of people are stacked."""
         return sum(len(self.nodes[other]) for other in self.labels[: self.labels.index(label)])

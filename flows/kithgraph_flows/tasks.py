@@ -116,8 +116,7 @@ def predict(run: Run, model: Model, graph: GraphData, as_of: date) -> tuple[Pred
 
     graph = narrowed(graph, model.selection)
     predictions = pipeline.predict(model, graph, as_of)
-    counts = {"people": graph.people_count, "ties": graph.tie_count, "stray_ties": graph.stray_ties}
-    return predictions, counts | predictions.counts | {"stray_values": predictions.health.strays}
+    return predictions, graph.counts | predictions.counts | {"stray_values": predictions.health.strays}
 
 
 @step("scoring the forecasts whose windows have closed", retries=1)

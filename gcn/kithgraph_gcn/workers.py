@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -43,11 +43,19 @@ class Worker:
         self._pool.shutdown(kill_workers=True)
 
 
+def start(count: int) -> list[Worker]:
+    """Starts up to `count` workers. Where none can start, as in a working folder that is gone, training is alone."""
+    started: list[Worker] = []
+    with suppress(OSError):
+        started.extend(Worker() for _ in range(count))
+    return started
+
+
 @contextmanager
 def started_early() -> Iterator[None]:
     """Starts a worker for a block that is about to train, and ends it if no training took it."""
     if cores() > 1 and not waiting and "torch" not in sys.modules:
-        waiting.append(Worker())
+        waiting.extend(start(1))
     try:
         yield
     finally:

@@ -214,6 +214,11 @@ def test_dates_are_found_by_what_they_do_and_unclear_ones_must_be_named():
     assert "WORKS_WITH ties begin with 'a'; WORKS_WITH ties end with 'b'" in found.notes[0]
 
 
+def test_ties_to_no_one_are_counted():
+    people, ties = roster(300)
+    assert dataset(people, pd.concat([ties, ties[:1].assign(target=-1)])).counts["stray_ties"] == 1
+
+
 def test_a_year_counts_from_its_end():
     people, ties = roster(300)
     (spans,) = dataset(

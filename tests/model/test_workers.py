@@ -77,3 +77,10 @@ def test_a_process_that_may_start_no_other_trains_alone(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(workers.cores) == 1
+
+
+def test_where_no_worker_can_start_the_work_is_done_here(inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    tmp_path.rmdir()
+    (network,) = members((replace(inputs[0], workers=1), *inputs[1:]), [MemberJob(GCN, 0)])
+    assert network.curve

@@ -60,7 +60,7 @@ def on_this_machine(budget: Budget) -> Iterator[Runners]:
         return
     with ExitStack() as stack:
         pool = [workers.waiting.pop() for _ in workers.waiting[:]]
-        pool += [Worker() for _ in range(min(budget.workers, workers.cores() - 1) - len(pool))]
+        pool += workers.start(min(budget.workers, workers.cores() - 1) - len(pool))
         for each in pool:
             stack.callback(each.close)
         yield stack.enter_context(_JobQueue(pool)).runner

@@ -192,13 +192,7 @@ _CODEC = record(FittedForecast, config=("config", CONFIG), trained_on="trained_o
 def counts_of(timeline: Timeline) -> dict[str, int]:
     """Gives the run's counts, in which `known` is the people who have gone, and `gaps` the people at risk."""
     known, gaps = int(np.isfinite(timeline.gone_since).sum()), int(timeline.at_risk(timeline.day).sum())
-    return {
-        "people": len(timeline.end),
-        "ties": timeline.graph.tie_count,
-        "stray_ties": 0,
-        "known": known,
-        "gaps": gaps,
-    }
+    return timeline.graph.counts | {"known": known, "gaps": gaps}
 
 
 def _closed(timeline: Timeline, written: OpenForecast) -> Closed | None:

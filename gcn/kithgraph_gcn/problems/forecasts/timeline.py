@@ -219,7 +219,7 @@ def _tidied(graph: GraphData, day: int) -> GraphData:
         for tie, it in graph.edges.items()
     }
     nodes = {label: frame[kept[label]] for label, frame in graph.nodes.items()}
-    graph = GraphData(graph.key, graph.labels, nodes, edges).canonical()
+    graph = GraphData(graph.key, graph.labels, nodes, edges, stray_ties=graph.stray_ties).canonical()
     return replace(graph, edges={tie: _in_order(it) for tie, it in graph.edges.items() if len(it.source)})
 
 

@@ -82,13 +82,12 @@ class LinkProblem(Problem):
         inputs = inputs.screened(people, evidence)
         graph, selection = inputs.graph, inputs.selection
         reason = "the config says so" if config.task else f"people have {'one' if single else 'several'} of these ties"
-        sizes = {"people": len(about), "ties": graph.tie_count, "stray_ties": graph.stray_ties}
         return cls(
             inputs=inputs,
             task=SingleTie() if single else MissingTies(),
             task_reason=reason,
             budget=plan(graph, selection, inputs.columns, len(known), 1, config.model),
-            counts=sizes | known_and_gaps(counts, about),
+            counts=graph.counts | known_and_gaps(counts, about),
             notes=tuple(filter(None, [codes_note(graph, people, selection)])),
         )
 

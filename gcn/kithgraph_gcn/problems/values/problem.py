@@ -86,7 +86,7 @@ class ValueProblem(Problem):
             task=examples.task,
             task_reason=reason,
             budget=budget,
-            counts={"people": graph.people_count, "ties": ties, "stray_ties": graph.stray_ties} | examples.counts,
+            counts=graph.counts | {"ties": ties} | examples.counts,
             notes=tuple(filter(None, (*notes, *inputs.warnings))),
             reading=reading,
             examples=examples,
