@@ -12,6 +12,7 @@ import kithgraph
 from kithgraph_core.disclosure import disclosed
 from kithgraph_core.disclosure.dominance import dominant
 from kithgraph_core.disclosure.personal import are_among, are_people
+from kithgraph_core.evaluation import Score
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_flows.report import as_html, as_log, as_markdown
@@ -211,3 +212,12 @@ def test_an_older_record_is_shown_by_the_same_rules(db):
     said = command("runs") + command("runs", "--json") + as_html(shown) + as_markdown(shown)
     assert not re.search(rf"{BOSSES[0]}|\d\.\d{{7}}(?!\d*Z)", said)
     assert "withheld" in said
+
+
+def test_a_sentence_gives_the_same_rounded_score_as_the_figures_beside_it():
+    said = "The model is clearly better: accuracy 0.13 against 0.00."
+    scores = {"model": Score(metrics={"accuracy": 0.13}), "constant": Score(metrics={"accuracy": 0})}
+    exact = {"headline": "accuracy", "held_out": 40, "scores": scores, "verdict": said, "finding": said}
+    shown = disclosed(run().model_copy(update={"evaluation": run().evaluation.model_copy(update=exact)}))
+    assert shown.evaluation.scores["model"].metrics == {"accuracy": 0.15}
+    assert shown.evaluation.verdict == shown.evaluation.finding == said.replace("0.13", "0.15")

@@ -57,6 +57,10 @@ def rounded_evaluation(exact: Evaluation) -> Evaluation:
     }
     pairs = ((abs(it[who].metrics[exact.headline]) for it in (exact.scores, scores)) for who in scores)
     shown = {f"{before:.2f}": f"{after:.2f}" for before, after in pairs}
+    verdict, finding = (
+        sentence and re.sub(r"\d+\.\d\d", lambda figure: shown.get(figure[0], figure[0]), sentence)
+        for sentence in (exact.verdict, exact.finding)
+    )
     gaps = gaps and changed(
         gaps,
         metrics=_metrics(gaps.metrics, people),
@@ -76,7 +80,8 @@ def rounded_evaluation(exact: Evaluation) -> Evaluation:
     return changed(
         exact,
         scores=scores,
-        verdict=re.sub(r"\d+\.\d\d", lambda figure: shown.get(figure[0], figure[0]), exact.verdict),
+        verdict=verdict,
+        finding=finding,
         coverage=_coverage(exact.coverage, people),
         for_gaps=gaps,
         backtest=backtest and changed(backtest, windows=tuple(map(_window, backtest.windows))),

@@ -201,7 +201,9 @@ def _curve(ensemble: Ensemble) -> Curve | None:
     best = max(networks, key=lambda each: _weights(ensemble)[each.name])
     points = best.members[0].curve
     epochs, training, stopping = zip(*points[:: 1 + len(points) // _CURVE_POINTS], strict=True)
-    return Curve(name=best.name, epochs=epochs, training=training, stopping=tuple(it for it in stopping if it is not None))
+    return Curve(
+        name=best.name, epochs=epochs, training=training, stopping=tuple(it for it in stopping if it is not None)
+    )
 
 
 def _weights(ensemble: Ensemble) -> dict[str, float]:
