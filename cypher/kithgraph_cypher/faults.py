@@ -56,6 +56,8 @@ def too_old(uri: str, release: str = "an older release") -> ServerError:
 
 def unguarded(record: Record) -> Record:
     """Hands on what the driver could not decode, for `plain_values` to read. A record would raise an error there."""
+    if not any(hasattr(value, "raw_data") for value in tuple.__iter__(record)):
+        return record
     values = [getattr(value, "raw_data", value) for value in tuple.__iter__(record)]
     return Record(zip(record.keys(), values, strict=True))  # type: ignore[no-untyped-call]
 

@@ -38,14 +38,14 @@ class Clearing:
 
     def shared(self, targets: Sequence[str], labels: tuple[str, ...]) -> list[str]:
         """Finds the folders of other addresses that hold files of these targets' runs, as a copy's original does."""
-        runs = [run for run in list_runs(self._db, labels=labels) if run.selection.target in targets]
+        runs = self._runs_of(targets, labels)
         return [name for name in self.files.names() if name != self._own and self._files_of(runs, name)]
 
     def artifacts(self, targets: Sequence[str] | None, labels: tuple[str, ...]) -> int:
         """Removes and counts Prefect's artifacts of `targets` and `labels`; or with None, all this database's."""
         from kithgraph_flows.runtime.artifacts import remove_artifacts  # Prefect is slow to load.
 
-        runs = [run for run in list_runs(self._db, labels=labels) if targets is None or run.selection.target in targets]
+        runs = self._runs_of(targets, labels)
         scopes = {labels, *(run.selection.labels for run in runs)}
         folders = [f"{self._own}/{target_folder(name, scope)}" for name in targets or () for scope in scopes]
         try:
@@ -67,6 +67,9 @@ class Clearing:
             people, count = clear(lock, labels)
         forget(self._db, target)
         return Cleared(people, count, sum(path.endswith(MODEL) for path in paths))
+
+    def _runs_of(self, targets: Sequence[str] | None, labels: tuple[str, ...]) -> list[RunRecord]:
+        return [run for run in list_runs(self._db, labels=labels) if targets is None or run.selection.target in targets]
 
     def _files_of(self, runs: Sequence[RunRecord], database: str) -> list[str]:
         ids = {run.id for run in runs}

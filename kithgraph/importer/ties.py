@@ -137,9 +137,8 @@ def other_kind(header: Header, people: str | None) -> str | None:
 
 
 def may_name_people(header: Header) -> bool:
-    return bool(HEADER_OF_PEOPLE.fullmatch(words_of(header.name)) and not other_kind(header, None)) or names_a_key(
-        header.name
-    )
+    is_a_role = HEADER_OF_PEOPLE.fullmatch(words_of(header.name)) and not other_kind(header, None)
+    return bool(is_a_role) or names_a_key(header.name)
 
 
 def kind_beside_a_key(*ends: Header) -> str | None:

@@ -168,9 +168,9 @@ class _Reader:
 
     def _holds_days(self, header: Header) -> bool:
         """A name such as `last_promoted` is enough only where another column of dates has lost its format too."""
-        if not names_only_an_event(header.name) or DATE_HEADER.search(header.name):
-            return bool(DATE_HEADER.search(header.name))
-        return any(
+        if DATE_HEADER.search(header.name):
+            return True
+        return names_only_an_event(header.name) and any(
             {*numbers_among(as_text(cells).dropna(), self._options.decimal or ".").between(*_SPREADSHEET_DAYS)}
             == {True}
             for other, cells in self._table.columns.items()

@@ -22,7 +22,7 @@ from kithgraph_gcn.data.teams import communities, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.scorers import scorer_of
 from kithgraph_gcn.evaluation.scorers.base import Level
-from kithgraph_gcn.screens.base import Probe, ScreenContext
+from kithgraph_gcn.screens.base import ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.screens.registry import findings
@@ -114,9 +114,8 @@ def _screen_codes(inputs: Inputs, examples: Examples) -> dict[str, str]:
     """Gives the code under which the screens would leave out each column, had the user not asked for it."""
     selection, details = inputs.selection, {each.name: str(each.detail) for each in inputs.sources}
     audited = audited_columns(people_of(inputs.graph, selection.audit), selection)
-    probes = [Probe("property", name, column) for name, column in inputs.columns.items()]
     others = [name for name in inputs.columns if details.get(name, name) not in selection.named]
-    found = findings(probes, ScreenContext(Evidence.of(examples, selection.target), audited, ()), others)
+    found = findings(inputs.probes(), ScreenContext(Evidence.of(examples, selection.target), audited, ()), others)
     return {name: each.code for name, each in found.items()}
 
 

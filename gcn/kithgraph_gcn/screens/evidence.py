@@ -9,7 +9,7 @@ import pandas as pd
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.examples import Examples
 
-_PEOPLE = 20_000  # labelled people who are sampled: more would change no verdict
+SAMPLED = 20_000  # the people whom a screen looks at: more would change no verdict
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Evidence:
         task, split = examples.task, examples.split
         known = np.flatnonzero(split.train)
         # Two records of one person agree in everything, so any column would seem to tell the target.
-        rows = split.sample(known[~pd.Index(split.order[known]).duplicated()], _PEOPLE)
+        rows = split.sample(known[~pd.Index(split.order[known]).duplicated()], SAMPLED)
         amounts, truth = task.amounts(examples.truth), examples.truth[rows]
         amounts = None if amounts is None else np.where(split.train, amounts, np.nan)
         return cls(target, task.categorical, rows, task.outcome(truth), examples.gaps, amounts, task.items_held(truth))

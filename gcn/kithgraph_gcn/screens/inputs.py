@@ -60,7 +60,7 @@ class Inputs:
         context = ScreenContext(evidence, audited_columns(people, selection), ())
         asked = {*selection.named, *needed, LABEL_COLUMN}
         asked |= {str(tie) for tie in selection.relations if tie.is_named(graph.labels, selection.named)}
-        inputs = self.with_findings(findings([*self._probes(), *tie_probes(graph, selection)], context, asked))
+        inputs = self.with_findings(findings([*self.probes(), *tie_probes(graph, selection)], context, asked))
         columns = {
             name: read_column(without_codes(people, name, selection), name, "category")
             if column.kind == "number" and is_named_as_code(name)
@@ -68,7 +68,7 @@ class Inputs:
             for name, column in inputs.columns.items()
         }
         inputs = replace(inputs, graph=graph.narrowed(inputs.selection.relations), columns=columns)
-        return inputs._with_details(replace(context, kept=inputs._probes()))
+        return inputs._with_details(replace(context, kept=inputs.probes()))
 
     def with_findings(self, found: Mapping[str, Finding | None]) -> "Inputs":
         """Applies findings by input name: removes the inputs that they drop, and records the other warnings."""
@@ -86,7 +86,7 @@ class Inputs:
             warnings=(*self.warnings, *(f"{name} {it.message}" for name, it in said if not it.drops)),
         )
 
-    def _probes(self) -> list[Probe]:
+    def probes(self) -> list[Probe]:
         return [Probe("property", name, column) for name, column in self.columns.items()]
 
     def _with_details(self, context: ScreenContext) -> "Inputs":

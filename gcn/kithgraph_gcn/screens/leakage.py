@@ -10,6 +10,7 @@ from kithgraph_gcn.data.examples import MIN_PEOPLE, MIN_PER_CLASS
 from kithgraph_gcn.features.columns import FEW_VALUES, Column
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 from kithgraph_gcn.screens.evidence import Evidence
+from kithgraph_gcn.screens.ratios import MOST_RATIOS, SAME_RATIO
 from kithgraph_gcn.screens.telling import explained_share
 
 _NEARLY_THE_CLASS = 0.92  # a copy of the class still explains this share of it with one record in fifty out of date
@@ -17,7 +18,6 @@ _EXACT_CUT = 0.98  # a number that explains this much defines the class: an hone
 _NEARLY_THE_AMOUNT, _MANY_VALUES = 0.985, 30  # a copy's R² of ranks; and its distinct values, as a pay scale has fewer
 _STRONG = 0.9  # an honest input seldom explains more than this, so the run asks whether it is known beforehand
 _STATUSES = 6  # a status has at most this many texts for two classes. More are finer groups, such as job titles
-_SAME_RATIO, _MOST_RATIOS = 0.01, 0.9  # a fixed ratio holds to 1%, for rounding, and for 90%, as a few are exceptions
 _VARIES = 1 / 20  # below this coefficient of variation, any two amounts seem to be in proportion
 _STALE_BANDS = 0.01  # the share of people who may be in the wrong band because their record is out of date
 _THIN = 1.6  # cut bands are under this many times sparser at their edges. Levels that hardly overlap are 2.4 times
@@ -70,7 +70,7 @@ def _restates_amount(column: Column, evidence: Evidence, share: float) -> bool:
         return False
     numbers, truth = column.numbers[evidence.rows[present]], evidence.truth[present]
     middle = np.median(ratios := numbers / truth)
-    is_proportional = middle and np.mean(np.abs(ratios / middle - 1) < _SAME_RATIO) >= _MOST_RATIOS
+    is_proportional = middle and np.mean(np.abs(ratios / middle - 1) < SAME_RATIO) >= MOST_RATIOS
     has_many = len(np.unique(numbers)) > _MANY_VALUES
     return bool(
         (is_proportional and truth.std() > _VARIES * abs(truth.mean())) or (share >= _NEARLY_THE_AMOUNT and has_many)

@@ -10,7 +10,7 @@ from kithgraph_gcn.features.columns import FEW_VALUES
 from kithgraph_gcn.screens.base import Probe, ScreenContext
 
 _PEOPLE, _AMOUNTS, _GROUPINGS = 2000, 40, 30  # caps that keep the search over combinations under a second
-_ROUNDING, _NEARLY_ALL = 0.01, 0.9  # a fixed ratio holds to 1%, for rounding, and for 90%, as a few are exceptions
+SAME_RATIO, MOST_RATIOS = 0.01, 0.9  # a fixed ratio holds to 1%, for rounding, and for 90%, as a few are exceptions
 _BAND_PROPERTIES = 3  # a band is defined by up to this many properties, such as level, place and kind of job
 _SAME_RANKS, _BAND_PEOPLE = 0.995, 8  # the squared rank correlation of a leak, within bands of at least 8 people
 _STEPS = 40  # a leak has more distinct values than this: a pay scale may follow years of service, but they are fewer
@@ -79,14 +79,14 @@ def _bands(values: Doubles, groupings: list[Rows]) -> list[Rows]:
     return found
 
 
-def _is_fixed(values: Doubles, bands: Rows, share: float = _NEARLY_ALL) -> bool:
+def _is_fixed(values: Doubles, bands: Rows, share: float = MOST_RATIOS) -> bool:
     """Says whether `share` of people have their band's median value. The median person is not counted."""
     bands, values = bands[~np.isnan(values)], values[~np.isnan(values)]
     order = np.lexsort((values, bands))
     sizes = np.bincount(bands)
     middle = (np.cumsum(sizes) - sizes + sizes // 2)[bands[order]]
     distances = np.abs(values[order] - values[order][middle])[middle != np.arange(len(order))]
-    return len(distances) >= max(MIN_PEOPLE, len(values) / 2) and np.mean(distances < _ROUNDING) >= share
+    return len(distances) >= max(MIN_PEOPLE, len(values) / 2) and np.mean(distances < SAME_RATIO) >= share
 
 
 def _same_ranks(truth: Doubles, amount: Doubles, bands: Rows) -> bool:

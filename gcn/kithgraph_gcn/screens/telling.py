@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.data.examples import MIN_PEOPLE, MIN_PER_CLASS
 from kithgraph_gcn.features.columns import Column
-
-_PEOPLE = 20_000  # people who are sampled: more would change no verdict
+from kithgraph_gcn.screens.evidence import SAMPLED
 
 
 def explained_share(cause: Column, rows: Rows, effect: NDArray[Any], *, classes: bool) -> float:
@@ -23,7 +22,7 @@ def explained_share(cause: Column, rows: Rows, effect: NDArray[Any], *, classes:
     `effect` has a class or an amount for each of `rows`. For classes the result is Goodman and Kruskal's tau, and for
     amounts the R² of their ranks. It is 0 where there are too few people to tell.
     """
-    places = np.random.default_rng(0).permutation(np.flatnonzero(cause.present[rows]))[:_PEOPLE]
+    places = np.random.default_rng(0).permutation(np.flatnonzero(cause.present[rows]))[:SAMPLED]
     if len(places) < MIN_PEOPLE or not cause.is_single:
         return 0.0
     values = (cause.codes if cause.numbers is None else cause.numbers)[rows[places]]

@@ -12,9 +12,9 @@ from kithgraph_core.selection import Selection
 from kithgraph_core.vocabulary import COLOURS, TRAIT_VALUES
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.screens.base import Probe, ScreenContext
+from kithgraph_gcn.screens.evidence import SAMPLED
 from kithgraph_gcn.screens.telling import explained_share
 
-_PEOPLE = 20_000  # people who are sampled: more would change no verdict
 _MOST = 0.8  # this share of people must have one of a trait's values: the rest may have a title such as Dr
 _TELLS = 0.85  # a proxy explains this share of a trait. Age bands explain 0.95 of age, and 9:1 teams 0.64 of gender
 
@@ -23,7 +23,7 @@ def has_values_of_a_trait(probe: Probe, context: ScreenContext) -> Finding | Non
     """Finds a protected trait by its values, such as Mr and Ms. Black and white alone may be any colours."""
     if probe.column.kind != "category":
         return None
-    shares = probe.column.strings.iloc[:_PEOPLE].str.rstrip(".").value_counts(normalize=True)
+    shares = probe.column.strings.iloc[:SAMPLED].str.rstrip(".").value_counts(normalize=True)
     for trait, pattern in TRAIT_VALUES.items():
         named = shares[[bool(re.fullmatch(pattern, text)) for text in shares.index]]
         if len(named) > 1 and named.sum() >= _MOST and not {*named.index} <= COLOURS:

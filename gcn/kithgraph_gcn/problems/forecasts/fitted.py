@@ -17,13 +17,11 @@ from kithgraph_core.groups import group_names, pooled
 from kithgraph_core.health import Fit, Health, Input
 from kithgraph_core.predictions import OpenForecast, Predictions
 from kithgraph_gcn.arrays import Doubles, Rows
-from kithgraph_gcn.data.examples import without_codes
 from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.explain import Case
 from kithgraph_gcn.evaluation.health import Gains
-from kithgraph_gcn.features.columns import read_column
 from kithgraph_gcn.features.kinds import SPELLING
 from kithgraph_gcn.forest import FOREST
 from kithgraph_gcn.problems.base import Fitted, Scoring, by_label
@@ -49,14 +47,9 @@ class Day(NamedTuple):
     def timeline(self) -> Timeline:
         return self.snapshots.timeline
 
-    @property
-    def rows(self) -> Rows:
-        """The rows of the people who are at risk."""
-        return np.flatnonzero(self.timeline.at_risk(self.timeline.day))
-
     def health(self, gains: Gains, fit: Fit | None = None) -> Health:
         """Counts the model's inputs: the properties of the people at risk, and all ties so far."""
-        tensors, rows, snapshots, inputs = self.tensors, self.rows, self.snapshots, []
+        tensors, rows, snapshots, inputs = self.tensors, self.timeline.here, self.snapshots, []
         for each in (each for each in tensors.preprocessor.features if each.name in snapshots.properties):
             column, gain = tensors.columns[each.name], gains.get(("property", each.name), 0)
             count = each.usable(column.taken(rows))
@@ -96,14 +89,14 @@ class FittedForecast(Fitted):
         return self.predictions(day, scoring.evaluation, day.health({}))
 
     def predictions(self, day: Day, evaluation: Evaluation, health: Health) -> Predictions:
-        written, timeline = self.written(day, day.rows), day.timeline
+        written, timeline = self.written(day, day.timeline.here), day.timeline
         probabilities, target = written["_probability"].to_numpy(), timeline.selection.target
         kept = OpenForecast(
             "",
             timeline.question,
             self.outlook(day, probabilities),
             evaluation.scores["model"].metrics["auc"],
-            label_and_key_hashes(timeline.graph)[day.rows],
+            label_and_key_hashes(timeline.graph)[timeline.here],
             probabilities.astype(np.float32),
         )
         frames, counts = by_label(written, timeline.graph, target), counts_of(timeline)
@@ -113,7 +106,7 @@ class FittedForecast(Fitted):
         day = self.restore(scoring, scoring.as_of or forecast.today())
         graph, question = day.timeline.graph, day.timeline.question
         place = graph.nodes[label].index.get_indexer([key])[0]
-        if place < 0 or (person := graph.first_row(label) + int(place)) not in day.rows:
+        if place < 0 or (person := graph.first_row(label) + int(place)) not in day.timeline.here:
             why = "had left" if question.event else f"had started no {question.silent} tie in the last window"
             raise DataError(
                 f"That {label} has no forecast: on {date.fromordinal(day.timeline.day)} they had not arrived, {why}, "
@@ -140,7 +133,7 @@ class FittedForecast(Fitted):
         timeline = replace(Timeline.of(graph, selection, self.calendar, as_of), earliest=self.trained_on)
         preprocessor = self.preprocessor
         own = {
-            it.name: read_column(without_codes(timeline.people, it.name, selection), it.name, it.kind, it.spelling)
+            it.name: timeline.column(it.name, it.kind, it.spelling)
             for it in preprocessor.features
             if it.name in timeline.people and it.name != self.tenure
         }
@@ -163,7 +156,7 @@ class FittedForecast(Fitted):
 
     def outlook(self, day: Day, probabilities: Doubles) -> Outlook:
         timeline, as_of = day.timeline, date.fromordinal(day.timeline.day)
-        groups = groups_of(timeline, day.rows)
+        groups = groups_of(timeline, timeline.here)
         return Outlook(
             as_of=as_of,
             until=timeline.question.until(as_of),
@@ -191,7 +184,7 @@ _CODEC = record(FittedForecast, config=("config", CONFIG), trained_on="trained_o
 
 def counts_of(timeline: Timeline) -> dict[str, int]:
     """Gives the run's counts, in which `known` is the people who have gone, and `gaps` the people at risk."""
-    known, gaps = int(np.isfinite(timeline.gone_since).sum()), int(timeline.at_risk(timeline.day).sum())
+    known, gaps = int(np.isfinite(timeline.gone_since).sum()), len(timeline.here)
     return timeline.graph.counts | {"known": known, "gaps": gaps}
 
 

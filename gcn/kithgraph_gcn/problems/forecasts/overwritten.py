@@ -44,10 +44,6 @@ class Overwritten:
     schedule: Schedule
 
     @cached_property
-    def here(self) -> Rows:
-        return np.flatnonzero(self.timeline.at_risk(self.timeline.day))
-
-    @cached_property
     def gone(self) -> Rows:
         """The rows of the people who have gone, the latest first."""
         since = self.timeline.gone_since
@@ -100,11 +96,11 @@ class Overwritten:
                 yield from (numbers <= bound, numbers >= bound)
 
     def _marks_leavers(self, flag: Mask, not_all: float) -> bool:
-        gone, here = int(flag[self.recent].sum()), int(flag[self.here].sum())
-        if gone < max(MIN_PER_CLASS, _SOME * len(self.recent)) or not len(self.here):
+        gone, here = int(flag[self.recent].sum()), int(flag[self.timeline.here].sum())
+        if gone < max(MIN_PER_CLASS, _SOME * len(self.recent)) or not len(self.timeline.here):
             return False
-        of_gone, of_here = gone / len(self.recent), here / len(self.here)
-        if bdtrc(gone - 1, len(self.recent), (here + 1) / (len(self.here) + 1)) >= _CHANCE:
+        of_gone, of_here = gone / len(self.recent), here / len(self.timeline.here)
+        if bdtrc(gone - 1, len(self.recent), (here + 1) / (len(self.timeline.here) + 1)) >= _CHANCE:
             return False
         rare = (here <= _FEWER * gone and of_here <= _RARER * of_gone) or (
             of_gone >= _MANY and of_here <= _FAR_RARER * of_gone
@@ -149,7 +145,7 @@ class Overwritten:
             happened, lacks = self.timeline.happened(day)[risk], side.present(day)[risk] == 0
             at_risk, lacking, events = at_risk + len(lacks), lacking + lacks.sum(), events + happened[lacks].sum()
             expected += lacks.sum() * happened.mean()
-        now = np.mean(side.present(self.timeline.day)[self.here] == 0) if len(self.here) else 1
+        now = np.mean(side.present(self.timeline.day)[self.timeline.here] == 0) if len(self.timeline.here) else 1
         fewer = lacking and 1 - bdtrc(events, lacking, expected / lacking) < _CHANCE and events < expected / 2
         return bool(fewer and now < _RARER * lacking / at_risk)
 

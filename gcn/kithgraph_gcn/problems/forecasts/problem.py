@@ -13,7 +13,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.examples import people_of, without_codes
+from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors
 from kithgraph_gcn.features.columns import read_column
 from kithgraph_gcn.problems.base import Problem
@@ -56,7 +56,7 @@ class ForecastProblem(Problem):
         timeline = Timeline.of(graph, selection, calendar, as_of)
         schedule = Schedule.of(timeline)
         screen = Overwritten(timeline, schedule)
-        if not len(screen.here):
+        if not len(timeline.here):
             raise DataError(
                 f"No one is at risk on {as_of}, so there is nothing to forecast. Choose an earlier --as-of."
             )
@@ -71,7 +71,7 @@ class ForecastProblem(Problem):
             schedule = Schedule.of(timeline)
         people, start = timeline.people, calendar.start and calendar.start.name
         own = {
-            name: read_column(without_codes(people, name, selection), name, it.kind, it.spelling)
+            name: timeline.column(name, it.kind, it.spelling)
             for name, it in inputs.columns.items()
             if name in people and name != start
         }

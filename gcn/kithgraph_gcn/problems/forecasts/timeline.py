@@ -20,6 +20,8 @@ from kithgraph_core.selection import Relation, Selection
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.data.sources import stored_values
+from kithgraph_gcn.features.columns import Column, read_column
+from kithgraph_gcn.features.kinds import Kind, Spelling
 from kithgraph_gcn.problems.forecasts.dates import Calendar, Dated
 
 ALWAYS, NEVER = -np.inf, np.inf
@@ -117,6 +119,15 @@ class Timeline:
         """Says who is at risk on `day`, judging only by what was known then."""
         here = (self.arrival < day) & (self.end >= day) & self._concerned
         return here & self._started(day - self.question.days, day) if self.question.silent else here
+
+    @cached_property
+    def here(self) -> Rows:
+        """The rows of the people who are at risk on the day of the forecast."""
+        return np.flatnonzero(self.at_risk(self.day))
+
+    def column(self, name: str, kind: Kind, spelling: Spelling) -> Column:
+        """Reads a property of people in the way that training settled on, with its codes for "unknown" as gaps."""
+        return read_column(without_codes(self.people, name, self.selection), name, kind, spelling)
 
     def happened(self, day: float) -> Mask:
         """Says who had the event in the window that starts on `day`. It is valid only for those at risk on `day`."""

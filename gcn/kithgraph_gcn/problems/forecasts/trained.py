@@ -126,7 +126,7 @@ def _tested_groups(problem: "ForecastProblem", rows: Rows) -> pd.Series | None:
     timeline = problem.timeline
     if problem.groups_hold:
         return groups_of(timeline, rows)
-    today = groups_of(timeline, np.flatnonzero(timeline.at_risk(timeline.day)))
+    today = groups_of(timeline, timeline.here)
     return None if today is None else pooled(today.sample(len(rows), replace=True, random_state=0))
 
 

@@ -80,13 +80,12 @@ class ValueProblem(Problem):
             *lost_ties_notes(graph, selection, evidence),
         )
         examples = replace(examples, split=split)
-        ties = sum(len(graph.edges[tie].source) for tie in selection.relations if tie in graph.edges)
         return cls(
             inputs=inputs,
             task=examples.task,
             task_reason=reason,
             budget=budget,
-            counts=graph.counts | {"ties": ties} | examples.counts,
+            counts=graph.counts | examples.counts,
             notes=tuple(filter(None, (*notes, *inputs.warnings))),
             reading=reading,
             examples=examples,

@@ -33,11 +33,12 @@ def for_gaps(
     truth, outputs, common, weights = map(np.concatenate, zip(*parts, strict=True))
     drawn = _resampled(weights * common)
     truth, outputs, written = truth[drawn], outputs[drawn], pd.concat(columns).iloc[drawn]
+    scorer = scorer_of(task)
     return ForGaps(
         people=people,
-        metrics=scorer_of(task).score(truth, outputs, written).metrics,
-        log_error=scorer_of(task).log_error(truth, outputs),
-        coverage=coverage(scorer_of(task).errors(truth, outputs, written).covered),
+        metrics=scorer.score(truth, outputs, written).metrics,
+        log_error=scorer.log_error(truth, outputs),
+        coverage=coverage(scorer.errors(truth, outputs, written).covered),
         width=_width(written),
         kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
         unfamiliar=unfamiliar,
