@@ -70,7 +70,7 @@ def load(folder: Path, name: str, draw: int) -> tuple[pd.DataFrame, pd.DataFrame
     return people, pd.read_csv(folder / source / "relationships.csv").query("source != target")
 
 
-def hide(people: pd.DataFrame, ties: pd.DataFrame, target: str, gap: str, draw: int):
+def hide(people: pd.DataFrame, ties: pd.DataFrame, target: str, gap: str, draw: int, share: float = HIDDEN):
     """Who is hidden, and the people and ties that are left to learn from."""
     random, properties = np.random.default_rng(draw), people.columns.drop(["id", target])
     chance = pd.Series(1.0, people.index)
@@ -79,9 +79,9 @@ def hide(people: pd.DataFrame, ties: pd.DataFrame, target: str, gap: str, draw: 
         degree = people.id.map(pd.concat([ties.source, ties.target]).value_counts())
         by = numbers.iloc[:, draw // 2 % numbers.shape[1]] if draw % 2 and numbers.shape[1] else degree
         chance = 1 + 4 * by.astype(float).rank(pct=True).fillna(0)
-    hidden = people.index.isin(people.sample(frac=HIDDEN, weights=chance, random_state=random).index)
+    hidden = people.index.isin(people.sample(frac=share, weights=chance, random_state=random).index)
     if gap == "teams":
-        hidden = whole_teams(people, ties, random)
+        hidden = whole_teams(people, ties, random, share)
     elif gap == "newcomers":
         ties = few_ties(ties, people.id[hidden], random)
     elif gap == "bare":
@@ -91,15 +91,15 @@ def hide(people: pd.DataFrame, ties: pd.DataFrame, target: str, gap: str, draw: 
     return hidden, people.assign(**{target: people[target].astype(object).mask(hidden, None)}), ties
 
 
-def whole_teams(people: pd.DataFrame, ties: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
-    """Those with one manager, or else Louvain's communities, as long as they bring the share nearer to a fifth."""
+def whole_teams(people: pd.DataFrame, ties: pd.DataFrame, random: np.random.Generator, share: float) -> np.ndarray:
+    """Those with one manager, or else Louvain's communities, as long as they bring the hidden nearer to `share`."""
     if "type" in ties:
         teams = [set(team) for _, team in ties[ties.type == "REPORTS_TO"].groupby("target").source]
     else:
         teams = nx.community.louvain_communities(nx.from_pandas_edgelist(ties), seed=int(random.integers(1000)))
     hidden: set = set()
     for place in random.permutation(len(teams)):
-        if len(hidden) + len(teams[place]) / 2 < HIDDEN * len(people):
+        if len(hidden) + len(teams[place]) / 2 < share * len(people):
             hidden |= teams[place]
     return people.id.isin(hidden).to_numpy()
 

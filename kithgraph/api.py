@@ -1,7 +1,7 @@
 """Fit and predict on frames."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from kithgraph.frames import LABEL, graph_of, keys_of, labelled, surroundings, with_target
+from kithgraph.totals import as_names, of_graph, require_totals
 from kithgraph_core.choose import choose
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import DataError, near_miss
@@ -18,6 +19,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.health import KEPT, Health
 from kithgraph_core.home import write_private
 from kithgraph_core.model import Model
+from kithgraph_core.predictions import Predictions
 from kithgraph_core.selection import Selection
 from kithgraph_gcn import pipeline
 
@@ -55,6 +57,36 @@ class FittedModel:
         Those whom `where` leaves out have gaps there, and so have those who are not at risk in a forecast. That is made
         `as_of` a day: by default the one that `fit` was given, or today.
         """
+        (frame,), key = self._scored(people, ties, context, as_of)[1].frames.values(), self.selection.key
+        predicted = frame.reindex(keys_of(people, key))
+        return predicted.rename_axis(key).reset_index().set_axis(people.index) if key in people.columns else predicted
+
+    def totals(
+        self,
+        people: pd.DataFrame,
+        ties: pd.DataFrame | None = None,
+        by: str | Sequence[str] = (),
+        *,
+        context: Context = None,
+    ) -> pd.DataFrame:
+        """The total for everyone and for each group, with its 90% range, as `kithgraph totals` gives them."""
+        require_totals(self.selection)
+        graph, predictions = self._scored(people, ties, context, earlier=b"")
+        assert predictions.estimates
+        return of_graph(self._model, graph, predictions.estimates, as_names(by), surroundings(graph).naming)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which only its owner can read."""
+        write_private(Path(path), self._model.to_bytes())
+
+    def _scored(
+        self,
+        people: pd.DataFrame,
+        ties: pd.DataFrame | None,
+        context: Context,
+        as_of: date | str | None = None,
+        earlier: bytes | None = None,
+    ) -> tuple[GraphData, Predictions]:
         selection = self.selection
         label, *others = selection.labels
         if others:
@@ -67,16 +99,9 @@ class FittedModel:
         for name in filter(None, (*selection.features, *(each.name for each in selection.where), *dates)):
             if name not in (columns := graph.nodes[label].columns):
                 raise DataError(f"The model reads '{name}', which `people` lacks. {near_miss(name, columns)}")
-        predictions = pipeline.predict(self._model, graph, TargetConfig().updated({"as_of": as_of}).as_of)
+        predictions = pipeline.predict(self._model, graph, TargetConfig().updated({"as_of": as_of}).as_of, earlier)
         self._require_inputs(graph, predictions.health)
-        predicted = predictions.frames[label].reindex(keys_of(people, selection.key))
-        if selection.key not in people.columns:
-            return predicted
-        return predicted.rename_axis(selection.key).reset_index().set_axis(people.index)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, which only its owner can read."""
-        write_private(Path(path), self._model.to_bytes())
+        return graph, predictions
 
     def _require_inputs(self, graph: GraphData, found: Health) -> None:
         """A subset of the people shows in the ties that have lost an end, and then a smaller loss is enough."""
@@ -112,7 +137,8 @@ def fit(
     other label, which `source_label` or `target_label` names. `target` is a column of `people`, or a type of tie.
     `settings` are those of a target and of its model in `kithgraph.toml`: `exclude=["bonus"]`, `layers=3`, …
     """
-    dates = GraphConfig().updated({name: settings.pop(name) for name in ("start", "time", "until") if name in settings})
+    named = settings.keys() & {"start", "end", "time", "until"}
+    dates = GraphConfig().updated({name: settings.pop(name) for name in named})
     config = TargetConfig().with_settings(settings)
     graph = graph_of(people, labelled(people, ties, key, target), key, config.model.weight, context=context)
     properties = [key, *graph.nodes[LABEL].columns]

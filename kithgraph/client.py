@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 import neo4j
 import pandas as pd
 
-from kithgraph import exporter
+from kithgraph import exporter, totals
 from kithgraph.explanation import Explanation, explain
 from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
@@ -169,6 +169,11 @@ class Client:
         return exporter.table(self.db, [run], labels, columns)[0].infer_objects()
 
     @_discreet
+    def totals(self, target: str | None = None, by: str | Sequence[str] = (), *, label: Label = None) -> pd.DataFrame:
+        """The total of today's staff and of each group, with its 90% range. `attrs["notes"]` says who is left out."""
+        return self.totals_of(self.current(target, label=label), totals.as_names(by), label)
+
+    @_discreet
     def graph(self, target: str, **settings: Any) -> Frames:
         """What a run would read, as the `people` and `ties` that `kithgraph.fit` takes, with its `context`."""
         selection = self.plan([target], **settings)[0].selection
@@ -215,6 +220,9 @@ class Client:
     def answer(self, target: str | None, question: Scenario, *, label: Label = None) -> WhatIf:
         run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
         return what_if(self.db, self.store(run), run, question, labels, self.progress)
+
+    def totals_of(self, run: RunRecord, by: Sequence[str], label: Label) -> pd.DataFrame:
+        return totals.from_neo4j(self.db, self.store(run), run, by, self.config.for_label(label).graph)
 
     def store(self, run: RunRecord) -> ModelStore:
         return ModelStore(self.config.store, self.db, run.selection.target, run.selection.labels)

@@ -70,7 +70,8 @@ def around(
 def case_of(run: RunRecord, model: Model, graph: GraphData, person: Node) -> "Case":
     from kithgraph_gcn import pipeline
 
-    return pipeline.case(model, graph, person.label, person.key, run.outlook.as_of if run.outlook else None)
+    as_of, widening = run.outlook.as_of if run.outlook else None, run.track_record.widening if run.track_record else 1
+    return pipeline.case(model, graph, person.label, person.key, as_of, widening)
 
 
 def prediction_of(case: "Case") -> dict[str, Any]:

@@ -11,6 +11,7 @@ from kithgraph_core.matching import spelled
 from kithgraph_core.name_screens import property_reason, relation_reason
 from kithgraph_core.naming import is_output
 from kithgraph_core.selection import Detail, Link, Relation, Selection, Values, within_reach
+from kithgraph_core.staff import Stays
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def choose(
     audit = sorted({*graph.audit, *config.audit} - {target})
     said = config.changed(exclude=tuple(name for name in config.exclude if name not in remembered))
     _check_names(labels, key, target, properties, relations, around.details, types or (), audit, said)
+    require(filter(None, [graph.end]), properties, f"No {' or '.join(labels)} has a property")
     reserved = {*audit, *([config.split] if config.split else [])}
     asked = {*(config.features or ()), *config.include, *config.embed}
     _check_roles(key, target, asked, reserved)
@@ -69,6 +71,8 @@ def choose(
         details=tuple(each for each in details if config.features is None or str(each) in asked),
         link=link,
         forecast=question,
+        end=graph.end,
+        stays=Stays.among(properties, graph.end).names if audit and not question else (),
         weight=config.model.weight,
         split=config.split,
         audit=tuple(audit),

@@ -48,6 +48,8 @@ class GraphConfig(Section):
     time: Names = ()
     until: Names = ()
     """For a forecast, `start` names the date of a person's arrival, and `time` and `until` a tie's start and end."""
+    end: str | None = None
+    """The date of a person's exit, by which leavers are left out of totals. By default it is found by its name."""
     people_query: str | None = None
     relationships_query: str | None = None
 

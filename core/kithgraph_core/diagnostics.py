@@ -101,6 +101,16 @@ class AuditGroup(BaseModel, frozen=True):
     coverage: Estimate | None
     adjusted_gap: AdjustedGap | None = None
     """This is None for more than two classes, or if the reference group has no comparable people."""
+    against: str | None = None
+    """The largest other group, with which the gaps below compare this one."""
+    raw_gap: float | None = None
+    median_gap: float | None = None
+    """The differences of the known values' means and medians, as shares. Two classes have only the former."""
+    explained: dict[str, float] = Field(default_factory=dict)
+    """By input, the part of `raw_gap` that is due to the groups' differing in that input."""
+    compared: int = Field(0, exclude=True, repr=False)
+    spread: float = Field(0, exclude=True, repr=False)
+    """The size of the smaller of the two groups and the values' relative spread, by which those gaps are rounded."""
 
 
 class Audit(BaseModel, frozen=True):
@@ -113,6 +123,8 @@ class Audit(BaseModel, frozen=True):
     """The inputs that the adjusted gaps control for."""
     not_adjusted_for: tuple[str, ...] = ()
     """The inputs that are derived from the target, such as a bonus. Adjusting for them would hide a gap."""
+    leavers: int = 0
+    """How many people with a known value are left out of the gaps, because they have left."""
 
     def gaps(self) -> list[str]:
         """Names each flagged figure, as in `bias of F`."""

@@ -40,6 +40,9 @@ GAP_NAMES = {
     "bare": "with a bare record",
     "bare newcomers": "with few ties and a bare record",
 }
+APART = "apart"
+"""The kind of gap that no promise covers: people of a category in which no value is known, where it could not be
+learnt how much such categories differ."""
 
 
 def predictor_names(task: str) -> dict[str, str]:
@@ -76,11 +79,25 @@ class ForGaps(BaseModel, frozen=True):
     width: float | None = None
     """The median width of an interval, or the mean size of a set."""
     kinds: dict[str, int]
-    """The number of people with each kind of gap, by the keys of `GAP_NAMES`."""
+    """The number of people with each kind of gap, by the keys of `GAP_NAMES`, and of those who are `APART`."""
     unfamiliar: int
     """The number of people who are unlike everyone with a known value. Nothing could be measured for them."""
     rare_classes: float
     """The expected share of people in classes that hardly any known person has. `metrics` and `coverage` omit them."""
+
+
+class TrackRecord(BaseModel, frozen=True):
+    """How the estimates that were written for gaps have held, among the `people` whose values came in afterwards."""
+
+    people: int
+    metrics: dict[str, float]
+    """An amount has `mae`, a class `accuracy`, and a list `mean_f1`."""
+    coverage: float | None
+    promised: dict[str, float]
+    """The `metrics` that the runs which wrote those estimates said to expect."""
+    widening: float = 1
+    """The factor by which the gaps' intervals and the ranges of totals are widened, if the record is clearly poor."""
+    rounded: bool = False
 
 
 class Evaluation(BaseModel, frozen=True):
@@ -106,6 +123,8 @@ class Evaluation(BaseModel, frozen=True):
     """For a forecast, the windows on which it was scored."""
     blend: dict[str, float]
     positive_class: str | None = None
+    units: tuple[str, ...] = ()
+    """The inputs that tell apart amounts which cannot be added together, such as hourly and annual pay."""
     notes: tuple[str, ...] = ()
     diagnostics: Diagnostics = Diagnostics()
     audits: tuple[Audit, ...] = ()

@@ -5,10 +5,12 @@ import unicodedata
 
 USUAL_LABEL, USUAL_KEY = "Person", "id"
 SAMPLE_LABEL = "SamplePerson"
+LABEL_COLUMN = ":label"
+"""The column that holds people's labels, in a frame with several."""
 OWN_LABELS = ("KithRun", "KithTarget")
 OUTPUT_SUFFIXES = (
-    "", "_low", "_high", "_confidence", "_set", "_probability", "_probabilities", "_new", "_until", "_unfamiliar",
-    "_run",
+    "", "_low", "_high", "_mean", "_confidence", "_set", "_probability", "_probabilities", "_new", "_until",
+    "_unfamiliar", "_run",
 )  # fmt: skip
 GROUP_SUFFIXES = ("_group", "_group_people", "_group_expected", "_group_low", "_group_high")
 COMPARISON_SUFFIXES = ("_difference", "_difference_share", "_outside")

@@ -10,6 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from kithgraph_core.evaluation import TrackRecord
 from kithgraph_core.forecast import Closed, Outlook, Question
 from kithgraph_core.health import Health
 
@@ -19,8 +20,8 @@ class Predictions:
     """One target's predictions. `frames[label]` has a row for each person whom the target is about, indexed by key.
 
     The columns are named as the written properties: `<target>_predicted`, and that name with suffixes. A number has
-    `_low` and `_high`. A class has `_confidence`, `_set` and, if binary, `_probability`. A list has `_probabilities`
-    and `_new`. `_unfamiliar` marks people who are unlike everyone with a known value.
+    `_low`, `_high` and `_mean`. A class has `_confidence`, `_set` and, if binary, `_probability`. A list has
+    `_probabilities` and `_new`. `_unfamiliar` marks people who are unlike everyone with a known value.
     """
 
     target: str
@@ -36,6 +37,9 @@ class Predictions:
     """The forecast to keep until its window closes, if the target is a forecast. Its `run` is not yet set."""
     close: "Callable[[OpenForecast], Closed | None] | None" = None
     """Scores an earlier forecast against the same graph, if its window has closed."""
+    estimates: bytes | None = None
+    """For a target of values, the file to keep for totals and for the next run's track record."""
+    track_record: TrackRecord | None = None
 
     def __len__(self) -> int:
         return sum(len(frame) for frame in self.frames.values())

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.evaluation import Evaluation, TrackRecord
 from kithgraph_core.findings import LeftOut
 from kithgraph_core.forecast import Outlook
 from kithgraph_core.selection import Selection
@@ -62,6 +62,8 @@ class RunRecord(BaseModel):
     evaluation: Evaluation | None = None
     outlook: Outlook | None = None
     """A forecast's window, its expected numbers of events, and how earlier forecasts turned out."""
+    track_record: TrackRecord | None = None
+    """This is None until a gap that had an estimate has got its value."""
     personal: tuple[str, ...] = ()
     """The properties whose values identify people. The stored record does not show those values."""
     counts: dict[str, int] = Field(default_factory=dict)

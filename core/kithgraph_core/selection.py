@@ -10,7 +10,7 @@ from kithgraph_core.forecast import Question
 
 CONTEXT_HOPS = 3
 """How many hops from people context is read. The deepest network reaches as far: a team, its division, its firm."""
-_INPUTS = ("features", "relations", "details", "people_dates", "dates")
+_INPUTS = ("features", "relations", "details", "people_dates", "dates", "stays")
 
 
 class Relation(NamedTuple):
@@ -110,6 +110,10 @@ class Selection(BaseModel, frozen=True):
     dated_by: tuple[str, ...] = ()
     ended_by: tuple[str, ...] = ()
     """`dated_by` holds the start dates that the config names, and `ended_by` the end dates."""
+    end: str | None = None
+    """The exit date that the config names."""
+    stays: tuple[str, ...] = ()
+    """The dates that tell who has left. They are read for an audit, whose pay gap is of today's staff."""
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
@@ -130,7 +134,7 @@ class Selection(BaseModel, frozen=True):
         """Lists every property of people that is read, apart from the key."""
         by = self.forecast.by if self.forecast else None
         names = self.truth, *self.features, *self.audit, self.split, *(each.name for each in self.where)
-        return tuple(name for name in dict.fromkeys((*names, *self.people_dates, by)) if name is not None)
+        return tuple(name for name in dict.fromkeys((*names, *self.people_dates, *self.stays, by)) if name is not None)
 
     @property
     def truth(self) -> str | None:

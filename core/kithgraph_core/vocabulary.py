@@ -60,6 +60,19 @@ ARRIVAL = re.compile(
 BEGINNING = re.compile(r"\b(time(stamp)?|ts|date(time)?|from|begin|began|when|sent|year|season|founded|opened)\b")
 END = re.compile(r"\b(until|till|to|end(ed|s)?|left|exit|closed|expir\w+|terminat\w+|finish\w*|bis)\b")
 LATEST = re.compile(r"\b(last|latest|recent|updated|modified|next)\b")
+_OF_A_STAY = r"((actual|employee|employment) )?(date (of |de )?)?({})( ?(date|dt|datum|day|on|at))?"
+EXIT = re.compile(
+    _OF_A_STAY.format(
+        "exit(ed)?|leav(e|ing)|left|term(inat(ed|ion))?|separat(ed|ion)|depart(ed|ure)|end(ed)?|valid (to|until)"
+        "|last (work(ing)? )?day( worked)?|austritts?|sortie|fecha (de )?baja|离职(日期)?"
+    )
+)
+"""The names of the day on which someone left. The end of a contract or of a probation is not among them."""
+HIRE = re.compile(
+    _OF_A_STAY.format(
+        "((last|latest|most recent) )?(re ?)?(hired?|start(ed)?|join(ed|ing)?)|(wieder)?eintritts?|embauche"
+    )
+)
 _EVENT = (
     "date|day|promoted|promotion|hired?|rehired?|start(ed)?|joined|end(ed)?|left|exit|terminated|termination|retired"
     "|born|birth(day)?|review(ed)?|appraisal|transfer(red)?|updated|modified|created|seen|login|since|until|valid|expiry"
@@ -84,6 +97,7 @@ OTHER_PAY = re.compile(
 TIME_SPENT = re.compile(r"\b(tenure|age|years?|months|experience|service|seniority|hours|fte)\b")
 NEVER_ZERO = re.compile(r"\b(salary|wages?|age|height|weight|year)\b")
 OFTEN_ZERO = re.compile(r"\b(bonus|commission|overtime|allowance|equity|stock|shares|options|raise|increase|tips)\b")
+CURRENCY = re.compile(r"\b(currency|ccy|w(ä|ae)hrung|devise|moneda|valuta)( code)?$|币种")
 USUAL_TARGET = re.compile(r"\b(salary|pay|wage|income|department|dept|seniority|level|grade|churn|attrition|left)\b")
 
 # Headers of files of ties
@@ -155,6 +169,11 @@ TRAIT_VALUES = {
     "religion": r"christian|catholic|protestant|muslim|islam|jewish|hindu|buddhist|sikh|atheist|katholisch|evangelisch",
     "ethnicity": r"white|black( or .*)?|asian|caucasian|african[- ]american|hispanic( or .*)?|latin[oax]",
 }
+CURRENCIES = re.compile(
+    r"usd|eur|gbp|chf|cad|aud|nzd|sgd|hkd|jpy|cny|rmb|inr|sek|nok|dkk|pln|czk|huf|ron|brl|mxn|zar|aed|ils|krw|try"
+    r"|(us|ca|au?)?\$|[€£¥₹]"
+)
+PAY_PERIODS = re.compile(r"(per |an? )?(hour|day|dai|week|month|year|annum|annual)(ly)?|bi-?weekly|salar(y|ied)")
 SMALL_WORDS = {"and", "of", "the", "for"}
 TOTAL_ROW = re.compile(r"(grand |sub-?)?totals?\b.*|summe|gesamt|sum", re.IGNORECASE)
 NAME_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al"}

@@ -25,9 +25,10 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
         run.note(selection=problem.selection, counts=problem.counts, fingerprint=fingerprint, baseline=baseline)
         tensors = tasks.build_tensors(run, problem, tasks.encode(run, problem))
         run.begin()
-        new = tasks.evaluate(run, tasks.train(run, problem, tensors))
+        new = tasks.evaluate(run, tasks.train(run, problem, tensors), tasks.recall(run))
         del tensors  # The current model needs room for its own.
         run.note(evaluation=new.model.evaluation, counts={"stray_values": new.predictions.health.strays})
+        run.note(track_record=new.predictions.track_record)
         warning = tasks.check(run, new.model, unattended=unattended)
         better, reason = tasks.compare(run, new, graph)
         if better:
@@ -96,8 +97,8 @@ def _day(run: Run, source: RunRecord) -> date:
 
 
 def _predict(run: Run, model: Model, graph: GraphData, as_of: date) -> Predictions:
-    predictions, counts = tasks.predict(run, model, graph, as_of)
-    run.note(counts=counts, reason=predictions.health.stray_note())
+    predictions, counts = tasks.predict(run, model, graph, as_of, tasks.recall(run))
+    run.note(counts=counts, track_record=predictions.track_record, reason=predictions.health.stray_note())
     return predictions
 
 
@@ -105,7 +106,9 @@ def _publish(run: Run, graph: GraphData, predictions: Predictions) -> RunRecord:
     if predictions.forecast:
         run.note(outlook=tasks.look_back(run, predictions))
     run.note(**tasks.write(run, graph, predictions)._asdict())
+    outcomes.keep_estimates(run, predictions)
     record = run.finish("complete")
+    outcomes.drop_earlier_estimates(run)
     outcomes.keep(run, predictions)
     run.caller.summaries[f"kithgraph-{record.id}"] = tasks.report(run)
     return record

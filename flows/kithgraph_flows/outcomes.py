@@ -1,4 +1,4 @@
-"""Keeping each written forecast until its window closes, and then scoring it against what happened."""
+"""Keeping what a run wrote until it can be scored: a forecast until its window closes, estimates until the next run."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +10,28 @@ from kithgraph_core.predictions import Predictions
 from kithgraph_flows.context import Run
 
 _CLOSED_KEPT = 12  # in each record. Earlier ones stand in earlier records
+
+
+def earlier_estimates(run: Run) -> bytes:
+    """The current run's; or, if it could not keep any, the latest that were kept."""
+    if not run.current or run.job.selection.forecast:
+        return b""
+    kept = run.store.estimates()
+    return run.store.load_estimates(run.current.id if run.current.id in kept or not kept else kept[-1])
+
+
+def keep_estimates(run: Run, predictions: Predictions) -> None:
+    """Before the run is complete, so that `totals` never finds it without them. The store cannot fail the run."""
+    with suppress(KithError):
+        if predictions.estimates:
+            run.store.save_estimates(run.record.id, predictions.estimates)
+
+
+def drop_earlier_estimates(run: Run) -> None:
+    with suppress(KithError):
+        kept = run.store.estimates()
+        for run_id in {*kept} - {run.record.id} if run.record.id in kept else ():
+            run.store.remove_estimates(run_id)
 
 
 def outlook(run: Run, predictions: Predictions) -> Outlook:

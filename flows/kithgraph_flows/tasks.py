@@ -69,12 +69,18 @@ def train(run: Run, problem: Problem, tensors: GraphTensors) -> Trained:
     return problem.train(tensors, Compute(run.tell))
 
 
+@step("loading the earlier estimates", retries=1)
+def recall(run: Run) -> bytes:
+    """Take the last run's estimates from the store, to score those whose values have come in."""
+    return outcomes.earlier_estimates(run)
+
+
 @step("scoring held-out people")
-def evaluate(run: Run, trained: Trained) -> NewModel:
+def evaluate(run: Run, trained: Trained, earlier: bytes) -> NewModel:
     """Score the model on people it was not fitted on."""
     from kithgraph_gcn import pipeline
 
-    return pipeline.package(trained, pipeline.evaluate(trained))
+    return pipeline.package(trained, pipeline.evaluate(trained), earlier)
 
 
 @step("checking against the last good run")
@@ -110,12 +116,14 @@ def load(run: Run, source: RunRecord) -> Model:
 
 
 @step("predicting")
-def predict(run: Run, model: Model, graph: GraphData, as_of: date) -> tuple[Predictions, dict[str, int]]:
+def predict(
+    run: Run, model: Model, graph: GraphData, as_of: date, earlier: bytes
+) -> tuple[Predictions, dict[str, int]]:
     """Score today's graph, and count what it holds."""
     from kithgraph_gcn import pipeline
 
     graph = narrowed(graph, model.selection)
-    predictions = pipeline.predict(model, graph, as_of)
+    predictions = pipeline.predict(model, graph, as_of, earlier)
     return predictions, graph.counts | predictions.counts | {"stray_values": predictions.health.strays}
 
 

@@ -6,6 +6,8 @@ screen → encode → tensors (A, D, X) → train → evaluate → package
 from datetime import date
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.evaluation import Evaluation
@@ -14,10 +16,11 @@ from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.evaluation import compare
+from kithgraph_gcn.evaluation.estimates import Estimates
 from kithgraph_gcn.evaluation.explain import Case
 from kithgraph_gcn.evaluation.slips import with_slips
 from kithgraph_gcn.features.encoding import Feature
-from kithgraph_gcn.problems.base import Comparison, Fitted, Problem, Scoring, Trained
+from kithgraph_gcn.problems.base import Comparison, Fitted, Grouping, Problem, Scoring, Trained
 from kithgraph_gcn.problems.forecasts.problem import ForecastProblem
 from kithgraph_gcn.problems.links.problem import LinkProblem
 from kithgraph_gcn.problems.values.problem import ValueProblem
@@ -55,10 +58,10 @@ def evaluate(trained: Trained) -> Evaluation:
     return with_slips(trained.evaluate(), trained.problem.inputs, trained.intervals())
 
 
-def package(trained: Trained, evaluation: Evaluation) -> NewModel:
-    """Gives the model as it is stored, and its predictions as they are written."""
+def package(trained: Trained, evaluation: Evaluation, earlier: bytes | None = None) -> NewModel:
+    """Gives the model as it is stored, and its predictions as they are written. `earlier` is as for `predict`."""
     model = to_model(trained.fitted, trained.problem.selection, evaluation)
-    return NewModel(model, trained.predictions(evaluation), trained.comparison())
+    return NewModel(model, trained.predictions(evaluation, earlier), trained.comparison())
 
 
 def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | None:
@@ -69,14 +72,24 @@ def why_worse(new: NewModel, current: Model, current_graph: GraphData) -> str | 
     return compare.why_worse(*losses) if losses else None
 
 
-def predict(model: Model, graph: GraphData, as_of: date | None = None) -> Predictions:
-    """Scores `graph` without training. A forecast is made `as_of` that day."""
-    return _fitted(model).predict(_scoring(model, graph, as_of))
+def predict(model: Model, graph: GraphData, as_of: date | None = None, earlier: bytes | None = None) -> Predictions:
+    """Scores `graph` without training. A forecast is made `as_of` that day.
+
+    Given the `earlier` estimates, even empty ones, the predictions come with a track record and with new estimates.
+    """
+    return _fitted(model).predict(_scoring(model, graph, as_of)._replace(earlier=earlier))
 
 
-def case(model: Model, graph: GraphData, label: str, key: Any, as_of: date | None = None) -> Case:
+def totals(model: Model, graph: GraphData, estimates: bytes, groupings: list[Grouping]) -> pd.DataFrame:
+    """Adds up the values that `graph` has and the `estimates` that `model` made for the rest, without predicting."""
+    if not (kept := Estimates.from_bytes(estimates)):
+        raise DataError(f"The estimates of '{model.selection.target}' are damaged. Run `kithgraph predict` first.")
+    return _fitted(model).totals(_scoring(model, graph), kept, groupings)
+
+
+def case(model: Model, graph: GraphData, label: str, key: Any, as_of: date | None = None, widening: float = 1) -> Case:
     """Predicts for one person. `graph` must hold everyone within `reach(model)` hops of them, and all their ties."""
-    return _fitted(model).case(_scoring(model, graph, as_of), label, key)
+    return _fitted(model).case(_scoring(model, graph, as_of)._replace(widening=widening), label, key)
 
 
 def reach(model: Model) -> int | None:

@@ -2,9 +2,11 @@
 
 import io
 import zipfile
+from collections.abc import Collection
 
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
 from kithgraph_core.run import RunRecord
+from kithgraph_core.staff import Stays, currencies_among
 from kithgraph_cypher.query import query
 
 _GAPS, _UNCERTAIN, _OFTEN = "Gaps now filled", "Least certain: label these next", "Suggested most often"
@@ -14,6 +16,7 @@ _OF_TASKS = {
         _GAPS: "regression/gaps",
         _UNCERTAIN: "regression/uncertain",
         "Far outside their interval": "regression/outside",
+        "The total, gaps included": "regression/total",
     },
     **{
         task: {_GAPS: f"{task}/gaps", _UNCERTAIN: f"{task}/uncertain", "Far outside their set": f"{task}/outside"}
@@ -34,8 +37,11 @@ _OF_TASKS = {
 }
 
 
-def saved_queries(run: RunRecord) -> dict[str, str]:
-    """By title. Each begins with its title as a comment, which Browser shows as its name."""
+def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str, str]:
+    """By title. Each begins with its title as a comment, which Browser shows as its name.
+
+    Among people's `properties` are found the dates by which leavers are left out, and the currency.
+    """
     selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
     by = selection.forecast.by if selection.forecast else None
     own = _OF_TASKS.get(task, {}) | ({"Expected, by group": "forecast/groups"} if by else {})
@@ -47,8 +53,11 @@ def saved_queries(run: RunRecord) -> dict[str, str]:
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
     if task == "regression" and run.evaluation and run.evaluation.diagnostics.compressed:
         files[_UNCERTAIN] = "regression/uncertain_share"
+    stays = Stays.among(properties, selection.end)
+    units = {*(run.evaluation.units if run.evaluation else ()), *currencies_among(properties, selection.target)}
+    lists = {"codes": codes, "exits": [*stays.exits], "hires": [*stays.hires], "units": sorted(units)}
     texts = {
-        title: query(f"browser/{file}", labels=selection.labels, codes=codes, **names) for title, file in files.items()
+        title: query(f"browser/{file}", labels=selection.labels, **lists, **names) for title, file in files.items()
     }
     return {title: f"// {title}\n{_CUT * ('LIMIT 100' in text)}{text}" for title, text in texts.items()}
 
@@ -58,10 +67,10 @@ def gaps_query(run: RunRecord) -> str:
     return saved_queries(run)[_GAPS]
 
 
-def queries_zip(run: RunRecord, folder: str) -> bytes:
+def queries_zip(queries: dict[str, str], folder: str) -> bytes:
     """What Browser imports when it is dropped on its window: a favourite for each file, in a folder of that name."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for number, text in enumerate(saved_queries(run).values(), 1):
+        for number, text in enumerate(queries.values(), 1):
             archive.writestr(f"{folder}/{number}.cypher", text)
     return content.getvalue()

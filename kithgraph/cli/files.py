@@ -1,5 +1,7 @@
 """Files in and out: import and export."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,11 +10,14 @@ import typer
 
 from kithgraph.cli import console
 from kithgraph.cli.common import connected, example
-from kithgraph_core.config import Config
+from kithgraph_core.config import Config, load_config
 from kithgraph_core.imports import Empty
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from kithgraph.importer import Imported
+    from kithgraph_core.run import RunRecord
 
 commands = typer.Typer()
 _READING = "When a file is ambiguous"
@@ -173,6 +178,11 @@ def export(
     exporter.check_destination(file)
     with connected(config=Config()) as client:
         client.progress("Reading the predictions")
-        done = exporter.export(client.db, file, target or (), tuple(label or ()), column or ())
+
+        def totals(run: "RunRecord", by: Sequence[str]) -> "pd.DataFrame":
+            """Only the totals need the config, for its store. So a mistake in it stops nothing else."""
+            return replace(client, config=load_config()).totals_of(run, by, label or ())
+
+        done = exporter.export(client.db, file, target or (), tuple(label or ()), column or (), totals)
     for name, estimated in done.estimated.items():
         console.say(f"Wrote '{name}' of {done.people:,} people to {file}: {estimated:,} are estimated.")

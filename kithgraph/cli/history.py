@@ -34,6 +34,7 @@ def runs(
 ) -> None:
     """List the runs, the newest first, and what differed between them."""
     from kithgraph_cypher.read.runs import list_runs
+    from kithgraph_flows.report import plain
 
     with connected(config=Config()) as client:
         history = client.runs(target, label=labels, limit=limit + _BEFORE)
@@ -51,6 +52,8 @@ def runs(
             if told := " ".join(filter(None, (_differences(run, history[at + 1 :]), run.reason))):
                 say(f"{run.id}: {told}")
         for run in (run for run in found if run.id in standing):
+            if track_record := plain.track_record(run):
+                say(f"{run.selection.target}: {track_record}", "yellow" * plain.is_widened(run))
             if run.outlook:
                 show_closed(f"Forecasts of {run.selection.target}, against what happened", run.outlook.closed)
 

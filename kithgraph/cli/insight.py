@@ -1,4 +1,4 @@
-"""Looking at predictions: explain, what-if, report and queries."""
+"""Looking at predictions: totals, explain, what-if, report and queries."""
 
 import json
 import re
@@ -11,11 +11,34 @@ from typing import Annotated
 import typer
 
 from kithgraph.cli.common import AsJson, Labels, Target, connected, example
-from kithgraph.cli.console import say
+from kithgraph.cli.console import aside, say
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.home import home, write_private
 
 commands = typer.Typer()
+
+
+@commands.command(epilog=example("totals --target salary --by department --by REPORTS_TO"))
+def totals(
+    target: Target = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A property, label or relationship type to group by. Several are crossed."),
+    ] = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add up the known values and the gaps' estimates, with a 90% range: a payroll, or a headcount by class."""
+    from kithgraph.cli.totals import show_totals
+
+    with connected(labels) as client:
+        found = client.totals(target, by or ())
+    if not as_json:
+        show_totals(found)
+        return
+    say(json.dumps(found.to_dict("records"), default=str))
+    for note in found.attrs["notes"]:
+        aside(note)
 
 
 @commands.command(epilog=example("explain 17", 'explain "Ama Ivel" --target salary'))
@@ -108,17 +131,19 @@ def queries(
     labels: Labels = None,
     output: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where the files for Browser go.")] = None,
 ) -> None:
-    """Print five queries for Neo4j Browser, and write them and a style sheet as files that it imports."""
+    """Print queries for Neo4j Browser, and write them and a style sheet as files that it imports."""
     from kithgraph.browser import queries_zip, saved_queries, style_sheet
+    from kithgraph_cypher.read.schema import property_names
 
     with connected(labels) as client:
         run = client.current(target)
         selection, sheet = run.selection, style_sheet(client.db, run)
+        texts = saved_queries(run, property_names(client.db, selection.labels))
     stem = re.sub(r"\W+", "-", " ".join(["kithgraph", *selection.labels, selection.target]))[:60].rstrip("-")
     saved, style = ((output or home() / "browser") / f"{stem}{suffix}" for suffix in (".zip", ".grass"))
-    _save(saved, queries_zip(run, stem))
+    _save(saved, queries_zip(texts, stem))
     _save(style, sheet.encode())
-    for text in saved_queries(run).values():
+    for text in texts.values():
         for line in f"{text};\n".split("\n"):
             say(line, "bold" if line.startswith("//") else "")
     say("// Drop these files on Neo4j Browser's window, one at a time:", "dim")

@@ -23,8 +23,9 @@ commands = typer.Typer()
 
 @commands.command(epilog=example("demo"))
 def demo() -> None:
-    """Start the local servers, load a synthetic company, fill its gaps, and forecast who will leave."""
+    """Start the local servers, load a synthetic company, fill its gaps, forecast who will leave, and total the pay."""
     from kithgraph.browser import gaps_query
+    from kithgraph.cli.totals import show_totals
     from kithgraph.client import Client
     from kithgraph.sample import company_with_history
     from kithgraph_cypher.database import Database
@@ -42,7 +43,10 @@ def demo() -> None:
             gaps = db.read(query("demo/gaps", label=SAMPLE_LABEL))
             say(f"The sample company is synthetic: its people are invented, and stored under the label {SAMPLE_LABEL}.")
             show_runs(client, records)
+            payroll = client.totals("salary", by="city")
     _show_gaps(gaps)
+    say()
+    show_totals(payroll)
     say()
     say("Where to look next", "bold")
     say(f"Neo4j Browser: {neo4j.browser_link(gaps_query(records[0]))}")
@@ -52,6 +56,7 @@ def demo() -> None:
         say(f"  Sign in with the password in {prefect.password_file}")
     command = "kithgraph" if shutil.which("kithgraph") else os.path.relpath(sys.argv[0])
     say(f"The report: {command} report --target salary")
+    say(f"Each manager's payroll: {command} totals --target salary --by REPORTS_TO")
     say(f"One person: {command} explain 17 --target salary")
     say(f"One level up: {command} what-if 17 --target salary --set level+=1")
     say(f"To stop the servers: {command} down")

@@ -80,11 +80,16 @@ def _show_run(record: RunRecord, previous: RunRecord | None) -> None:
     selection, counts = record.selection, defaultdict(int, record.counts)
     say()
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
+    track_record = plain.track_record(record)
+    if track_record and plain.is_widened(record):
+        say(track_record, "bold yellow")
     if record.kind == "train" and record.evaluation:
         _show_inputs(record, record.evaluation)
         say()
         for place, line in enumerate(plain.quality(record)):
             say(line, "" if place else "bold")
+    if track_record and not plain.is_widened(record):
+        say(track_record)
     if record.kind == "rollback":
         differences = plain.differences(record, previous) if previous else []
         say(f"Restored the model of run {record.model_id}{': ' if differences else ''}{'; '.join(differences)}.")
@@ -135,8 +140,10 @@ def _show_findings(evaluation: Evaluation) -> None:
         say(f"  {slip}", "yellow")
     for audit in evaluation.audits:
         say(f"Audit by {audit.property}: {sentences.audit_finding(audit, evaluation)}")
-        if adjusted := list(sentences.adjusted_gaps(audit, evaluation.task == "regression")):
-            say(" ".join([*adjusted, sentences.adjusted_for(audit)]))
+        for sentence in sentences.known_gaps(audit, evaluation.task == "regression"):
+            say(sentence)
+        if any(group.adjusted_gap for group in audit.groups):
+            say(sentences.adjusted_for(audit))
 
 
 def _either(values: tuple[str, ...]) -> str:

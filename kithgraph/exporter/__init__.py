@@ -12,6 +12,7 @@ from kithgraph.exporter.about import about, number_formats
 from kithgraph.exporter.comparison import compared
 from kithgraph.exporter.formats import as_csv, as_parquet
 from kithgraph.exporter.marks import MARK, Mark
+from kithgraph.exporter.totals import Totals, totals_sheet
 from kithgraph.exporter.workbook import as_workbook
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.forecast import Expected
@@ -50,9 +51,14 @@ def check_destination(path: Path) -> None:
 
 
 def export(
-    db: Database, path: Path, targets: Sequence[str] = (), labels: tuple[str, ...] = (), columns: Sequence[str] = ()
+    db: Database,
+    path: Path,
+    targets: Sequence[str] = (),
+    labels: tuple[str, ...] = (),
+    columns: Sequence[str] = (),
+    totals: Totals | None = None,
 ) -> Exported:
-    """Write a row for each person, in one step, for the owner's eyes only."""
+    """Write a row for each person, in one step, for the owner's eyes only. A workbook gets a sheet of `totals`."""
     check_destination(path)
     names: list[str | None] = [*targets] or [None]
     runs = list({run.id: run for run in (current_run(db, name, labels) for name in names)}.values())
@@ -60,7 +66,9 @@ def export(
         raise ConfigError(f"{' and '.join(targets)} are predicted for different people. Export each to its own file.")
     rows, estimated = table(db, runs, labels, columns, marked=True)
     if path.suffix.lower() == ".xlsx":
-        content = as_workbook(rows, number_formats(rows, runs), [*about(rows, runs)])
+        chosen = rows.filter(list(map(StoredNames(db), columns)))
+        sums, about_sums = totals_sheet(totals, runs, chosen) if totals else (None, [])
+        content = as_workbook(rows, number_formats(rows, runs), [*about(rows, runs), *about_sums], sums)
     else:
         content = (as_csv if path.suffix.lower() == ".csv" else as_parquet)(rows)
     try:

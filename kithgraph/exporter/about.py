@@ -14,6 +14,7 @@ _MEANINGS = {
     "": "The prediction. Where the value is known, it was made without seeing that value.",
     "_low": "The lower end of the 90% interval: nine true values in ten lie between the two ends.",
     "_high": "The upper end of the 90% interval.",
+    "_mean": "The expected value. For a total, add this for the gaps to the known values. Predictions add up too low.",
     "_confidence": "The probability that the prediction is right.",
     "_set": "The answers among which the true one is, nine times in ten.",
     "_probability": "The probability of {positive}.",
@@ -32,7 +33,7 @@ _MEANINGS = {
 }
 _MARK_MEANING = "It lets an import find the cells that you edit. Keep it with its row. It shows no one's values."
 _FORMATS = {"_confidence": "0%", "_probability": "0.0%", "_difference_share": "+0.0%;-0.0%;0.0%"}
-_AMOUNTS = ("", "_low", "_high")
+_AMOUNTS = ("", "_low", "_high", "_mean")
 _FIGURES = 4  # that an amount shows at the least: 52,000 needs no decimals, and 18.25 two
 _YEARS = 1900, 2100
 _CAUTION = (
@@ -47,7 +48,7 @@ def about(table: pd.DataFrame, runs: Sequence[RunRecord]) -> Iterator[tuple[str,
     for run in runs:
         target, evaluation = run.selection.target, facts.publishable(run)
         yield f"How good the predictions of {target} are", ""
-        yield from (("", line) for line in plain.quality(run))
+        yield from (("", line) for line in plain.with_track_record(run, plain.quality(run)))
         yield "Made", f"On {run.started:%Y-%m-%d} by Kithgraph, in run {run.id}."
         yield "Made from", ", ".join(facts.inputs(run)) or "Nothing but the known values."
         positive = (

@@ -1,4 +1,4 @@
-"""An export as an Excel workbook: the predictions, and a sheet that says what they are. Text stays text."""
+"""An export as an Excel workbook: the predictions, a sheet about them, and their totals. Text stays text."""
 
 import io
 import math
@@ -15,26 +15,34 @@ from kithgraph_core.errors import DataError
 
 EXCEL_ROWS = 1_048_575  # Excel's limit, less the header
 EXCEL_CHARACTERS = 32_767  # Excel's limit for a cell
-ABOUT_SHEET = "About these predictions"
+ABOUT_SHEET, TOTALS_SHEET = "About these predictions", "Totals"
 _EXCEL_DIGITS = 10**15
+_SUMS = ("total", "low", "high", "mean", "unmeasured")
 _FORMATS = {str: "@", int: "0", date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
 _WIDEST, _FILTER_WIDTH = 40, 4  # letters, of a column; and of the filter's button beside its header
 _ABOUT_WIDTHS, _LINE_HEIGHT = (36, 110), 15  # letters; and points, since a row is not fitted to the text that we wrap
 
 
-def as_workbook(table: pd.DataFrame, formats: Mapping[str, str], about: Sequence[tuple[str, str]]) -> bytes:
+def as_workbook(
+    table: pd.DataFrame,
+    formats: Mapping[str, str],
+    about: Sequence[tuple[str, str]],
+    totals: pd.DataFrame | None = None,
+) -> bytes:
     """`formats` has some columns' number formats. In `about`, a row with no text is a heading."""
     if len(table) > EXCEL_ROWS:
         raise DataError(f"A sheet holds {EXCEL_ROWS:,} people, but there are {len(table):,}. Export CSV or Parquet.")
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        _predictions(book, table, formats)
+        _table(book, "Predictions", table, formats)
         _about(book, about)
+        if totals is not None:
+            _table(book, TOTALS_SHEET, totals, dict.fromkeys(_SUMS, "#,##0.00"))
     return content.getvalue()
 
 
-def _predictions(book: Any, table: pd.DataFrame, formats: Mapping[str, str]) -> None:
-    sheet, header = book.add_worksheet("Predictions"), book.add_format({"bold": True, "num_format": "@"})
+def _table(book: Any, title: str, table: pd.DataFrame, formats: Mapping[str, str]) -> None:
+    sheet, header = book.add_worksheet(title), book.add_format({"bold": True, "num_format": "@"})
     style = cache(lambda number_format: number_format and book.add_format({"num_format": number_format}))
     for column, (name, cells) in enumerate(table.items()):
         values = cells.tolist()

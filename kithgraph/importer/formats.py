@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from kithgraph.exporter.workbook import ABOUT_SHEET
+from kithgraph.exporter.workbook import ABOUT_SHEET, TOTALS_SHEET
 from kithgraph.importer.delimited import delimited
 from kithgraph.importer.grid import HEADER_WITHIN, Grid, IsHeader, check_width, header_row
 from kithgraph.importer.limits import CELL_BYTES, allowance, check_size, check_workbook
@@ -95,7 +95,7 @@ def _workbook(path: Path, is_header: IsHeader, sheet: str | None) -> Grid:
             for about in book.sheets_metadata
             if about.visible == SheetVisibleEnum.Visible
             and about.typ == SheetTypeEnum.WorkSheet
-            and about.name != ABOUT_SHEET
+            and not (about.name in (ABOUT_SHEET, TOTALS_SHEET) and ABOUT_SHEET in book.sheet_names)
         ]
         names = shown if sheet is None else [sheet]
         sheets = {name: _rows(book, name, path) for name in names}

@@ -8,9 +8,9 @@ No class or group is named after a person. Only whoever started the run sees its
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from kithgraph_core.diagnostics import Audit
+from kithgraph_core.diagnostics import Audit, AuditGroup
 from kithgraph_core.disclosure.personal import are_people
-from kithgraph_core.disclosure.rounding import changed, rounded_evaluation, rounded_outlook
+from kithgraph_core.disclosure.rounding import changed, rounded_evaluation, rounded_outlook, rounded_track_record
 from kithgraph_core.evaluation import Evaluation, ForGaps, Score
 from kithgraph_core.groups import NOT_RECORDED, POOLED
 from kithgraph_core.run import RunRecord
@@ -47,7 +47,11 @@ def disclosed(record: RunRecord) -> RunRecord:
             changed(outlook, groups={names.get(name, name): it for name, it in outlook.groups.items()})
         )
     return changed(
-        record, evaluation=evaluation, outlook=outlook, personal=tuple(sorted({*record.personal, *personal}))
+        record,
+        evaluation=evaluation,
+        outlook=outlook,
+        track_record=record.track_record and rounded_track_record(record.track_record),
+        personal=tuple(sorted({*record.personal, *personal})),
     )
 
 
@@ -102,9 +106,10 @@ def _numbered(labels: Iterable[str]) -> dict[str, str]:
 def _numbered_audit(audit: Audit) -> Audit:
     groups = sorted(audit.groups, key=lambda group: -group.error.value)
     names = {POOLED: POOLED, NOT_RECORDED: NOT_RECORDED} | _numbered(each.name for each in groups)
-    gaps = [
-        it.adjusted_gap and changed(it.adjusted_gap, against=names.get(it.adjusted_gap.against, POOLED))
-        for it in groups
-    ]
-    groups = [changed(it, name=names[it.name], adjusted_gap=gap) for it, gap in zip(groups, gaps, strict=True)]
-    return changed(audit, groups=tuple(groups))
+
+    def numbered(group: AuditGroup) -> AuditGroup:
+        gap, against = group.adjusted_gap, group.against and names.get(group.against, POOLED)
+        gap = gap and changed(gap, against=names.get(gap.against, POOLED))
+        return changed(group, name=names[group.name], against=against, adjusted_gap=gap)
+
+    return changed(audit, groups=tuple(map(numbered, groups)))

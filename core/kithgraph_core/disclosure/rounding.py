@@ -20,7 +20,7 @@ from kithgraph_core.diagnostics import (
     Estimate,
     Group,
 )
-from kithgraph_core.evaluation import Evaluation, Score
+from kithgraph_core.evaluation import Evaluation, Score, TrackRecord
 from kithgraph_core.forecast import Expected, Outlook, Window
 
 M = TypeVar("M", bound=BaseModel)
@@ -41,6 +41,20 @@ def rounded_outlook(exact: Outlook) -> Outlook:
     closed = tuple(changed(_window(it), promised_auc=round(it.promised_auc, 2)) for it in exact.closed)
     groups = {name: _expected(each) for name, each in exact.groups.items()}
     return changed(exact, total=_expected(exact.total), groups=groups, closed=closed, rounded=True)
+
+
+def rounded_track_record(exact: TrackRecord) -> TrackRecord:
+    """Rounds the record, which grows by a few people from run to run. Of too few people, it keeps only the number."""
+    if exact.rounded:
+        return exact
+    if exact.people < SMALLEST_BIN:
+        return TrackRecord(people=exact.people, metrics={}, coverage=None, promised={}, rounded=True)
+    metrics, promised = (
+        {name: _mean(it, it if name == "mae" else _SHARE_SPREAD, exact.people) for name, it in each.items()}
+        for each in (exact.metrics, exact.promised)
+    )
+    coverage = exact.coverage and _mean(exact.coverage, _SHARE_SPREAD, exact.people)
+    return changed(exact, metrics=metrics, promised=promised, coverage=coverage, rounded=True)
 
 
 def rounded_evaluation(exact: Evaluation) -> Evaluation:
@@ -153,7 +167,15 @@ def _audit(audit: Audit, rng: random.Random) -> Audit:
             estimate, **{it: _mean(getattr(estimate, it), spread, people) for it in ("value", "low", "high")}
         )
 
+    def with_raw_gaps(group: AuditGroup) -> AuditGroup:
+        def share(gap: float | None) -> float | None:
+            return gap and _mean(gap, group.spread, group.compared, finest=_MIN_STEP / 2)
+
+        explained = {name: share(part) for name, part in group.explained.items()}
+        return changed(group, raw_gap=share(group.raw_gap), median_gap=share(group.median_gap), explained=explained)
+
     groups = [changed(it, **{name: rounded(getattr(it, name), it.people) for name in MEASURES}) for it in audit.groups]
+    groups = list(map(with_raw_gaps, groups))
     return changed(audit, groups=_round_sizes(groups, rng), recovery=audit.recovery and round(audit.recovery, 2))
 
 

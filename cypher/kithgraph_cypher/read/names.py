@@ -34,7 +34,7 @@ class StoredNames:
         if (graph := config.graph).people_query:
             return config
         graph = graph.changed(
-            **{name: self(given) for name in ("key", "start") if (given := getattr(graph, name))},
+            **{name: self(given) for name in ("key", "start", "end") if (given := getattr(graph, name))},
             **{name: _each(self, getattr(graph, name)) for name in ("audit", "time", "until")},
             relationships=_each(self.of_input, graph.relationships),
         )

@@ -19,25 +19,33 @@ def select(db: Database, config: Config, target: str, remembered: Collection[str
     """What `target` reads, judged by names alone. An exclusion that is only `remembered` may name what has gone."""
     graph, target_config = config.graph, config.targets.get(target, TargetConfig())
     labels = people_labels(db, graph, learnt_from := target_config.learnt_from(target))
+    properties, relations = offered(db, labels, graph.people_query, graph.relationships_query)
     if graph.people_query:
-        properties = set(own_cypher.columns(db, graph.people_query, "people_query"))
         key = graph.key or _default_key(db, labels, properties, USUAL_KEY)
         own_cypher.columns(db, graph.people_query, "people_query", [key, *(["label"] if labels[1:] else [])])
-        properties -= {"label"} if labels[1:] else set()
     else:
-        properties = schema.property_names(db, labels)
         key = graph.key or _default_key(db, labels, properties)
-    relations: Collection[Relation]
     if graph.relationships_query:
-        relations = set(own_cypher.tie_rows(db, graph.relationships_query, labels)[1])
         names = {*own_cypher.columns(db, graph.relationships_query, own_cypher.TIES)} - {*own_cypher.TIE_COLUMNS}
         around = Surroundings({Detail("tie", tie.type, name) for tie in relations for name in names})
     else:
-        relations = schema.relations(db, labels)
         around = surroundings(db, labels, relations, target)
     if graph.people_query and learnt_from not in {tie.type for tie in relations}:
         own_cypher.columns(db, graph.people_query, "people_query", [learnt_from])
     return choose(labels, key, target, properties, relations, graph, target_config, around, remembered)
+
+
+def offered(
+    db: Database, labels: tuple[str, ...], people_query: str | None, relationships_query: str | None
+) -> tuple[set[str], Collection[Relation]]:
+    """The people's properties and the kinds of tie that can be read, perhaps through the user's own queries."""
+    if people_query:
+        properties = set(own_cypher.columns(db, people_query, "people_query")) - ({"label"} if labels[1:] else set())
+    else:
+        properties = schema.property_names(db, labels)
+    if relationships_query:
+        return properties, set(own_cypher.tie_rows(db, relationships_query, labels)[1])
+    return properties, schema.relations(db, labels)
 
 
 def people_labels(

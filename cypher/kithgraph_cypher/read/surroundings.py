@@ -23,8 +23,7 @@ USUAL_NAMES = ("name", "id", "key", "code", "title")
 def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Relation], target: str) -> Surroundings:
     lengths: dict[Detail, float] = {}
     for label in sorted({end for tie in relations for end in tie[::2]} - {*labels}):
-        found = db.read(query("schema/node_details", label=label), share=_SAMPLE / max(1, node_count(db, label)))
-        lengths |= {Detail("node", label, name): length for name, length in found}
+        lengths |= {Detail("node", label, name): length for name, length in _node_lengths(db, label).items()}
     counts = {}
     for label, kind in sorted({tie[:2] for tie in relations}):
         counts[label, kind] = count = db.read(query("schema/leaving", label=label, type=kind))[0]["ties"]
@@ -39,11 +38,12 @@ def surroundings(db: Database, labels: tuple[str, ...], relations: Collection[Re
     most = max(_FEW_TIES, _ONWARD_TIES_A_PERSON * sum(node_count(db, label) for label in labels))
     too_many = Finding(COSTLY, "too many to read unasked")
     costly |= {tie: too_many for tie in relations if tie.is_between_context(labels) and counts[tie[:2]] > most}
+    return Surroundings(tuple(lengths), costly, lambda label: naming_of(db, label, target))
 
-    def naming(label: str) -> str:
-        return _naming(db, label, target, [each.name for each in lengths if each[:2] == ("node", label)])
 
-    return Surroundings(tuple(lengths), costly, naming)
+def _node_lengths(db: Database, label: str) -> dict[str, float]:
+    found = db.read(query("schema/node_details", label=label), share=_SAMPLE / max(1, node_count(db, label)))
+    return {row[0]: row[1] for row in found}
 
 
 def _tie_lengths(db: Database, label: str, kind: str, count: int) -> dict[str, float]:
@@ -55,13 +55,14 @@ def _tie_lengths(db: Database, label: str, kind: str, count: int) -> dict[str, f
     return {name: length for name, length, _ in found if name is not None}
 
 
-def _naming(db: Database, label: str, kind: str, properties: list[str]) -> str:
-    """The nodes' name if each has its own, or else their key."""
+def naming_of(db: Database, label: str, kind: str) -> str:
+    """The property that names the nodes at the end of `kind`: their name if each has its own, or else their key."""
+    properties = [*_node_lengths(db, label)]
     keys = [*unique_properties(db, (label,)), *(name for name in properties if property_reason(name) == IDENTIFIER)]
     for name in dict.fromkeys([*USUAL_NAMES[:2], *keys, *USUAL_NAMES[2:], *sorted(properties)]):
         if name in properties and db.read(query("schema/names_nodes", label=label, type=kind, name=name))[0]["unique"]:
             return name
     raise ConfigError(
-        f"A prediction of '{kind}' names a {label} node, but no property tells those nodes apart. "
+        f"A prediction or a group of '{kind}' names a {label} node, but no property tells those nodes apart. "
         "Give each a `name` or an `id` of its own."
     )

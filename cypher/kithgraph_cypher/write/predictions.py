@@ -18,7 +18,7 @@ from kithgraph_cypher.write.lock import Lock
 
 PAGE = 5_000  # people a transaction, which must end well within the lock's lease
 _SHAPES = {
-    "numbers": {"value", "low", "high", "unfamiliar"},
+    "numbers": {"value", "low", "high", "mean", "unfamiliar"},
     "classes": {"value", "confidence", "set", "probability", "unfamiliar"},
 }
 """The columns that have a query of their own."""

@@ -1,8 +1,9 @@
 """A run in a few sentences that need no training to read: for the terminal, Prefect's log and the workbook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from kithgraph_core.disclosure import disclosed
 from kithgraph_core.evaluation import Evaluation, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
@@ -47,6 +48,20 @@ def quality(run: RunRecord) -> Iterator[str]:
         yield from _weakest_class(evaluation)
     yield from filter(None, [facts.left_out(evaluation)])
     yield evaluation.finding or evaluation.verdict
+
+
+def track_record(run: RunRecord) -> str | None:
+    return sentences.track_record(disclosed(run).track_record, run.evaluation.spread if run.evaluation else None)
+
+
+def is_widened(run: RunRecord) -> bool:
+    return run.track_record is not None and run.track_record.widening > 1
+
+
+def with_track_record(run: RunRecord, lines: Iterable[str]) -> list[str]:
+    """Adds the track record to `lines`: before them if it is poor, and otherwise after."""
+    said = [*filter(None, [track_record(run)])]
+    return [*said, *lines] if is_widened(run) else [*lines, *said]
 
 
 def against_earlier(run: RunRecord, previous: RunRecord | None) -> str | None:

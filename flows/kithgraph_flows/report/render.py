@@ -29,7 +29,12 @@ def as_markdown(record: RunRecord, previous: RunRecord | None = None, place: str
 
 def as_log(record: RunRecord, previous: RunRecord | None, place: str) -> list[str]:
     outcome = plain.written(record) if record.status == "complete" else f"Run {record.id} was {record.status}."
-    lines = (*plain.quality(record), plain.against_earlier(record, previous), outcome, f"The report: {place}")
+    lines = (
+        *plain.with_track_record(record, plain.quality(record)),
+        plain.against_earlier(record, previous),
+        outcome,
+        f"The report: {place}",
+    )
     return [f"{record.selection.target}: {line}" for line in lines if line]
 
 
@@ -75,6 +80,7 @@ def _environment() -> Environment:
         facts=facts,
         forecasts=forecasts,
         sentences=sentences,
+        plain=plain,
         frame=plot,
         charts=charts,
     )

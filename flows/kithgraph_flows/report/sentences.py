@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from kithgraph_core.diagnostics import MEASURES, Audit
-from kithgraph_core.evaluation import GAP_NAMES, Evaluation, metric_name
+from kithgraph_core.diagnostics import MEASURES, Audit, AuditGroup
+from kithgraph_core.evaluation import APART, GAP_NAMES, Evaluation, TrackRecord, metric_name
 from kithgraph_flows.report.numbers import amount, percent, signed
 
 _WORTH_SAYING = 0.02  # of the gaps, in classes that cannot be learnt
+_WORTH_NAMING = 0.001  # of a raw gap: a smaller part would be shown as 0.0 points
+_TRACKED = {"mae": "were off by {} on average", "accuracy": "were right for {}"}
 
 
 def expected(evaluation: Evaluation) -> str | None:
     """How good the predictions should be where they are needed. None if no value is missing."""
-    if not (gaps := evaluation.for_gaps) or not gaps.people:
+    if not (gaps := evaluation.for_gaps) or not (people := gaps.people - gaps.kinds.get(APART, 0)):
         return None
     if "mae" in gaps.metrics:
         figure = f"to be off by {amount(gaps.metrics['mae'])} on average"
@@ -26,7 +28,8 @@ def expected(evaluation: Evaluation) -> str | None:
         figure = f"to score {gaps.metrics[evaluation.headline]:.2f} for {metric_name(evaluation.headline)}"
     if gaps.coverage is not None:
         figure += f", and the 90% {evaluation.spread} to hold the true value for {percent(gaps.coverage)}"
-    who = f"the {gaps.people:,} people" if gaps.people > 1 else "the one person"
+    who = f"the {people:,} people" if people > 1 else "the one person"
+    who = who if people == gaps.people else f"{people:,} of the {gaps.people:,} people"
     return f"For {who} with no value, expect the prediction {figure}."
 
 
@@ -53,11 +56,16 @@ def about_gaps(evaluation: Evaluation) -> Iterator[str]:
     """How the gaps differ from the known people, if they do."""
     if not (gaps := evaluation.for_gaps):
         return
-    if gaps.kinds.keys() - {"random"}:
-        listed = ", ".join(f"{people:,} {GAP_NAMES[kind]}" for kind, people in gaps.kinds.items())
+    if gaps.kinds.keys() - {"random", APART}:
+        listed = ", ".join(f"{people:,} {GAP_NAMES[kind]}" for kind, people in gaps.kinds.items() if kind != APART)
         yield f"That allows for who they are: {listed}."
-    if gaps.unfamiliar:
-        yield f"Marked as unfamiliar, being unlike everyone who is known: {gaps.unfamiliar:,}. They may be further off."
+    if apart := gaps.kinds.get(APART):
+        yield (
+            f"Marked as unfamiliar and counted apart, with no promise: {apart:,}. No one of their category or level "
+            "has a known value, and the data cannot show how far off such a group may be."
+        )
+    if others := gaps.unfamiliar - (apart or 0):
+        yield f"Marked as unfamiliar, being unlike everyone who is known: {others:,}. They may be further off."
     if gaps.people and gaps.rare_classes >= _WORTH_SAYING:
         yield (
             f"About {percent(gaps.rare_classes)} may be of a class that hardly any known person is. "
@@ -65,27 +73,67 @@ def about_gaps(evaluation: Evaluation) -> Iterator[str]:
         )
 
 
-def adjusted_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
-    """Of two groups, only the smaller's, since the other mirrors it."""
+def track_record(record: TrackRecord | None, spread: str | None) -> str | None:
+    """How earlier estimates held, beside what was promised. `spread` is `interval` or `set`."""
+    if not record:
+        return None
+    who = f"{record.people:,} people have" if record.people > 1 else "One person has"
+    said = f"{who} got a value since it was estimated"
+    if not record.metrics:
+        return f"Track record: {said.lower()}. That is too few to score."
+    ((name, value),), promised = record.metrics.items(), next(iter(record.promised.values()), None)
+    figure = amount if name == "mae" else percent
+    error = _TRACKED.get(name, f"scored {{}} for {metric_name(name)}").format(figure(value))
+    said += f". Those estimates {error}" + ("" if promised is None else f" ({figure(promised)} was promised)")
+    if record.coverage is not None:
+        said += f", and their {spread or 'interval'}s held {percent(record.coverage)} (90% was promised)"
+    if record.widening == 1:
+        return f"Track record: {said}."
+    widened = "the ranges of totals" if record.coverage is None else f"the gaps' {spread}s and the ranges of totals"
+    return (
+        f"The track record is worse than chance explains. {said}. So {widened} now allow for errors "
+        f"{record.widening:g} times as large as the model expects."
+    )
 
-    def figure(value: float) -> str:
-        return signed(f"{100 * value:.1f}") + ("%" if numeric else " points")
 
+def known_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
+    """How each group's known values differ. Of two groups, only the smaller's, since the other mirrors it."""
     said = set()
     for group in sorted(audit.groups, key=lambda group: group.people):
-        if (gap := group.adjusted_gap) and (gap.against, group.name) not in said:
-            said.add((group.name, gap.against))
-            yield (
-                f"Known values of {group.name}, against like people of {gap.against}: {figure(gap.value)} "
-                f"({figure(gap.low)} to {figure(gap.high)})."
-            )
+        against = group.adjusted_gap.against if group.adjusted_gap else group.against
+        if against is not None and (against, group.name) not in said:
+            said.add((group.name, against))
+            yield " ".join(_gaps_of(group, against, "%" if numeric else " points"))
+
+
+def _gaps_of(group: AuditGroup, against: str, unit: str) -> Iterator[str]:
+    def points(value: float) -> str:
+        return signed(f"{100 * value:.1f}")
+
+    def differs(value: float) -> str:
+        return f"{abs(100 * value):.1f}{unit} {'lower' if value < 0 else 'higher'}" if value else "no higher or lower"
+
+    if group.raw_gap is not None:
+        median = "" if group.median_gap is None else f", and their median is {differs(group.median_gap)}"
+        yield (
+            f"The known values of {group.name} are on average {differs(group.raw_gap)} than those of {against}"
+            f"{median}. That is the raw gap, which compares everyone, whatever their job."
+        )
+    if gap := group.adjusted_gap:
+        yield (
+            f"Among like people, those of {group.name} are {differs(gap.value)} than those of {against} "
+            f"({points(gap.low)}{unit} to {points(gap.high)}{unit}). That is the adjusted gap, which no input explains."
+        )
+    if parts := [f"{name} {points(it)}" for name, it in group.explained.items() if abs(it) >= _WORTH_NAMING]:
+        yield f"The rest of the raw gap is due to how the groups differ, in percentage points: {_listed(parts)}."
 
 
 def adjusted_for(audit: Audit) -> str:
     listed = _listed(audit.adjusted_for)
     said = f"The gap is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and it is no legal finding."
     derived = f" It is not adjusted for what follows from the target: {_listed(audit.not_adjusted_for)}."
-    return said + derived * bool(audit.not_adjusted_for)
+    leavers = f" It is of today's staff: {audit.leavers:,} leavers with a known value are left out."
+    return said + derived * bool(audit.not_adjusted_for) + leavers * bool(audit.leavers)
 
 
 def audit_finding(audit: Audit, evaluation: Evaluation) -> str:

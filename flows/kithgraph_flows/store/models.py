@@ -1,4 +1,4 @@
-"""Models, reports and open forecasts, each named by its run. Which model is current is recorded in Neo4j."""
+"""Models, estimates, reports and open forecasts, each named by its run. Neo4j records which model is current."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ from kithgraph_core.serve_config import StoreConfig
 from kithgraph_cypher.database import Database
 from kithgraph_flows.store.files import Files
 
-MODEL, REPORT, FORECAST = ".safetensors", ".html", ".forecast"
+MODEL, REPORT, FORECAST, ESTIMATES = ".safetensors", ".html", ".forecast", ".estimates"
 
 
 class KeptForecast(NamedTuple):
@@ -72,10 +72,7 @@ class ModelStore:
         self.files.write(f"{self._folder}/{model_id}{MODEL}", model.to_bytes())
 
     def load(self, model_id: str) -> Model:
-        content = self.files.read(f"{self._folder}/{model_id}{MODEL}")
-        if content is None and (elsewhere := self.models().get(model_id)):
-            content = self.files.read(elsewhere)
-        if content is None:
+        if (content := self._read(model_id, MODEL)) is None:
             raise MissingModelError(
                 f"The model of run {model_id} is not in {self.files.url()}. Train again with `kithgraph run`, "
                 "or set [store] url to where it was saved."
@@ -87,13 +84,21 @@ class ModelStore:
 
     def models(self) -> dict[str, str]:
         """By id, the path of each model of this target, in any database's folder."""
-        folders = [f"{database}/{self._within}" for database in self.files.names()]
-        return {
-            name.removesuffix(MODEL): f"{folder}/{name}"
-            for folder in folders
-            for name in self.files.names(folder)
-            if name.endswith(MODEL)
-        }
+        return self._paths(MODEL)
+
+    def save_estimates(self, run_id: str, content: bytes) -> None:
+        self.files.write(f"{self._folder}/{run_id}{ESTIMATES}", content)
+
+    def load_estimates(self, run_id: str) -> bytes:
+        """They are empty if the run kept none."""
+        return self._read(run_id, ESTIMATES) or b""
+
+    def estimates(self) -> list[str]:
+        """The ids of the runs whose estimates are in this database's folder, the oldest first."""
+        return [name.removesuffix(ESTIMATES) for name in self.files.names(self._folder) if name.endswith(ESTIMATES)]
+
+    def remove_estimates(self, run_id: str) -> None:
+        self.files.remove(f"{self._folder}/{run_id}{ESTIMATES}")
 
     def prune(self, model_ids: Collection[str]) -> None:
         """Delete these models, and any draft that a killed run left."""
@@ -126,6 +131,21 @@ class ModelStore:
         for name in others[::-1][self._keep - 1 :]:
             self.files.remove(f"{self._folder}/{name}")
         return self.files.url(path)
+
+    def _read(self, run_id: str, ending: str) -> bytes | None:
+        content = self.files.read(f"{self._folder}/{run_id}{ending}")
+        if content is None and (elsewhere := self._paths(ending).get(run_id)):
+            return self.files.read(elsewhere)
+        return content
+
+    def _paths(self, ending: str) -> dict[str, str]:
+        folders = [f"{database}/{self._within}" for database in self.files.names()]
+        return {
+            name.removesuffix(ending): f"{folder}/{name}"
+            for folder in folders
+            for name in self.files.names(folder)
+            if name.endswith(ending)
+        }
 
 
 def _folder_name(*names: str) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, concerned
+from kithgraph_core.naming import LABEL_COLUMN
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.proportions import ProRata
@@ -18,7 +19,6 @@ from kithgraph_gcn.data.splits import Split, key_hashes, random_folds, roles_of
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.tasks.base import Task, Truth
 
-LABEL_COLUMN = ":label"
 MIN_PEOPLE, MIN_PER_CLASS = 10, 5  # the fewest people, overall and in one class, for a share to be more than chance
 
 
@@ -107,6 +107,10 @@ class Examples:
     def on_own_scales(self, written: pd.DataFrame, rows: Rows) -> pd.DataFrame:
         """Converts the `written` columns of `rows` back to each person's own scale, such as hourly pay."""
         return self.scales.applied(written, self.scale[rows]) if self.scales and self.scale is not None else written
+
+    def in_own_units(self, amounts: Truth, rows: Rows) -> Truth:
+        """Converts the `amounts` of `rows`, as [rows] or [rows, width], from the model's one scale to their own."""
+        return amounts if self.scale is None else (amounts.T * np.nan_to_num(self.scale[rows], nan=1)).T
 
     @property
     def counts(self) -> dict[str, int]:

@@ -19,7 +19,7 @@ _CUT_OFF = 0.75  # of the lowest share of known neighbours among known people: a
 
 @dataclass(frozen=True)
 class Seen:
-    """The values of one property among the known people: their hashes, or else their range."""
+    """The values of one property among the known people: their hashes, their range, or for a level both."""
 
     name: str
     values: NDArray[np.uint64] | None
@@ -29,9 +29,12 @@ class Seen:
     def is_new(self, column: Column) -> Mask:
         """Marks the people whose value was not seen in training. If someone has several tags, all must be new."""
         if self.values is None:
-            return (np.asarray(column.numbers) < self.low) | (np.asarray(column.numbers) > self.high)
+            return self.is_beyond(column)
         hashes = _hashes(column)
         return column.present & ~np.isin(np.arange(column.size), hashes.index[hashes.isin(self.values)])
+
+    def is_beyond(self, column: Column) -> Mask:
+        return (np.asarray(column.numbers) < self.low) | (np.asarray(column.numbers) > self.high)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,10 @@ def _seen(column: Column) -> Iterator[Seen]:
         hashes = _hashes(column)
         lone = (~hashes.duplicated(keep=False)).groupby(level=0).all().sum()
         if lone <= max(_LONE_PEOPLE, _LONE_SHARE * column.size):
-            yield Seen(column.name, np.unique(hashes))
+            levels = np.asarray(column.numbers)[column.present] if column.kind == "number" else np.empty(0)
+            yield Seen(
+                column.name, np.unique(hashes), *((float(levels.min()), float(levels.max())) if len(levels) else ())
+            )
             return
     if column.kind in ("number", "date", "duration") and column.present.any():
         low, high = np.nanmin(np.asarray(column.numbers)), np.nanmax(np.asarray(column.numbers))

@@ -61,6 +61,10 @@ class Scales:
         otherwise = {"": 1, "_low": self.factors.min(), "_high": self.factors.max()}
         amounts = {name: written[name] * np.nan_to_num(factors, nan=factor) for name, factor in otherwise.items()}
         amounts = {name: as_written(each.to_numpy(), self.whole, self.places) for name, each in amounts.items()}
+        if "_mean" in written:
+            amounts["_mean"] = as_written(
+                written["_mean"].to_numpy() * np.nan_to_num(factors, nan=1), False, self.places
+            )
         return written.assign(**amounts, _unfamiliar=written["_unfamiliar"] | np.isnan(factors))
 
 

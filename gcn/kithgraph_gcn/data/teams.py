@@ -35,7 +35,7 @@ def by_team(tensors: GraphTensors, labels: VisibleLabels, support: Support, *, l
     shares = np.split(support(tensors, labels, np.concatenate([known, gaps]))[:, KNOWN], [len(known)])
     groupings = [*groupings_of(tensors), *(communities(tensors.adjacency, large) if _are_cut_off(*shares) else ())]
     options = []
-    for teams in (_numbered(each[: tensors.people]) for each in groupings):
+    for teams in (numbered(each[: tensors.people]) for each in groupings):
         missing, excess = _in_missing_teams(teams, examples)
         folds = team_folds(split, teams)
         left = min(folds.visible_to(fold).sum() for fold in range(folds.folds))
@@ -89,7 +89,7 @@ def _are_cut_off(known: Floats, gaps: Floats) -> bool:
     return False
 
 
-def _numbered(groups: Rows) -> Rows:
+def numbered(groups: Rows) -> Rows:
     """Renumbers the groups from 0. A person who is in no group becomes a team of one."""
     return np.unique(np.where(groups < 0, -1 - np.arange(len(groups)), groups), return_inverse=True)[1]
 

@@ -4,7 +4,7 @@ It is the group's coefficient in a least-squares fit, beside people's own proper
 So people are compared within teams, and a group that works in better-paid teams does not seem better paid.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,9 +15,11 @@ from scipy.sparse import csr_array, hstack
 
 from kithgraph_core.diagnostics import SMALLEST_BIN, AdjustedGap
 from kithgraph_core.findings import LEAKAGE, PROXY
+from kithgraph_core.staff import Stays
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.examples import Examples, people_of
 from kithgraph_gcn.data.proportions import follows_from_target
+from kithgraph_gcn.data.staff import leavers, units_of
 from kithgraph_gcn.data.teams import communities, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.scorers import scorer_of
@@ -44,17 +46,28 @@ class Adjustment:
     names: tuple[str, ...]
     derived: tuple[str, ...]
     """The inputs that follow from the target. They carry its gap, so adjusting for them would hide it."""
+    owners: Rows
+    """For each column of the design, its input's position in `names`, or -1 if it is a team's or the intercept."""
+    amounts: pd.Series
+    """By row, the known values that the raw gaps compare. Of several units, only the commonest is compared."""
+    of_classes: bool
+    leavers: int
 
     @classmethod
-    def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors) -> Self | None:
+    def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors, units: tuple[str, ...]) -> Self | None:
         """Builds the design, or gives None for an unordered target. A proxy for the trait is never adjusted for."""
-        selection = inputs.selection
-        known = np.flatnonzero(examples.labelled)
-        rows = examples.split.sample(known[~pd.Index(examples.split.order[known]).duplicated()], _PEOPLE)
-        if (level := scorer_of(examples.task).level(examples.truth[rows])) is None:
+        selection, people = inputs.selection, people_of(inputs.graph, (*inputs.selection.stays, *units))
+        # A class may be about leaving itself, so only an amount is limited to today's staff.
+        left = leavers(people, Stays.among(() if examples.task.categorical else selection.stays, selection.end))
+        known = np.flatnonzero(examples.labelled & ~left)
+        known = known[~pd.Index(examples.split.order[known]).duplicated()]
+        if len(known) < SMALLEST_BIN or (level := scorer_of(examples.task).level(examples.truth[known])) is None:
             return None
-        compared = ~np.isnan(level.values)
-        rows, level = rows[compared], level._replace(values=level.values[compared])
+        levels = pd.Series(level.values, known).dropna()
+        known, rows = levels.index.to_numpy(), examples.split.sample(levels.index.to_numpy(), _PEOPLE)
+        level = level._replace(values=levels[rows].to_numpy())
+        if (unit := units_of(people, units, examples)) is not None:
+            known = known[unit[known] == unit[known].mode()[0]]
         found = _screen_codes(inputs, examples)
         names = [name for name in tensors.columns if found.get(name) != PROXY.code]
         columns, amounts = inputs.columns.values(), np.asarray(examples.task.amounts(examples.truth[rows]))
@@ -65,19 +78,38 @@ class Adjustment:
             or follows_from_target(tensors.columns[name], columns, rows, amounts, selection.target)
         ]
         names = [name for name in names if name not in derived]
-        blocks = [csr_array(tensors.x[rows, tensors.spans[name]]) for name in names]
+        blocks = [(at, csr_array(tensors.x[rows, tensors.spans[name]])) for at, name in enumerate(names)]
         teams = [*tie_groups(tensors.adjacency), *communities(tensors.adjacency, large=True)]
-        categories = [tensors.columns[name].codes for name in names if tensors.columns[name].kind == "category"]
-        blocks += [] if examples.shares is None else [csr_array(np.log(examples.shares[rows, None]))]
-        blocks += [_one_hot(each[rows]) for each in (np.zeros(tensors.people, np.intp), *categories, *teams)]
-        design = hstack(blocks, format="csr", dtype=np.float64)
+        if examples.pro_rata and examples.shares is not None:
+            hours = names.index(examples.pro_rata.name) if examples.pro_rata.name in names else -1
+            blocks.append((hours, csr_array(np.log(examples.shares[rows, None]))))
+        categories = [
+            (at, it.codes) for at, it in enumerate(map(tensors.columns.__getitem__, names)) if it.kind == "category"
+        ]
+        groupings = [(-1, np.zeros(tensors.people, np.intp)), *categories, *((-1, each) for each in teams)]
+        blocks += [(at, _one_hot(each[rows])) for at, each in groupings]
+        design = hstack([block for _, block in blocks], format="csr", dtype=np.float64)
         design.data /= np.sqrt(design.power(2).sum(axis=0))[design.indices]  # so that the solver needs few steps
-        return cls(rows, level, design, (*names, *[TEAMS] * bool(teams)), tuple(derived))
+        return cls(
+            rows,
+            level,
+            design,
+            names=(*names, *[TEAMS] * bool(teams)),
+            derived=tuple(derived),
+            owners=np.concatenate([np.full(block.shape[1], at) for at, block in blocks]),
+            amounts=pd.Series(examples.task.amounts(examples.truth[known]), known),
+            of_classes=examples.task.categorical,
+            leavers=int((examples.labelled & left).sum()),
+        )
+
+    def without(self, rows: Rows) -> Self:
+        """Leaves people out of the raw gaps. The adjusted gap clips their values, so no one can dominate it."""
+        return replace(self, amounts=self.amounts.drop(rows, errors="ignore"))
 
     def gaps(self, groups: NDArray[np.object_], flag_below: float) -> dict[str, AdjustedGap]:
         """Estimates each group's gap against the largest other group, skipping any with no comparable people."""
         groups = groups[self.rows]
-        sizes = pd.Series(groups).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        sizes = by_size(groups)
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(groups)))
         free = float(np.mean([self._residuals(probe) @ probe for probe in probes])) - len(sizes) + 1
         if len(sizes) < 2 or free < _LEAST_FREEDOM:
@@ -98,16 +130,25 @@ class Adjustment:
             # Take the larger of White's robust standard error and the classical one, which is steadier for few people.
             error = np.sqrt(max(weights**2 @ squared * len(values), inflation * squared.sum()) / free) + 1e-12
             half = scipy.stats.t.ppf(0.975, free) * error
-            value, low, high = (float(self.level.told(each)) for each in (effect, effect - half, effect + half))
+            value, low, high = (
+                float(np.expm1(each) if self.level.is_log else each) for each in (effect, effect - half, effect + half)
+            )
             flagged = bool(2 * scipy.stats.t.sf(abs(effect) / error, free) < flag_below)
             found[name] = AdjustedGap(value=value, low=low, high=high, flagged=flagged, against=sizes.index[other])
         return found
 
     def _residuals(self, values: Doubles) -> Doubles:
         """Gives the residuals of a least-squares fit of `values` on the design."""
-        return np.asarray(
-            values - self.design @ scipy.sparse.linalg.lsqr(self.design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0]
-        )
+        return np.asarray(values - self.design @ least_squares(self.design, values))
+
+
+def by_size(groups: NDArray[np.object_]) -> pd.Series:
+    """Counts the people in each group, the largest first."""
+    return pd.Series(groups).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+
+
+def least_squares(design: csr_array, values: Doubles) -> Doubles:
+    return np.asarray(scipy.sparse.linalg.lsqr(design, values, atol=1e-8, btol=1e-8, iter_lim=2000)[0])
 
 
 def _screen_codes(inputs: Inputs, examples: Examples) -> dict[str, str]:

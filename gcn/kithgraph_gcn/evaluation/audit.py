@@ -14,6 +14,7 @@ from kithgraph_gcn.data.splits import Split
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.adjusted import Adjustment
 from kithgraph_gcn.evaluation.held_out import Errors
+from kithgraph_gcn.evaluation.raw_gaps import raw_gaps
 from kithgraph_gcn.features.columns import as_text, folded, read_column
 from kithgraph_gcn.features.kinds import SCALAR
 from kithgraph_gcn.forest import bagged
@@ -38,13 +39,16 @@ def audits(
         groups = groups.where(groups.isin(counts.index[counts >= SMALLEST_GROUP][:_MOST_GROUPS]), POOLED)
         compared = compare(groups.iloc[rows].to_numpy(), held)
         gaps = adjustment.gaps(groups.to_numpy(), _alpha(len(compared))) if adjustment and compared else {}
+        raw = raw_gaps(adjustment, groups.to_numpy(), gaps) if adjustment and compared else {}
+        updates = ({"adjusted_gap": gaps.get(each.name), **raw.get(each.name, {})} for each in compared)
         found.append(
             Audit(
                 property=name,
-                groups=tuple(each.model_copy(update={"adjusted_gap": gaps.get(each.name)}) for each in compared),
+                groups=tuple(each.model_copy(update=update) for each, update in zip(compared, updates, strict=True)),
                 recovery=_recovery(groups, tensors, split) if compared else None,
                 adjusted_for=adjustment.names if adjustment and gaps else (),
                 not_adjusted_for=adjustment.derived if adjustment and gaps else (),
+                leavers=adjustment.leavers if adjustment else 0,
             )
         )
     return tuple(found)

@@ -31,6 +31,7 @@ from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.evaluation.adjusted import Adjustment
 from kithgraph_gcn.evaluation.audit import audits
 from kithgraph_gcn.evaluation.bins import binned, coverage
+from kithgraph_gcn.evaluation.estimates import Estimates
 from kithgraph_gcn.evaluation.explain import Case
 from kithgraph_gcn.evaluation.held_out import DEGREE_BINS, HeldOut
 from kithgraph_gcn.evaluation.verdict import Wording, verdict
@@ -49,6 +50,10 @@ class Scoring(NamedTuple):
     evaluation: Evaluation
     as_of: date | None
     """The day from which to forecast, if the caller has chosen one."""
+    earlier: bytes | None = None
+    """The estimates that the last run kept, which are empty if it kept none. With None, no new ones are wanted."""
+    widening: float = 1
+    """For one person's prediction, the factor by which the track record has widened the written ones."""
 
     def person(self, label: str, key: Any) -> tuple[int, pd.Index]:
         """Finds one person's row, and gives it with everyone's keys. Refuses someone outside the target's `where`."""
@@ -59,6 +64,14 @@ class Scoring(NamedTuple):
                 f"'{self.selection.target}' is not about that {label}, by its `where`, so has no prediction."
             )
         return row, people.index
+
+
+class Grouping(NamedTuple):
+    """Each person's group by one property or type of tie, and whether the model reads that as an input."""
+
+    name: str
+    groups: pd.Series
+    is_input: bool
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,10 @@ class Fitted(ABC):
         """Gives the number of hops within which a node's properties can matter, or None if the whole graph can."""
         return None
 
+    def totals(self, scoring: Scoring, estimates: Estimates, groupings: list[Grouping]) -> pd.DataFrame:
+        """Adds up the graph's known values and the `estimates`. Only a family that keeps estimates is asked to."""
+        raise NotImplementedError
+
 
 Comparison = Callable[[Fitted, Scoring], tuple[Doubles, Doubles] | None]
 """Gives a new model's losses and an earlier one's on the same held-out examples, if the two can be compared."""
@@ -104,8 +121,8 @@ class Trained(ABC):
     def evaluate(self) -> Evaluation: ...
 
     @abstractmethod
-    def predictions(self, evaluation: Evaluation) -> Predictions:
-        """Gives the predictions to write for the graph that the model was trained on."""
+    def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
+        """Gives the predictions to write for the graph that the model was trained on. `earlier` is as in `Scoring`."""
 
     def comparison(self) -> Comparison | None:
         """Gives a function that compares this model with the one in use. The function must not keep the tensors."""

@@ -10,9 +10,10 @@ from kithgraph_core.errors import ConfigError, DataError, near_miss
 from kithgraph_core.findings import UNUSABLE, Finding
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import among, spelled, without_lists
+from kithgraph_core.naming import LABEL_COLUMN
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Space
-from kithgraph_gcn.data.examples import LABEL_COLUMN, without_codes
+from kithgraph_gcn.data.examples import without_codes
 from kithgraph_gcn.data.sources import Source, reached_by_routes
 from kithgraph_gcn.data.splits import roles_of
 from kithgraph_gcn.data.tensors import Encoded

@@ -37,6 +37,8 @@ class Scored(NamedTuple):
     """Gives the features, outputs and neighbours' mean features of the people at some positions in `outputs`."""
     weights: Doubles
     """Each person's importance weight, which is higher if more of the real gaps are like them."""
+    stretch: Doubles | float = 1.0
+    """How many times larger than calibration found each person's error is likely to be, as in a new category."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +114,18 @@ class Task(ABC):
     def against_known(self, written: pd.DataFrame, truth: Truth, known: Mask) -> pd.DataFrame:
         """Adds to `written` any columns that compare the predictions with the `truth` of the `known` people."""
         return written
+
+    def value_names(self) -> tuple[Any, ...] | None:
+        """Gives the class or item of each output, if the outputs are probabilities that a headcount can add up."""
+        return None
+
+    def summands(self, truth: Truth) -> Doubles | Floats:
+        """Gives what each person adds to a total, as [people, width]. It is NaN for an outlier like no one else."""
+        return self.encode(truth)
+
+    def expectation(self, outputs: Floats, written: pd.DataFrame) -> tuple[Doubles | Floats, Floats] | None:
+        """Gives the expected `summands` and their spread, up to a factor. It is None if they cannot be added up."""
+        return (outputs, np.sqrt(np.abs(outputs * (1 - outputs)))) if self.value_names() else None
 
     def initial_bias(self) -> Floats | None:
         """Gives the initial value of a network's last bias, or None for 0."""

@@ -159,7 +159,7 @@ class Classification(Task):
 
     def columns(self, scored: Scored) -> Columns:
         probabilities, classes = scored.outputs, pd.Series(self.classes).to_numpy()
-        chosen, sets = self._choose(probabilities)
+        chosen, sets = self._choose(probabilities, scored.stretch)
         row, code = np.nonzero(sets)
         members = classes[code[np.lexsort((-probabilities[row, code], code != chosen[row], row))]].tolist()
         ends = np.cumsum(sets.sum(axis=1)).tolist()
@@ -175,6 +175,9 @@ class Classification(Task):
     def amounts(self, truth: Rows) -> Doubles | None:
         return None if self.positive is None else (truth == self.positive).astype(np.float64)
 
+    def value_names(self) -> tuple[Any, ...]:
+        return self.classes
+
     def translated(self, outputs: Floats, source: Self) -> Floats:
         return outputs @ self.encode(self.truth(pd.Series(source.classes, dtype=object)))
 
@@ -186,10 +189,11 @@ class Classification(Task):
             np.ptp(self.favour)
         )
 
-    def _choose(self, probabilities: Floats) -> tuple[Rows, Mask]:
+    def _choose(self, probabilities: Floats, stretch: Doubles | float) -> tuple[Rows, Mask]:
+        """Gives the class and the set. A set's threshold falls as the squared error that is to be expected rises."""
         chosen = (probabilities * self.favour).argmax(axis=1)
         unsure = probabilities[np.arange(len(chosen)), chosen] < _UNSURE
-        sets = probabilities >= np.where(unsure, self.least_if_unsure, self.least)[:, None] - 1e-7
+        sets = probabilities >= (np.where(unsure, self.least_if_unsure, self.least) / stretch**2)[:, None] - 1e-7
         sets[np.arange(len(chosen)), chosen] = True
         return chosen, sets
 

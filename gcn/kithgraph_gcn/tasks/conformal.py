@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, chunks
 from kithgraph_gcn.forest import FOREST, Forest, bagged
@@ -12,10 +13,16 @@ from kithgraph_gcn.records import many, record
 from kithgraph_gcn.tasks.base import Scored
 
 COVERAGE = 0.9
+DEVIATIONS = 1.645  # standard deviations to each side, within which 90% of a normal distribution lies
 _ROWS = 5000  # for each forest: errors are so noisy that more rows do not predict them better
 _ERROR_CAP = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
 _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
+
+
+def students_factor(freedom: float) -> float:
+    """Gives how much wider a 90% range must be, if its spread was estimated with so few degrees of `freedom`."""
+    return float(stdtrit(freedom, (1 + COVERAGE) / 2) / DEVIATIONS)
 
 
 def conformal_bound(scores: NDArray[np.floating], weights: Doubles, groups: Rows, coverage: float = COVERAGE) -> float:

@@ -122,6 +122,9 @@ class Multilabel(Task):
     def items_held(self, truth: Held) -> pd.DataFrame:
         return pd.DataFrame(truth[:, :-1] > 0, columns=self.keys)
 
+    def value_names(self) -> tuple[Any, ...]:
+        return self.items
+
     def loss(self, logits: Tensor, values: Tensor) -> Tensor:
         from torch.nn.functional import binary_cross_entropy_with_logits
 

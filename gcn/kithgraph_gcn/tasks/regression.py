@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_gcn.arrays import Doubles, Floats
-from kithgraph_gcn.records import Field
+from kithgraph_gcn.records import Field, optional
 from kithgraph_gcn.tasks.base import Columns, Scored, Task
-from kithgraph_gcn.tasks.conformal import INTERVALS, Intervals
+from kithgraph_gcn.tasks.conformal import DEVIATIONS, INTERVALS, Intervals
+from kithgraph_gcn.tasks.means import RECTIFIER, Rectifier
 from kithgraph_gcn.tasks.scalars import Known, one_value
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ _WILD = 0.01  # of the values at each end are treated as outliers, and do not de
 _SKEWED, _HEAVY_TAILED = 0.5, 5  # third and fourth moments; a normal distribution has 0 and 3
 _MOST_PLACES = 6  # decimals: values with more were computed, not rounded
 _EXACT = 1e-3  # the spread of log rates under which everyone has the same rate, and there is nothing to standardise
+_PARTED = 2  # times the next amount: so wide a gap is rare even at the top of a long tail
+_NODES = 5  # of the Gauss-Hermite rule, which then has the mean of a log-normal amount to a hundredth of a percent
 _LARGEST_EXPONENT, _LARGEST_WHOLE = 700, 9e18  # that a float, and Neo4j's integer, can hold
 
 
@@ -40,6 +43,7 @@ class Regression(Task):
     stored: ClassVar[Mapping[str, Field]] = {
         **{name: name for name in ("scale", "unit", "centre", "spread", "low", "high", "whole", "signed", "places")},
         "intervals": ("intervals", INTERVALS),
+        "rectifier": ("rectifier", optional(RECTIFIER)),
     }
 
     scale: Scale
@@ -53,6 +57,8 @@ class Regression(Task):
     places: int | None = None
     """The number of decimals to which an amount is written. None writes them all."""
     intervals: Intervals | None = None
+    rectifier: Rectifier | None = None
+    """This is None in formats 1 and 2, whose models write no `_mean`."""
 
     @classmethod
     def fit(cls, known: Known, stored: pd.Series, name: str, config: TargetConfig) -> Self:
@@ -84,7 +90,7 @@ class Regression(Task):
 
     @property
     def suffixes(self) -> tuple[str, ...]:
-        return "", "_low", "_high"
+        return "", "_low", "_high", "_mean"
 
     def truth(self, known: pd.Series) -> Doubles:
         return np.asarray(known.to_numpy(np.float64))
@@ -112,16 +118,37 @@ class Regression(Task):
         return np.clip(outputs, self.low, self.high)
 
     def calibrated(self, scored: Scored, truth: Doubles, *, plain: bool) -> Self:
-        return replace(self, intervals=Intervals.fit(scored, self._standard(truth)))
+        intervals, centre = Intervals.fit(scored, self._standard(truth)), scored.outputs[:, 0]
+        means, widths = self._means_and_widths(centre, intervals.half_widths(scored))
+        rectifier = Rectifier.fit(centre, self.summands(truth)[:, 0] - means, widths, scored.weights)
+        return replace(self, intervals=intervals, rectifier=rectifier)
 
     def columns(self, scored: Scored) -> Columns:
         assert self.intervals
         centre, half = scored.outputs[:, 0], self.intervals.half_widths(scored)
-        amounts = map(self.decode, (centre, centre - half, centre + half))
-        return {
-            suffix: as_written(each, self.whole, self.places)
-            for suffix, each in zip(self.suffixes, amounts, strict=True)
-        }
+        ends = {"": centre, "_low": centre - scored.stretch * half, "_high": centre + scored.stretch * half}
+        columns = {suffix: as_written(self.decode(each), self.whole, self.places) for suffix, each in ends.items()}
+        if self.rectifier:
+            means, widths = self._means_and_widths(centre, half)
+            means = np.maximum(means + self.rectifier(centre, widths), -np.inf if self.signed else 0)
+            columns["_mean"] = as_written(means, False, self.places)  # The mean of whole numbers need not be whole.
+        return columns
+
+    def summands(self, truth: Doubles) -> Doubles:
+        """Marks as NaN the amounts past the model's range that a wide gap parts from the rest: a slip, or the chief.
+
+        The rest of a long tail stays, since the gaps have their share of it.
+        """
+        sizes = np.sort(np.abs(truth))
+        bound = np.abs(self.decode(np.array([self.low, self.high]))).max()
+        parted = sizes[1:][(sizes[1:] > bound) & (sizes[1:] > _PARTED * sizes[:-1])]
+        return np.where(np.abs(truth) < parted.min(initial=np.inf), truth, np.nan)[:, None]
+
+    def expectation(self, outputs: Floats, written: pd.DataFrame) -> tuple[Doubles, Floats] | None:
+        if "_mean" not in written:
+            return None
+        widths = (written["_high"] - written["_low"] + self.whole).to_numpy(np.float32)  # 3 to 3 is one step wide.
+        return written[["_mean"]].to_numpy(np.float64), widths[:, None] / np.float32(2 * DEVIATIONS)
 
     def amounts(self, truth: Doubles) -> Doubles:
         return truth
@@ -131,6 +158,12 @@ class Regression(Task):
 
     def effect(self, outputs: Floats, without: Floats) -> float:
         return float((self.decode(outputs) - self.decode(without))[0])
+
+    def _means_and_widths(self, centre: Floats, half: Floats) -> tuple[Doubles, Doubles]:
+        """Gives each person's mean amount if errors are normal on the model's scale, and their interval's width."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES)
+        amounts = self.decode(self.bounded(centre[:, None] + half[:, None] / DEVIATIONS * nodes))
+        return amounts @ weights / weights.sum(), self.decode(centre + half) - self.decode(centre - half)
 
     def _standard(self, truth: Doubles) -> Doubles:
         return (_scaled(truth, self.scale, self.unit) - self.centre) / self.spread

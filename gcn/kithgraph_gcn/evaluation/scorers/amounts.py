@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from kithgraph_core.diagnostics import Bin, Diagnostics
 from kithgraph_core.evaluation import Score
 from kithgraph_core.health import Fit
-from kithgraph_gcn.arrays import Doubles, Floats
+from kithgraph_gcn.arrays import Doubles, Floats, Mask
 from kithgraph_gcn.evaluation.bins import coverage, groups_by
 from kithgraph_gcn.evaluation.held_out import Errors
 from kithgraph_gcn.evaluation.scorers.base import Level, Scorer
@@ -18,6 +18,7 @@ _SLIP = 30  # an amount this many times beyond nearly all others is mistyped, an
 
 class AmountScorer(Scorer[Regression]):
     headlines = ("r2_log", "r2")
+    tracked = "mae"
 
     def score(self, truth: Doubles, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
         """Gives R² and MAE. A heavy-tailed target also gets `r2_log`, on its compressed scale, which tames outliers."""
@@ -32,13 +33,20 @@ class AmountScorer(Scorer[Regression]):
         covered = (written["_low"] <= truth) & (truth <= written["_high"])
         return Errors(np.abs(bias), bias, np.abs(scaled), scaled, covered.to_numpy())
 
+    def outcome(self, truth: Doubles, written: pd.DataFrame) -> tuple[Doubles, Mask]:
+        value, low, high = written[["", "_low", "_high"]].to_numpy(np.float64).T
+        return np.abs(truth - value), (low <= truth) & (truth <= high)
+
+    def as_metric(self, error: float) -> dict[str, float]:
+        return {self.tracked: error}
+
     def level(self, truth: Doubles) -> Level:
         """Gives log amounts, so gaps are relative. If some are not positive, gives amounts over their mean size."""
         held = self.task.decode(self.task.encode(truth)[:, 0])
         if (tame := tamed(truth)).min() > 0:
             is_slip = (truth < tame.min() / _SLIP) | (truth > tame.max() * _SLIP)
-            return Level(np.log(np.where(is_slip, np.nan, np.maximum(held, tame.min() / _SLIP))), np.expm1)
-        return Level(held / np.abs(held).mean(), float)
+            return Level(np.log(np.where(is_slip, np.nan, np.maximum(held, tame.min() / _SLIP))), is_log=True)
+        return Level(held / np.abs(held).mean())
 
     def log_error(self, truth: Doubles, outputs: Floats) -> float | None:
         """Clips true values to the range that the model can predict, since a negative value has no logarithm."""

@@ -1,7 +1,6 @@
 """How the predictions for one kind of value are judged."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
@@ -10,7 +9,7 @@ import pandas as pd
 from kithgraph_core.diagnostics import Diagnostics
 from kithgraph_core.evaluation import Score
 from kithgraph_core.health import Fit
-from kithgraph_gcn.arrays import Doubles, Floats
+from kithgraph_gcn.arrays import Doubles, Floats, Mask
 from kithgraph_gcn.evaluation.held_out import Errors, margin
 from kithgraph_gcn.tasks.base import Task, Truth
 
@@ -18,16 +17,18 @@ T = TypeVar("T", bound=Task)
 
 
 class Level(NamedTuple):
-    """The number that an audit compares for each person (NaN to skip them), and how to report a difference in it."""
+    """The number that an audit compares for each person (NaN to skip them), and whether it is a logarithm."""
 
     values: Doubles
-    told: Callable[[float], float]
+    is_log: bool = False
 
 
 @dataclass(frozen=True)
 class Scorer(ABC, Generic[T]):
     headlines: ClassVar[tuple[str, ...]]
     """The metrics for comparing predictors, in order of preference. The first that a score has is used."""
+    tracked: ClassVar[str] = "accuracy"
+    """The metric of a track record: the mean of people's errors, or for a share, 1 less that mean."""
     task: T
 
     @abstractmethod
@@ -36,6 +37,18 @@ class Scorer(ABC, Generic[T]):
 
     @abstractmethod
     def errors(self, truth: Truth, outputs: Floats, written: pd.DataFrame) -> Errors: ...
+
+    def outcome(self, truth: Truth, written: pd.DataFrame) -> tuple[Doubles, Mask | None]:
+        """Gives the error of predictions that an earlier model wrote, and whether their interval or set held."""
+        errors = self.errors(truth, self.task.encode(self.task.truth(written[""])), written)
+        return errors.error, errors.covered
+
+    def as_metric(self, error: float) -> dict[str, float]:
+        return {self.tracked: 1 - error}
+
+    def as_error(self, metrics: dict[str, float]) -> float:
+        """Converts back from `as_metric`, giving NaN if `metrics` lacks the one that is tracked."""
+        return self.as_metric(metrics.get(self.tracked, float("nan")))[self.tracked]
 
     def level(self, truth: Truth) -> Level | None:
         """Gives the numbers that an audit compares between groups, or None if the target's values have no order."""

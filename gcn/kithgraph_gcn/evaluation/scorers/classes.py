@@ -41,7 +41,7 @@ class ClassScorer(Scorer[Classification]):
 
     def level(self, truth: Rows) -> Level | None:
         """Gives 1 for the positive of two classes and 0 for the other, so that a gap is a difference in its share."""
-        return None if self.task.positive is None else Level((truth == self.task.positive).astype(np.float64), float)
+        return None if self.task.positive is None else Level((truth == self.task.positive).astype(np.float64))
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         if self.task.positive is not None and (fewer := values.sum(axis=0).min()) and values.any(axis=1).all():

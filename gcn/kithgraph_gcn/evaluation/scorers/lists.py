@@ -6,7 +6,7 @@ import pandas as pd
 from kithgraph_core.diagnostics import Diagnostics
 from kithgraph_core.evaluation import Score
 from kithgraph_core.health import Fit
-from kithgraph_gcn.arrays import Floats
+from kithgraph_gcn.arrays import Doubles, Floats
 from kithgraph_gcn.evaluation.bins import binned
 from kithgraph_gcn.evaluation.held_out import Errors
 from kithgraph_gcn.evaluation.scorers.base import Scorer
@@ -15,6 +15,7 @@ from kithgraph_gcn.tasks.multilabel import Held, Multilabel, best_cut_off, chose
 
 class ListScorer(Scorer[Multilabel]):
     headlines = ("micro_f1",)
+    tracked = "mean_f1"
 
     def score(self, truth: Held, outputs: Floats, written: pd.DataFrame | None = None) -> Score:
         """Computes the metrics. A baseline's cut-off is tuned on these same people, which errs in its favour."""
@@ -39,6 +40,10 @@ class ListScorer(Scorer[Multilabel]):
         right, count = (chosen * truth[:, :-1]).sum(axis=1), chosen.sum(axis=1)
         error, bias = 1 - 2 * right / (count + truth.sum(axis=1)), ((chosen * outputs).sum(axis=1) - right) / count
         return Errors(error, bias, error, bias, None)
+
+    def outcome(self, truth: Held, written: pd.DataFrame) -> tuple[Doubles, None]:
+        chosen = self.task.truth(written[""])
+        return 1 - 2 * (chosen * truth)[:, :-1].sum(axis=1) / (chosen.sum(axis=1) + truth.sum(axis=1)), None
 
     def goodness(self, values: Floats, outputs: Floats) -> Fit:
         truth = np.pad(values, ((0, 0), (0, 1))).astype(np.int16)

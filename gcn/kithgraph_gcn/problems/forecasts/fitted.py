@@ -17,6 +17,7 @@ from kithgraph_core.groups import group_names, pooled
 from kithgraph_core.health import Fit, Health, Input
 from kithgraph_core.predictions import OpenForecast, Predictions
 from kithgraph_gcn.arrays import Doubles, Rows
+from kithgraph_gcn.data.dated import Dated
 from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.data.tensors import GraphTensors
@@ -25,7 +26,7 @@ from kithgraph_gcn.evaluation.health import Gains
 from kithgraph_gcn.features.kinds import SPELLING
 from kithgraph_gcn.forest import FOREST
 from kithgraph_gcn.problems.base import Fitted, Scoring, by_label
-from kithgraph_gcn.problems.forecasts.dates import Calendar, Dated
+from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.forecaster import Forecaster
 from kithgraph_gcn.problems.forecasts.history import Side
 from kithgraph_gcn.problems.forecasts.learners import Layout, Member

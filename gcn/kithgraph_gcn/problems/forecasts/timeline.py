@@ -18,11 +18,12 @@ from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.matching import concerned
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
+from kithgraph_gcn.data.dated import Dated
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.data.sources import stored_values
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.features.kinds import Kind, Spelling
-from kithgraph_gcn.problems.forecasts.dates import Calendar, Dated
+from kithgraph_gcn.problems.forecasts.dates import Calendar
 
 ALWAYS, NEVER = -np.inf, np.inf
 _ARRIVAL, _END, _TIME, _SINCE, _UNTIL = ":arrival", ":end", ":time", ":since", ":until"

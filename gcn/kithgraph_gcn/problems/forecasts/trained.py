@@ -107,7 +107,7 @@ class TrainedForecast(Trained):
             positive_class="true",
         )
 
-    def predictions(self, evaluation: Evaluation) -> Predictions:
+    def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
         return self.fitted.predictions(self.day, evaluation, evaluation.reference(self.problem.selection.target))
 
     def _window(self, test: TestedDay) -> Window:

@@ -64,7 +64,7 @@ class TrainedLinks(Trained):
             blend={NAME: 1.0},
         )
 
-    def predictions(self, evaluation: Evaluation) -> Predictions:
+    def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
         return self.fitted.predictions(self.holdout, evaluation.reference(self.problem.selection.target))
 
     def comparison(self) -> Comparison:

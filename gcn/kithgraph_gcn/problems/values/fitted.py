@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.graph import GraphData
-from kithgraph_core.health import Health
 from kithgraph_core.predictions import Predictions
 from kithgraph_gcn.data.budget import plan
-from kithgraph_gcn.data.examples import Examples, Reading, people_of
+from kithgraph_gcn.data.examples import Reading, people_of
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors
+from kithgraph_gcn.evaluation.estimates import Estimates
 from kithgraph_gcn.evaluation.explain import Case
 from kithgraph_gcn.evaluation.health import health
-from kithgraph_gcn.problems.base import Fitted, Scoring, by_label
+from kithgraph_gcn.problems.base import Fitted, Grouping, Scoring
 from kithgraph_gcn.problems.stored import PREPROCESSOR
 from kithgraph_gcn.problems.values.gaps.mixture import Mixture
+from kithgraph_gcn.problems.values.outputs import Outputs
 from kithgraph_gcn.problems.values.stored import READING, mixture_codec
+from kithgraph_gcn.problems.values.totals import Staff
 from kithgraph_gcn.records import Codec, record
 
 
@@ -43,8 +44,11 @@ class FittedValues(Fitted):
         everyone = np.arange(tensors.people)
         outputs = self.mixture.predict(tensors, labels, everyone)
         found = health(tensors, labels.examples, target, outputs, {})
-        written = self.mixture.columns(tensors, labels, everyone, outputs)
-        return predictions_of(written, scoring.graph, labels.examples, target, found)
+        scored = Outputs.of(self.mixture, tensors, labels, outputs)
+        return scored.predictions(scoring.graph, target, found, scoring.evaluation, scoring.earlier)
+
+    def totals(self, scoring: Scoring, estimates: Estimates, groupings: list[Grouping]) -> pd.DataFrame:
+        return Staff.of(self.reading, self.mixture.task, scoring, estimates).table(groupings)
 
     def case(self, scoring: Scoring, label: str, key: Any) -> Case:
         (person, keys), (tensors, labels), model = scoring.person(label, key), self.restore(scoring), self.mixture
@@ -55,7 +59,8 @@ class FittedValues(Fitted):
         def effect(changed: GraphTensors) -> float:
             return scale * model.task.effect(outputs[0], model.predict(changed, labels.over(changed), rows)[0])
 
-        written = examples.on_own_scales(model.columns(tensors, labels, rows, outputs), rows)
+        written = model.columns(tensors, examples, rows, outputs, model.routes(tensors, labels, rows), scoring.widening)
+        written = examples.on_own_scales(written, rows)
         return Case(tensors, person, keys, written, effect, model.router.familiar if model.router else None)
 
     def reach(self) -> int:
@@ -74,11 +79,3 @@ class FittedValues(Fitted):
         encoded = Encoded.of(preprocessor.features, columns, space)
         tensors = preprocessor.transform(graph, encoded, preprocessor.adjacency(graph, selection), space)
         return tensors, VisibleLabels.of(examples.pro_rated(self.reading.pro_rata, columns), tensors)
-
-
-def predictions_of(
-    columns: pd.DataFrame, graph: GraphData, examples: Examples, target: str, found: Health
-) -> Predictions:
-    """Makes predictions of everyone's `columns`, keeping only the people whom the target is about."""
-    written = examples.on_own_scales(columns, np.arange(len(columns)))[examples.concerned]
-    return Predictions(target, by_label(written, graph, target), found, examples.counts)

@@ -32,6 +32,7 @@ from kithgraph_gcn.problems.values.estimators.preset import train_preset
 from kithgraph_gcn.problems.values.fitted import FittedValues
 from kithgraph_gcn.problems.values.gaps.training import GapTraining
 from kithgraph_gcn.problems.values.nominal import are_codes
+from kithgraph_gcn.problems.values.outputs import Outputs
 from kithgraph_gcn.problems.values.trained import TrainedValues
 from kithgraph_gcn.screens.codes import codes_note
 from kithgraph_gcn.screens.evidence import Evidence
@@ -124,9 +125,9 @@ class ValueProblem(Problem):
             estimators = tuple(each.estimator for each in candidates)
             for_gaps = GapTraining(usual, estimators, tensors, labels, self.budget.large, runners, compute.progress)
             mixture, trials = for_gaps(outputs)
-        written = mixture.columns(tensors, labels, np.arange(tensors.people), outputs)
+        scored = Outputs.of(mixture, tensors, labels, outputs)
         fitted, split = FittedValues(tensors.preprocessor, self.reading, mixture), self.examples.split
-        return TrainedValues(self, fitted, tensors, split, labels, outputs, written, candidates + baselines, trials)
+        return TrainedValues(self, fitted, tensors, split, labels, scored, candidates + baselines, trials)
 
 
 def _examples(

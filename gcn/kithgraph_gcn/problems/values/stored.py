@@ -15,6 +15,7 @@ from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
 from kithgraph_gcn.problems.values.estimators.propagation import Propagation
 from kithgraph_gcn.problems.values.estimators.ridge import Ridge
 from kithgraph_gcn.problems.values.estimators.trees import Trees
+from kithgraph_gcn.problems.values.gaps.categories import NewCategories
 from kithgraph_gcn.problems.values.gaps.gate import Gate
 from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
 from kithgraph_gcn.records import Codec, many, one_of, optional, record
@@ -51,8 +52,10 @@ READING = record(Reading, config=("config", CONFIG), repeats=("repeats", optiona
                   scales=("scales", optional(_SCALES)),
                   pro_rata=("pro_rata", optional(record(ProRata, name="name", usual="usual"))))
 
+_CATEGORIES = record(NewCategories, names=("names", many()), excess="excess", learnt="learnt", errors="errors")
 _ROUTER = record(Router, kinds=("kinds", many()), support=("support", record(Support, rarity="rarity")),
-                 gate=("gate", record(Gate, forest=("forest", FOREST), odds="odds")), familiar=("familiar", FAMILIAR))
+                 gate=("gate", record(Gate, forest=("forest", FOREST), odds="odds")), familiar=("familiar", FAMILIAR),
+                 categories=("categories", optional(_CATEGORIES)))
 
 # fmt: on
 

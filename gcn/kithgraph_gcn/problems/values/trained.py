@@ -15,6 +15,7 @@ from kithgraph_core.predictions import Predictions
 from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.labels import VisibleLabels
+from kithgraph_gcn.data.staff import unit_properties
 from kithgraph_gcn.evaluation.adjusted import Adjustment
 from kithgraph_gcn.evaluation.audit import groups_of
 from kithgraph_gcn.evaluation.bins import groups_by
@@ -30,10 +31,11 @@ from kithgraph_gcn.problems.values.estimators.blend import Blend, calibration_sa
 from kithgraph_gcn.problems.values.estimators.ensemble import Candidate, Ensemble
 from kithgraph_gcn.problems.values.estimators.gcn import GCNEstimator
 from kithgraph_gcn.problems.values.estimators.trees import Trees
-from kithgraph_gcn.problems.values.fitted import FittedValues, predictions_of
+from kithgraph_gcn.problems.values.fitted import FittedValues
 from kithgraph_gcn.problems.values.gaps.scores import for_gaps
 from kithgraph_gcn.problems.values.gaps.training import Weighted
 from kithgraph_gcn.problems.values.importance import importance
+from kithgraph_gcn.problems.values.outputs import Outputs
 
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.values.problem import ValueProblem
@@ -62,12 +64,19 @@ class TrainedValues(Trained):
     problem: "ValueProblem"
     fitted: FittedValues
     labels: VisibleLabels
-    outputs: Floats
-    """Everyone's outputs, on the model's scale."""
-    written: pd.DataFrame
-    """Everyone's predictions, as the columns that are written."""
+    scored: Outputs
     candidates: list[Candidate]
     trials: list[Weighted]
+
+    @property
+    def outputs(self) -> Floats:
+        """Everyone's outputs, on the model's scale."""
+        return self.scored.outputs
+
+    @property
+    def written(self) -> pd.DataFrame:
+        """Everyone's predictions, as the columns that are written."""
+        return self.scored.written
 
     def evaluate(self) -> Evaluation:
         """Scores the model on held-out people, and again without any whose values would dominate a stored figure."""
@@ -78,8 +87,9 @@ class TrainedValues(Trained):
         columns = sorted(tensors.columns.values(), key=lambda each: -gains.get(("property", each.name), 0))
         rivals, rule = _rivals(self, everyone, columns[:_RULES])
         found, tabled = health(tensors, examples, name, self.outputs, gains), with_few_values(columns, people)
-        adjustment = Adjustment.of(problem.inputs, examples, tensors) if problem.selection.audit else None
-        degree, unfamiliar = np.diff(tensors.adjacency.together.indptr), int(self.written["_unfamiliar"].sum())
+        own = {name: column for name, column in tensors.columns.items() if name in problem.selection.features}
+        degree, units = np.diff(tensors.adjacency.together.indptr), tuple(unit_properties(own, examples, name))
+        adjustment = Adjustment.of(problem.inputs, examples, tensors, units) if problem.selection.audit else None
 
         def measured(without: Rows) -> Evaluation:
             kept = ~np.isin(everyone, without)
@@ -96,12 +106,13 @@ class TrainedValues(Trained):
                 WORDING if degree.any() else _WITHOUT_TIES,
                 found,
                 scorer.diagnose(truth, ours, written, errors).model_copy(update=more),
-                adjustment,
+                adjustment and adjustment.without(without),
                 tuple(_notes(self)),
                 rule=rule,
-                for_gaps=for_gaps(mixture, self.trials, tensors, unfamiliar, without),
+                for_gaps=for_gaps(mixture, self.trials, tensors, self.scored.routes, without),
                 blend=_weights(mixture.usual),
                 positive_class=scorer.positive_class(truth),
+                units=units,
                 dominant=len(without),
             )
 
@@ -115,9 +126,9 @@ class TrainedValues(Trained):
         judged = {"verdict": others.verdict, "finding": others.finding, "notes": (*exact.notes, *[note] * bool(error))}
         return exact.model_copy(update=judged | {"undominated": others, "dominant": None})
 
-    def predictions(self, evaluation: Evaluation) -> Predictions:
+    def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
         problem, target = self.problem, self.problem.selection.target
-        return predictions_of(self.written, problem.graph, problem.examples, target, evaluation.reference(target))
+        return self.scored.predictions(problem.graph, target, evaluation.reference(target), evaluation, earlier)
 
     def comparison(self) -> Comparison:
         return partial(_paired_losses, self.problem, self.outputs)

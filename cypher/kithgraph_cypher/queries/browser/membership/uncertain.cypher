@@ -1,11 +1,15 @@
 // The filled gaps with the lowest confidence.
 // `codes` are the names that training read as unknown.
+// Leavers are left out: one of their `exits` is past, and none of their `hires` is later.
 // Parameters: none. Columns: key, name, predicted, confidence, candidates, unfamiliar, in_all
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL AND NOT EXISTS {
   MATCH (p)-[:`<target>`]-(node:`<context>`)
   WHERE NOT toLower(trim(toStringOrNull(node.`<naming>`))) IN `<codes>`
 }
+  AND none(exit IN [name IN `<exits>` | left(toStringOrNull(p[name]), 10)]
+    WHERE coalesce(exit =~ '\\d{4}-\\d\\d-\\d\\d' AND '1970-01-01' < exit <= toString(date()), false)
+      AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH collect(p) AS found
 UNWIND found AS p
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,

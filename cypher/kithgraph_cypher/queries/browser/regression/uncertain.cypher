@@ -1,10 +1,14 @@
 // The filled gaps with the widest intervals.
 // `codes` are the values that training read as unknown.
+// Leavers are left out: one of their `exits` is past, and none of their `hires` is later.
 // Parameters: none. Columns: key, name, predicted, low, high, unfamiliar, in_all
 MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
   AND coalesce(toLower(trim(toStringOrNull(p.`<target>`))), '')
     IN ['', 'nan', 'infinity', '-infinity'] + `<codes>`
+  AND none(exit IN [name IN `<exits>` | left(toStringOrNull(p[name]), 10)]
+    WHERE coalesce(exit =~ '\\d{4}-\\d\\d-\\d\\d' AND '1970-01-01' < exit <= toString(date()), false)
+      AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH collect(p) AS found
 UNWIND found AS p
 RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,

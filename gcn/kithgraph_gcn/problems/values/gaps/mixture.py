@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_gcn.arrays import Floats, Mask, Rows
+from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.support import Support
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble, scored
+from kithgraph_gcn.problems.values.gaps.categories import Allowance, NewCategories
 from kithgraph_gcn.problems.values.gaps.experts import Profile
 from kithgraph_gcn.problems.values.gaps.gate import Gate
 from kithgraph_gcn.tasks.base import Task
@@ -24,6 +26,7 @@ class Routes(NamedTuple):
     kind: Rows
     support: Floats
     unfamiliar: Mask
+    allowance: Allowance
 
     def parts(self) -> Iterator[tuple[int, Rows]]:
         return ((kind, np.flatnonzero(self.kind == kind)) for kind in np.unique(self.kind).tolist())
@@ -36,13 +39,18 @@ class Router:
     support: Support
     gate: Gate
     familiar: Familiar
+    categories: NewCategories | None = None
+    """This is None in format 2."""
+
+    def in_teams(self, kind: Rows) -> Mask:
+        return np.asarray(np.array(self.kinds)[kind] == "teams")
 
     def __call__(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Routes:
         examples, familiar = labels.examples, self.familiar
         gaps = np.flatnonzero(examples.gaps[rows])
         kind, unfamiliar = np.zeros(len(rows), np.intp), np.zeros(len(rows), bool)
         if not len(gaps):
-            return Routes(kind, np.zeros((len(rows), 0), np.float32), unfamiliar)
+            return Routes(kind, np.zeros((len(rows), 0), np.float32), unfamiliar, Allowance.none(len(rows)))
         found = self.support(tensors, labels, rows[gaps])
         support = np.zeros((len(rows), found.shape[1]), np.float32)
         support[gaps], kind[gaps], new = found, self.gate(found), familiar.new_values(tensors.columns, rows[gaps])
@@ -52,7 +60,11 @@ class Router:
             new |= familiar.are_cut_off(found)
         unfamiliar[gaps] = new | familiar.lack_all(found)
         repeats = examples.split.held[rows]  # Duplicate records of known people are scored like known people.
-        return Routes(kind * ~repeats, support, unfamiliar & ~repeats)
+        kind, unfamiliar, allowance = kind * ~repeats, unfamiliar & ~repeats, Allowance.none(len(rows))
+        if self.categories and new.any():
+            alone = examples.gaps[rows] & ~repeats
+            allowance = self.categories(familiar, tensors.columns, alone, rows, kind, self.in_teams(kind))
+        return Routes(kind, support, unfamiliar, allowance)
 
 
 @dataclass(frozen=True)
@@ -78,12 +90,26 @@ class Mixture:
             outputs[places] = self.ensembles[kind].predict(tensors, labels, rows[places])
         return outputs
 
-    def columns(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, outputs: Floats) -> pd.DataFrame:
-        """Turns the `outputs` of `rows` into the written columns, each named by its suffix to `<target>_predicted`."""
-        examples = labels.examples
-        if not self.router:
-            return pd.DataFrame(self.task.columns(scored(tensors, examples, rows, outputs)))
-        routes, parts = self.router(tensors, labels, rows), []
+    def routes(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Routes:
+        if self.router:
+            return self.router(tensors, labels, rows)
+        none = np.zeros(len(rows), bool)
+        return Routes(none.astype(np.intp), np.zeros((len(rows), 0), np.float32), none, Allowance.none(len(rows)))
+
+    def columns(
+        self,
+        tensors: GraphTensors,
+        examples: Examples,
+        rows: Rows,
+        outputs: Floats,
+        routes: Routes,
+        widening: float = 1,
+    ) -> pd.DataFrame:
+        """Turns the `outputs` of `rows` into the written columns, each named by its suffix to `<target>_predicted`.
+
+        The intervals and sets of those who have no value are stretched by the track record's `widening`.
+        """
+        stretch, parts = routes.allowance.stretch * np.where(examples.labelled[rows], 1, widening), []
         for kind, places in routes.parts():
             people = rows[places]
             if kind:
@@ -91,6 +117,7 @@ class Mixture:
                 theirs = profile.scored(examples.split.group[people])
             else:
                 theirs = scored(tensors, examples, people, outputs[places])
-            parts.append(pd.DataFrame(self.ensembles[kind].task.columns(theirs)).set_axis(places))
+            columns = self.ensembles[kind].task.columns(theirs._replace(stretch=stretch[places]))
+            parts.append(pd.DataFrame(columns).set_axis(places))
         written = self.task.against_known(pd.concat(parts).sort_index(), examples.truth[rows], examples.labelled[rows])
-        return written.assign(_unfamiliar=routes.unfamiliar)
+        return written.assign(_unfamiliar=routes.unfamiliar) if self.router else written

@@ -3,21 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.evaluation import ForGaps
+from kithgraph_core.evaluation import APART, ForGaps
 from kithgraph_gcn.arrays import Doubles, Rows
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.bins import coverage
 from kithgraph_gcn.evaluation.scorers import scorer_of
 from kithgraph_gcn.problems.values.estimators.ensemble import scored
-from kithgraph_gcn.problems.values.gaps.mixture import Mixture
+from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Routes
 from kithgraph_gcn.problems.values.gaps.training import Weighted
 
 _DRAWS = 20_000  # so that rounding each person's weight to whole draws moves no score
 
 
-def for_gaps(
-    mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, unfamiliar: int, without: Rows
-) -> ForGaps:
+def for_gaps(mixture: Mixture, trials: list[Weighted], tensors: GraphTensors, routes: Routes, without: Rows) -> ForGaps:
     """Estimates the scores on the real gaps from each kind's weighted trial, leaving out the people in `without`."""
     assert mixture.router
     task, people, parts, columns = mixture.task, sum(each.gaps for each in trials), [], []
@@ -33,15 +31,16 @@ def for_gaps(
     truth, outputs, common, weights = map(np.concatenate, zip(*parts, strict=True))
     drawn = _resampled(weights * common)
     truth, outputs, written = truth[drawn], outputs[drawn], pd.concat(columns).iloc[drawn]
-    scorer = scorer_of(task)
+    scorer, apart = scorer_of(task), int(routes.allowance.apart.sum())
+    kinds = {name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True)} | {APART: apart}
     return ForGaps(
-        people=people,
+        people=people + apart,
         metrics=scorer.score(truth, outputs, written).metrics,
         log_error=scorer.log_error(truth, outputs),
         coverage=coverage(scorer.errors(truth, outputs, written).covered),
         width=_width(written),
-        kinds={name: each.gaps for name, each in zip(mixture.router.kinds, trials, strict=True) if each.gaps},
-        unfamiliar=unfamiliar,
+        kinds={name: count for name, count in kinds.items() if count},
+        unfamiliar=int(routes.unfamiliar.sum()),
         rare_classes=float(np.average(~common, weights=weights)),
     )
 

@@ -15,9 +15,11 @@ from kithgraph_gcn.data.support import Support
 from kithgraph_gcn.data.teams import by_team
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph, Thinning
+from kithgraph_gcn.evaluation.group_effects import GroupEffects
 from kithgraph_gcn.problems.values.estimators.base import CrossFitted, fit_all
 from kithgraph_gcn.problems.values.estimators.ensemble import Ensemble
 from kithgraph_gcn.problems.values.estimators.trees import Trees
+from kithgraph_gcn.problems.values.gaps.categories import NewCategories
 from kithgraph_gcn.problems.values.gaps.experts import Profile, Trial, blend_expert, calibrated, recalibrated_on_teams
 from kithgraph_gcn.problems.values.gaps.gate import Gate
 from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
@@ -32,7 +34,7 @@ _GAPS = 20_000  # real gaps sampled, which is enough to fit the gate and the imp
 
 
 class Weighted(NamedTuple):
-    """A trial, its people's importance weights, and the number of real gaps of its kind."""
+    """A trial, its people's importance weights, and the number of real gaps of its kind that it speaks for."""
 
     trial: Trial
     weights: Doubles
@@ -64,7 +66,9 @@ class GapTraining:
             [trial.profile.support for _, trial in trials.values()], support(tensors, labels, split.sample(gaps, _GAPS))
         )
         familiar = Familiar.fit(tensors.columns, np.flatnonzero(split.train), as_they_are.profile.support)
-        router = Router(tuple(trials), support, gate, familiar)
+        effects = GroupEffects.fit(tensors, examples)
+        categories = NewCategories.fit(effects, examples, [trial for _, trial in trials.values()])
+        router = Router(tuple(trials), support, gate, familiar, categories)
         routes, ensembles, weighted = router(tensors, labels, gaps), [], []
         for kind, (name, (ensemble, trial)) in enumerate(trials.items()):
             places = np.flatnonzero(routes.kind == kind)
@@ -73,10 +77,11 @@ class GapTraining:
                 ensemble, trial = self._trained_for(name, rows, support)
             if kind and len(rows):
                 outputs[rows] = ensemble.predict(tensors, labels, rows)
-            some = places[:: 1 + len(places) // _GAPS]
+            promised = places[~routes.allowance.apart[places]]
+            some = promised[:: 1 + len(promised) // _GAPS]
             weights = trial.weights(Profile.of(tensors, gaps[some], routes.support[some], outputs[gaps[some]]))
             ensembles.append(calibrated(ensemble, trial, weights) if kind else ensemble)
-            weighted.append(Weighted(trial, weights, len(rows)))
+            weighted.append(Weighted(trial, weights, len(promised)))
         return Mixture(tuple(ensembles), router), weighted
 
     def _first_trials(self, support: Support, known: Rows) -> Iterator[tuple[str, tuple[Ensemble, Trial]]]:
