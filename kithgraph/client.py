@@ -13,10 +13,12 @@ from typing import Any, ParamSpec, Self, TypeVar
 import neo4j
 import pandas as pd
 
-from kithgraph import exporter, totals
+from kithgraph import exporter
 from kithgraph.explanation import Explanation, explain
 from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
+from kithgraph.totals import as_names
+from kithgraph.totals.written import from_neo4j
 from kithgraph.what_if import Scenario, Value, WhatIf, what_if
 from kithgraph_core.config import Config, GraphConfig, TargetConfig, load_config
 from kithgraph_core.connection import Connection, configured_connection
@@ -171,7 +173,7 @@ class Client:
     @_discreet
     def totals(self, target: str | None = None, by: str | Sequence[str] = (), *, label: Label = None) -> pd.DataFrame:
         """The total of today's staff and of each group, with its 90% range. `attrs["notes"]` says who is left out."""
-        return self.totals_of(self.current(target, label=label), totals.as_names(by), label)
+        return self.totals_of(self.current(target, label=label), as_names(by), label)
 
     @_discreet
     def graph(self, target: str, **settings: Any) -> Frames:
@@ -222,7 +224,7 @@ class Client:
         return what_if(self.db, self.store(run), run, question, labels, self.progress)
 
     def totals_of(self, run: RunRecord, by: Sequence[str], label: Label) -> pd.DataFrame:
-        return totals.from_neo4j(self.db, self.store(run), run, by, self.config.for_label(label).graph)
+        return from_neo4j(self.db, self.store(run), run, by, self.config.for_label(label).graph)
 
     def store(self, run: RunRecord) -> ModelStore:
         return ModelStore(self.config.store, self.db, run.selection.target, run.selection.labels)

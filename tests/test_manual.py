@@ -57,8 +57,8 @@ def test_the_tutorial(db, cli, tmp_path):
             elif language == "cypher":
                 assert db.write(f"{text} RETURN 1") if "CREATE" in text else rows_within(db, text), text
             elif text == "kithgraph serve\n":
-                for _, query in examples(DOCS / "properties.md", "cypher"):
-                    assert db.read(query)
+                for page in ("properties.md", "totals.md"):
+                    assert all(db.read(query) for _, query in examples(DOCS / page, "cypher"))
                 serve = subprocess.Popen([*KITHGRAPH, "serve"], env=os.environ, stdout=subprocess.DEVNULL)
             else:
                 if serve:

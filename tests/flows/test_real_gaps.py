@@ -1,6 +1,7 @@
 """`where`, codes, unfamiliar people and the audit, from the command line to Neo4j and out again."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -63,7 +64,7 @@ def test_the_run_and_the_report_lead_with_the_gaps_and_give_the_pay_gap(firm, ty
     printed = " ".join(typed("run").split())
     assert "Left out title: a trait under another name" in printed
     assert printed.index("For the 20 people with no value, expect") < printed.index("simple rule")
-    assert "Known values of f, against like people of m: −" in printed
+    assert re.search(r"Among like people, those of f are [\d.]+% lower than those of m", printed)
     typed("report --output report.html")
     page = Path("report.html").read_text(encoding="utf-8")
     assert '<p class="lead">For the 20 people with no value' in page

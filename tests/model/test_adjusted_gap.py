@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kithgraph_core.disclosure import disclosed
+from kithgraph_core.run import RunRecord
+from kithgraph_flows.report import as_html
 from kithgraph_gcn.evaluation.adjusted import TEAMS, Adjustment
 from tests.model.graphs import prepared, quick, tensors_of
 
@@ -104,3 +107,37 @@ def test_the_gap_is_adjusted_for_causes_and_never_for_what_follows_from_the_pay(
     adjustment = Adjustment.of(dataset.inputs, dataset.examples, tensors_of(dataset))
     assert (adjustment.names, adjustment.derived) == (("level", "x1", "x2", "x3", TEAMS), ("x7",))
     assert adjustment.gaps(people.gender.to_numpy(), 0.01)["f"].value == pytest.approx(-0.06, abs=0.015)
+
+
+def test_the_raw_gaps_are_of_todays_known_values_and_their_parts_add_up():
+    people, ties = segregated(-0.05, size=2000)
+    leaver = people.id % 5 == 0
+    people["exit_date"] = np.where(leaver, "2020-01-31", None)
+    people["salary"] = people.salary.mask(leaver & (people.gender == "f"), 20_000).mask(people.id % 7 == 0)
+    model = quick(people, ties, audit=["gender"], exclude=["exit_date"])
+    (audit,) = model.evaluation.audits
+    women, staff = audit.groups[0], people[~leaver].groupby("gender").salary
+    assert audit.leavers == people.salary[leaver].count()
+    assert women.raw_gap == pytest.approx(staff.mean()["f"] / staff.mean()["m"] - 1)
+    assert women.median_gap == pytest.approx(staff.median()["f"] / staff.median()["m"] - 1)
+    assert women.adjusted_gap.value == pytest.approx(-0.05, abs=0.015)
+    # Three men in ten are a level higher, and a level pays 16%. The rest is in the teams that women work in.
+    assert women.explained["level"] == pytest.approx(-0.3 * 0.15 * 0.87, abs=0.02)
+    assert women.explained[TEAMS] < -0.08
+    assert sum(women.explained.values()) + women.adjusted_gap.value == pytest.approx(women.raw_gap)
+
+    stored = disclosed(RunRecord(selection=model.selection, evaluation=model.evaluation))
+    rounded = stored.evaluation.audits[0].groups[0]
+    assert rounded.raw_gap == pytest.approx(women.raw_gap, abs=0.005)
+    assert all(round(each, 3) == each for each in (rounded.raw_gap, rounded.median_gap, *rounded.explained.values()))
+    assert "than those of" in as_html(stored)
+    assert f"{audit.leavers} leavers" in as_html(stored)
+
+
+def test_without_teams_the_inputs_explain_all_but_the_adjusted_gap():
+    people, _ = segregated(-0.05, size=2000)
+    people["level"] += 3 * (people.gender == "m") * (people.id % 2)
+    people["salary"] *= np.exp(0.45 * (people.gender == "m") * (people.id % 2))
+    women = quick(people, audit=["gender"]).evaluation.audits[0].groups[0]
+    assert women.explained["level"] < -0.15
+    assert women.explained["level"] + women.adjusted_gap.value == pytest.approx(women.raw_gap, abs=0.015)

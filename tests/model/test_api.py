@@ -41,7 +41,10 @@ def test_each_key_gets_its_own_prediction_in_the_callers_order():
     people = pd.DataFrame({"staff": [900, 7, 41, *range(100, 160)], "rank": [9, 1, 5, *[1, 5, 9] * 20]})
     people["pay"] = (people["rank"] ** 2 * 1000 + people.staff).where(people.index > 2).astype("Int64")
     predicted = quick(people, None, "pay", key="staff", epochs=80).predict(people.set_axis(people.index + 5))
-    assert list(predicted) == ["staff", *(f"pay_predicted{end}" for end in ("", "_low", "_high", "_unfamiliar"))]
+    assert list(predicted) == [
+        "staff",
+        *(f"pay_predicted{end}" for end in ("", "_low", "_high", "_mean", "_unfamiliar")),
+    ]
     assert predicted.staff[:3].to_dict() == {5: 900, 6: 7, 7: 41}
     assert predicted.pay_predicted[:3].tolist() == pytest.approx([81_000, 1000, 25_000], abs=9000)
     assert predicted.pay_predicted.dtype == "int64"

@@ -54,7 +54,7 @@ class Adjustment:
     leavers: int
 
     @classmethod
-    def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors, units: tuple[str, ...]) -> Self | None:
+    def of(cls, inputs: Inputs, examples: Examples, tensors: GraphTensors, units: tuple[str, ...] = ()) -> Self | None:
         """Builds the design, or gives None for an unordered target. A proxy for the trait is never adjusted for."""
         selection, people = inputs.selection, people_of(inputs.graph, (*inputs.selection.stays, *units))
         # A class may be about leaving itself, so only an amount is limited to today's staff.

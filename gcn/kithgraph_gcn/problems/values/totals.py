@@ -83,7 +83,7 @@ class Staff:
         )
         assert known
         unit = units_of(people, units, examples)
-        notes = _notes(stays, left, [] if unit is None else units)
+        notes = _notes(stays, left, [] if unit is None else units, reading)
         return cls(examples, estimates, place, staff, Entries.of(task, known.values), unit, tuple(notes))
 
     @property
@@ -164,8 +164,10 @@ def _natural(names: pd.Series) -> pd.Series:
     return names.fillna("").astype(str).str.casefold().str.replace(r"\d+", lambda it: it[0].zfill(20), regex=True)
 
 
-def _notes(stays: Stays, left: Mask, units: list[str]) -> Iterator[str]:
+def _notes(stays: Stays, left: Mask, units: list[str], reading: Reading) -> Iterator[str]:
     if left.any():
         yield f"Totals are of today's staff, so leavers are left out: {left.sum():,}, by {' or '.join(stays.exits)}."
     if units:
         yield f"The amounts are in several units, by {' and '.join(units)}, and each unit is added up on its own."
+    if reading.repeats:
+        yield f"Training found {len(reading.repeats.later):,} records that repeat another person's. Each counts here."

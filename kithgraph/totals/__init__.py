@@ -46,43 +46,6 @@ def require_totals(selection: Selection) -> None:
         )
 
 
-def from_neo4j(db: Database, store: ModelStore, run: RunRecord, by: Sequence[str], config: GraphConfig) -> pd.DataFrame:
-    """Reads today's known values and groups, and adds the estimates that `run` wrote."""
-    require_totals(run.selection)
-    model, estimates = store.load(run.model_id or run.id), store.load_estimates(run.id)
-    if not estimates:
-        raise DataError(
-            f"The estimates of run {run.id} are not in {store.files.url()}. Run `kithgraph predict`, or set [store] "
-            "url to where they were saved."
-        )
-    selection, stored = model.selection, StoredNames(db)
-    if config.end is not None:
-        selection = selection.model_copy(update={"end": config.end and stored(config.end)})
-    properties, relations = offered(db, selection.labels, selection.people_query, selection.relationships_query)
-    require(filter(None, [selection.end]), properties, f"No {' or '.join(selection.labels)} has a property")
-    by = [name if name in properties else stored.of_input(name) for name in by]
-    ties = {tie for name in by for tie in _ties_named(name, properties, relations, selection.labels)}
-    context = {label: tie.type for tie in ties if (label := tie.context(selection.labels))}
-    names = {label: naming_of(db, label, kind) for label, kind in context.items()}
-    wanted = *by, *model.evaluation.units, *Stays.among(properties, selection.end).names
-    wanted += currencies_among(properties, selection.target)
-    reading = {
-        "features": tuple(name for name in dict.fromkeys(wanted) if name in properties - {selection.key}),
-        "relations": tuple(sorted(ties)),
-        "details": tuple(Detail("node", *each) for each in names.items()),
-        **dict.fromkeys(("audit", "stays"), ()),
-        **dict.fromkeys(("split", "weight", *["relationships_query"] * (not ties)), None),
-    }
-    graph = extract(db, selection.model_copy(update=reading))
-    if config.label and selection.labels[1:]:  # Of a model for several labels, some may be asked for.
-        only = Values(name=LABEL_COLUMN, values=tuple(map(spelled, config.label)))
-        selection = selection.model_copy(update={"where": (*selection.where, only)})
-    found = of_graph(replace(model, selection=selection), graph, estimates, by, names.__getitem__)
-    if (record := run.track_record) and record.widening > 1:
-        found.attrs["notes"].append("The ranges are widened, since earlier estimates did worse than was promised.")
-    return found
-
-
 def of_graph(model: Model, graph: GraphData, estimates: bytes, by: Sequence[str], naming: Naming) -> pd.DataFrame:
     from kithgraph_gcn import pipeline
     from kithgraph_gcn.problems.base import Grouping
@@ -92,7 +55,7 @@ def of_graph(model: Model, graph: GraphData, estimates: bytes, by: Sequence[str]
     )
     selection, groupings = model.selection, []
     for name in dict.fromkeys(by):
-        ties = _ties_named(name, people.columns, graph.edges, graph.labels)
+        ties = ties_named(name, people.columns, graph.edges, graph.labels)
         groups = group_names(_other_ends(graph, ties, name, naming) if ties else people[name])
         is_input = {*ties} <= {*selection.relations} if ties else name in selection.features
         # The target's own values, or its predictions, would sort people by their errors.
@@ -102,7 +65,7 @@ def of_graph(model: Model, graph: GraphData, estimates: bytes, by: Sequence[str]
     return found
 
 
-def _ties_named(
+def ties_named(
     name: str, properties: Collection[str], relations: Collection[Relation], labels: tuple[str, ...]
 ) -> list[Relation]:
     """Gives the kinds of tie that `name` stands for, which are none if it is a property."""
