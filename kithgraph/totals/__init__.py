@@ -1,27 +1,16 @@
 """Totals by group, from what a run wrote or from frames. They are as confidential as the target, so none is stored."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from kithgraph_core.config import GraphConfig
-from kithgraph_core.errors import ConfigError, DataError, require
+from kithgraph_core.errors import ConfigError, require
 from kithgraph_core.graph import GraphData
 from kithgraph_core.groups import group_names
-from kithgraph_core.matching import one_or_list, spelled
+from kithgraph_core.matching import one_or_list
 from kithgraph_core.model import Model
-from kithgraph_core.naming import LABEL_COLUMN
-from kithgraph_core.run import RunRecord
-from kithgraph_core.selection import Detail, Relation, Selection, Values
-from kithgraph_core.staff import Stays, currencies_among
-from kithgraph_cypher.database import Database
-from kithgraph_cypher.read.extract import extract
-from kithgraph_cypher.read.names import StoredNames
-from kithgraph_cypher.read.select import offered
-from kithgraph_cypher.read.surroundings import naming_of
-from kithgraph_flows.store.models import ModelStore
+from kithgraph_core.selection import Relation, Selection
 
 Naming = Callable[[str], str]
 """Gives the property that names the nodes of a context label."""
