@@ -32,9 +32,11 @@ def next_model_is_bad(monkeypatch):
 
     def spoil():
         package = pipeline.package
-        monkeypatch.setattr(
-            pipeline, "package", lambda it, scores: package(replace(it, outputs=it.outputs + 5), scores)
-        )
+
+        def spoilt(trained, *more):
+            return package(replace(trained, scored=replace(trained.scored, outputs=trained.outputs + 5)), *more)
+
+        monkeypatch.setattr(pipeline, "package", spoilt)
 
     return spoil
 
@@ -129,6 +131,7 @@ def test_workers_with_separate_disks_share_a_store_that_is_pruned(firm, tmp_path
     ids = [run(firm, settings=config(store=store, model=QUICK | {"seed": seed})).id for seed in range(3)]
     kept = fsspec.filesystem("memory").find(tmp_path.name)
     expected = [f"{each}.{ending}" for each in ids[1:] for ending in ("html", "safetensors")]
+    expected.append(f"{ids[-1]}.estimates")
     assert sorted(path.rpartition("/")[2] for path in kept) == sorted(expected)
     monkeypatch.setenv("KITHGRAPH_HOME", str(tmp_path / "other"))
     assert run(firm, "predict", config(store=store)).model_id == ids[2]

@@ -47,7 +47,7 @@ def test_codes_are_gaps_and_strangers_are_marked_in_the_export_and_the_queries(f
     )
     assert {*exported.index[exported.pay_status == "estimated"]} == {*gaps, 500}
     assert exported.index[exported.pay_predicted_unfamiliar].tolist() == [500]
-    _, filled, uncertain, outside, _ = map(firm.read, saved_queries(record).values())
+    _, filled, uncertain, outside, *_ = map(firm.read, saved_queries(record).values())
     for rows in (filled, uncertain):
         assert {row["key"]: row["unfamiliar"] for row in rows} == dict.fromkeys(gaps, False) | {500: True}
     assert not any(row["actual"] == 99999 for row in outside)

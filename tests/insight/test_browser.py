@@ -38,7 +38,7 @@ def test_the_queries_for_a_number(db):
     change(db, 14, **{f"{PAY}_predicted_high": 9_000_000})
     db.write("CREATE (:KithRun {id: 'other', target: 'other'})")
     texts = list(saved_queries(run).values())
-    circle, gaps, uncertain, outside, history = map(db.read, texts)
+    circle, gaps, uncertain, outside, _, history = map(db.read, texts)
     assert {(row["p"][KEY], row["other"].get(KEY)) for row in circle} == {(0, 1), (0, 3), (0, None)}
     assert {row["p"][KEY] for row in db.read(texts[0].replace("null AS chosen", "17 AS chosen"))} == {17}
     assert [row["key"] for row in gaps] == sorted([1, *range(0, SIZE, 7)])

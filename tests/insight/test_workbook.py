@@ -10,9 +10,9 @@ def test_it_is_ready_to_hand_on(db):
     ring(db)
     run = predicted(db)
     command("export", "pay.xlsx", "--column", "NAME")
-    sheet, about = openpyxl.load_workbook("pay.xlsx").worksheets
+    sheet, *_, about = openpyxl.load_workbook("pay.xlsx").worksheets
     formats = {header.value: cell.number_format for header, cell in zip(sheet[1], sheet[3], strict=True)}
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", f"A1:L{SIZE + 1}")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", f"A1:M{SIZE + 1}")
     assert (formats["id"], formats["pay"], formats["pay_predicted_low"]) == ("0", "#,##0", "#,##0")
     assert formats["pay_predicted_difference_share"].startswith("+0.0%")
 

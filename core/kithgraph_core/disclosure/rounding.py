@@ -169,10 +169,13 @@ def _audit(audit: Audit, rng: random.Random) -> Audit:
 
     def with_raw_gaps(group: AuditGroup) -> AuditGroup:
         def share(gap: float | None) -> float | None:
-            return gap and _mean(gap, group.spread, group.compared, finest=_MIN_STEP / 2)
+            # An evaluation that was read back from a model's file lacks the two, which are as secret as the values.
+            spread, people = group.spread or _SHARE_SPREAD, group.compared or group.people
+            return gap and _mean(gap, spread, people, finest=_MIN_STEP / 2)
 
         explained = {name: share(part) for name, part in group.explained.items()}
-        return changed(group, raw_gap=share(group.raw_gap), median_gap=share(group.median_gap), explained=explained)
+        gaps = {"raw_gap": share(group.raw_gap), "median_gap": share(group.median_gap), "explained": explained}
+        return changed(group, compared=0, spread=0, **gaps)
 
     groups = [changed(it, **{name: rounded(getattr(it, name), it.people) for name in MEASURES}) for it in audit.groups]
     groups = list(map(with_raw_gaps, groups))

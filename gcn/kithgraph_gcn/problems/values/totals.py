@@ -134,7 +134,7 @@ class Staff:
         table = table.loc[table.index.repeat(width)].reset_index(drop=True)
         if task.categorical:
             table.insert(1, "value", pd.Series(entries.values * len(people), dtype=object))
-        table = table.assign(**_figures(task, exact, added, low, high))
+        table = table.assign(**_figures(task, np.asarray(exact, float), added, low, high))
         table["mean"] = table["total"] / table["people"]
         if self.estimates.apart[gaps].any():
             table["unmeasured"] = apart.round(_LEAST_PLACES)
