@@ -22,11 +22,12 @@ def main(
     row: Annotated[list[str] | None, typer.Option(help="A set to run. By default, all.")] = None,
     gap: Annotated[list[str] | None, typer.Option(help="A kind of gap. By default, all.")] = None,
     draws: int = 30,
+    first: Annotated[int, typer.Option(help="The first draw's seed. The method was settled on those before 30.")] = 30,
     save: Annotated[Path, typer.Option(help="Each draw is added to it. Those in it are not run again.")] = Path(
         "totals.jsonl"
     ),
 ) -> None:
-    for draw in range(draws):
+    for draw in range(first, first + draws):
         for name in row or SETS:
             for kind in gap or GAPS:
                 case = {"set": name, "gap": kind, "draw": draw}

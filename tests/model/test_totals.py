@@ -9,6 +9,7 @@ import pytest
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.forecast import today
 from kithgraph_gcn.evaluation.group_effects import Variances
+from kithgraph_gcn.evaluation.sharing import by_selection
 from tests.model.graphs import quick, teams
 
 COLUMNS = ["group", "people", "known", "total", "low", "high", "mean"]
@@ -280,11 +281,30 @@ def test_a_category_with_no_known_value_gets_an_allowance(count):
 def test_a_level_above_every_known_one_is_counted_apart():
     people, _, _ = firm(400)
     people["level"] = np.where(people.id == 0, 9, 1 + people.id % 4)
-    people["salary"] = (people.salary * 1.3**people.level).round().mask(people.id == 0)
+    people["salary"] = (people.salary * 1.5**people.level).round().mask(people.id == 0)
     model = fit(people)
     chief = model.predict(people).iloc[0]
     assert model.evaluation.for_gaps.kinds["apart"] == 1
     assert chief.salary_predicted_high > 2 * chief.salary_predicted
+
+
+def test_a_level_between_known_ones_shares_its_error_and_an_age_past_the_oldest_is_nothing_new():
+    people, _, _ = firm(400)
+    people["level"], people["age"] = 1 + people.id % 5, np.where(people.id == 0, 36, 25 + people.id % 11)
+    people["salary"] = (people.salary * 1.4**people.level).round().mask((people.id == 0) | (people.level == 3))
+    model = fit(people)
+    assert "apart" not in model.evaluation.for_gaps.kinds
+    unknown, known = (row(model.totals(people, by=["level"]), level) for level in ("3", "2"))
+    assert (unknown.high - unknown.low) / unknown.total > 10 * (known.high - known.low) / known.total
+
+
+def test_missing_teams_that_are_unlike_the_known_people_share_an_error():
+    known, missing = np.random.default_rng(0).normal(size=(2, 400, 1))
+    in_teams = np.arange(400) < 300
+    alike, unlike = (by_selection(missing + shift, known, in_teams).of_team for shift in (0, 0.5))
+    assert alike.max() < 0.1
+    assert unlike[in_teams] == pytest.approx(0.5, abs=0.12)
+    assert not unlike[~in_teams].any()
 
 
 def test_ties_between_people_have_no_totals():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kithgraph_gcn.arrays import Doubles, Mask, Rows
+from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.examples import MIN_PEOPLE, Examples
 from kithgraph_gcn.data.teams import communities, numbered, tie_groups
 from kithgraph_gcn.data.tensors import GraphTensors
@@ -16,6 +16,17 @@ _CLEAR = 0.05  # the p-value below which groups are taken to have effects of the
 def in_fixed_shares(teams: Rows, shared: Doubles) -> Sharing:
     """Gives the sharing in which the share `shared` of each person's squared error is their team's."""
     return Sharing(teams, np.sqrt(1 - shared), np.sqrt(shared), np.ones(len(teams)))
+
+
+def by_selection(outputs: Floats, of_known: Floats, in_teams: Mask) -> Sharing:
+    """Gives the sharing among people `in_teams` that are missing, by how unlike the known people they are.
+
+    Teams that differ in what the model sees are taken to differ as much in what it does not, each in standard
+    deviations. That is the assumption of Altonji, Elder and Taber (2005).
+    """
+    shift = ((outputs[in_teams].mean(axis=0) - of_known.mean(axis=0)) ** 2).sum() / (of_known.var(axis=0).sum() + 1e-9)
+    by_chance = 1 / in_teams.sum() + 1 / len(of_known)
+    return in_fixed_shares(in_teams.astype(np.intp), in_teams * np.clip(shift - by_chance, 0, 1))
 
 
 def in_teams(

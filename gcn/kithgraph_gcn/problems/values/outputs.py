@@ -102,5 +102,7 @@ class Outputs:
         found = [sharing.in_fixed_shares(np.zeros(len(rows), np.intp), np.full(len(rows), 1 - widening**-2.0))]
         if (category >= 0).any():
             found.append(sharing.in_fixed_shares(category + 1, excess / (1 + excess)))
+        if in_teams.any():
+            found.append(sharing.by_selection(self.outputs[rows], self.outputs[self.examples.split.train], in_teams))
         widened = in_teams | (category >= 0)
         return found + sharing.in_teams(self.tensors, self.examples, rows, widened, by_community=bool(in_teams.any()))

@@ -15,6 +15,7 @@ from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.problems.values.gaps.experts import Trial
 
 _LEAST_ERROR = 1e-4  # of the target's variance, so that a model with no error is not stretched without end
+_SETS_IT = 0.4  # of the target's variance is explained by a number that is a level, and less by one such as age
 
 
 class Allowance(NamedTuple):
@@ -37,8 +38,8 @@ class NewCategories:
     """For each input that groups people, how far off a group with no known value may be.
 
     That is learnt from how the input's known categories differ. If it has too few, it gets the most that any other
-    input's do. A level above or below every known one, such as the chief's, cannot be learnt at all. Its error is
-    taken to be as large as the distance between the known levels that lie furthest apart.
+    input's do. A level is listed twice. One between known levels may be off by the largest step among those. One above
+    or below them all, such as the chief's, cannot be learnt, and may be off by as much as they lie apart.
     """
 
     names: tuple[str, ...]
@@ -52,15 +53,18 @@ class NewCategories:
         groupings = [each for each in effects.tensors.columns.values() if each.is_grouping]
         categories = {it.name: effects.between(it.codes, it.name) for it in groupings if it.kind != "number"}
         learnt = {name: it.of_a_new_group for name, it in categories.items() if it.groups >= LEAST_GROUPS}
-        variances = dict.fromkeys(categories, max(learnt.values(), default=0.0)) | learnt
+        found = [(name, learnt.get(name, max(learnt.values(), default=0.0)), name in learnt) for name in categories]
         values = pd.DataFrame(examples.values[effects.rows][:, effects.outputs])
         for level in (each for each in groupings if each.kind == "number"):
-            means = values.groupby(level.codes[effects.rows]).mean().drop(index=-1, errors="ignore")
-            variances[level.name] = float(((means.max() - means.min()) ** 2).sum())
+            by_level = values.groupby(np.asarray(level.numbers)[effects.rows])
+            if by_level.ngroups > 1 and by_level.transform("mean").var().sum() >= _SETS_IT * values.var().sum():
+                means = by_level.mean()
+                found.append((level.name, (means.diff() ** 2).sum(axis=1).max(), True))
+                found.append((level.name, ((means.max() - means.min()) ** 2).sum(), False))
         misses = (it.profile.outputs - examples.task.encode(examples.truth[it.rows]) for it in trials)
         errors = np.array([(each[:, effects.outputs] ** 2).sum(axis=1).mean() for each in misses]) + _LEAST_ERROR
-        is_learnt = np.array([name in learnt for name in variances], bool)
-        return cls(tuple(variances), np.array([*variances.values()]) / errors[0], is_learnt, errors / errors[0])
+        names, variances, are_learnt = zip(*found, strict=True) if found else ((), (), ())
+        return cls(names, np.array(variances) / errors[0], np.array(are_learnt, bool), errors / errors[0])
 
     def __call__(
         self, familiar: Familiar, columns: dict[str, Column], gaps: Mask, rows: Rows, kinds: Rows, in_teams: Mask
@@ -73,7 +77,8 @@ class NewCategories:
         seen = {each.name: each for each in familiar.properties}
         for at in (at for at in np.argsort(self.excess, kind="stable") if self.names[at] in seen):
             column, values = columns[self.names[at]].taken(rows), seen[self.names[at]]
-            new = gaps & (values.is_beyond(column) if column.kind == "number" else values.is_new(column))
+            is_of_the_ends = column.kind == "number" and not self.learnt[at]
+            new = gaps & (values.is_beyond(column) if is_of_the_ends else values.is_new(column))
             category[new], excess[new] = column.codes[new] * len(self.names) + at, self.excess[at]
             apart |= new & ~self.learnt[at]
         needed = (np.where(in_teams, 1, self.errors[kinds]) + excess) / self.errors[kinds]
