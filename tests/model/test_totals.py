@@ -281,7 +281,7 @@ def test_a_category_with_no_known_value_gets_an_allowance(count):
 def test_a_level_above_every_known_one_is_counted_apart():
     people, _, _ = firm(400)
     people["level"] = np.where(people.id == 0, 9, 1 + people.id % 4)
-    people["salary"] = (people.salary * 1.5**people.level).round().mask(people.id == 0)
+    people["salary"] = (people.salary * 2.0**people.level).round().mask(people.id == 0)
     model = fit(people)
     chief = model.predict(people).iloc[0]
     assert model.evaluation.for_gaps.kinds["apart"] == 1

@@ -54,11 +54,14 @@ class NewCategories:
         categories = {it.name: effects.between(it.codes, it.name) for it in groupings if it.kind != "number"}
         learnt = {name: it.of_a_new_group for name, it in categories.items() if it.groups >= LEAST_GROUPS}
         found = [(name, learnt.get(name, max(learnt.values(), default=0.0)), name in learnt) for name in categories]
-        values = pd.DataFrame(examples.values[effects.rows][:, effects.outputs])
+        # The two differ where the target is pro rata, since `values` are then net of that.
+        truth, values = (
+            pd.DataFrame(each[:, effects.outputs])
+            for each in (examples.task.encode(examples.truth[effects.rows]), examples.values[effects.rows])
+        )
         for level in (each for each in groupings if each.kind == "number"):
-            by_level = values.groupby(np.asarray(level.numbers)[effects.rows])
-            if by_level.ngroups > 1 and by_level.transform("mean").var().sum() >= _SETS_IT * values.var().sum():
-                means = by_level.mean()
+            means = values.groupby(numbers := np.asarray(level.numbers)[effects.rows]).mean()
+            if len(means) > 1 and truth.groupby(numbers).transform("mean").var().sum() >= _SETS_IT * truth.var().sum():
                 found.append((level.name, (means.diff() ** 2).sum(axis=1).max(), True))
                 found.append((level.name, ((means.max() - means.min()) ** 2).sum(), False))
         misses = (it.profile.outputs - examples.task.encode(examples.truth[it.rows]) for it in trials)
