@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kithgraph_core.choose_forecast import question_of, with_dates
+from kithgraph_core.choose_records import is_lifted
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, require
 from kithgraph_core.findings import AUDITED, EXCLUDED, Finding, LeftOut
 from kithgraph_core.matching import spelled
 from kithgraph_core.name_screens import property_reason, relation_reason
-from kithgraph_core.naming import is_output
-from kithgraph_core.selection import Detail, Link, Relation, Selection, Values, within_reach
+from kithgraph_core.naming import STATE_TYPE, is_output
+from kithgraph_core.selection import Detail, Link, Records, Relation, Selection, Values, within_reach
 from kithgraph_core.staff import Stays
 
 
@@ -23,6 +24,9 @@ class Surroundings:
     """The inputs that are too large to read unless the user names them, each with its reason."""
     naming: Callable[[str], str] = lambda label: "name"
     """Gives the property that identifies the nodes of a context label."""
+    has_states: bool = False
+    """Whether an import has stored these people's history."""
+    records: Records | None = None
 
 
 def choose(
@@ -43,13 +47,16 @@ def choose(
     around, relations = around or Surroundings(), within_reach(labels, relations)
     types = config.relationships if config.relationships is not None else graph.relationships
     audit = sorted({*graph.audit, *config.audit} - {target})
-    said = config.changed(exclude=tuple(name for name in config.exclude if name not in remembered))
+    said = config.changed(exclude=tuple(name for name in config.exclude if name not in (*remembered, STATE_TYPE)))
     _check_names(labels, key, target, properties, relations, around.details, types or (), audit, said)
     require(filter(None, [graph.end]), properties, f"No {' or '.join(labels)} has a property")
     reserved = {*audit, *([config.split] if config.split else [])}
     asked = {*(config.features or ()), *config.include, *config.embed}
     _check_roles(key, target, asked, reserved)
     details = [each for each in sorted(around.details) if each[::2] != ("tie", config.model.weight)]
+    # A record's dates still date its ties, though they are no inputs of those.
+    dates, records = details, around.records
+    details = [each for each in details if not (records and is_lifted(each, records))]
     # A bare name means the people's property, or where they have none, that of any node or tie.
     asked |= {str(each) for each in details if each.name in asked - {*properties}}
     named = asked | {*(types or ()), *filter(None, [config.silent])}
@@ -69,6 +76,8 @@ def choose(
         features=tuple(sorted(offered - {key, target, config.event, *reserved})),
         relations=tuple(sorted(ties)),
         details=tuple(each for each in details if config.features is None or str(each) in asked),
+        history=bool(around.has_states or records) and STATE_TYPE not in config.exclude,
+        records=records,
         link=link,
         forecast=question,
         end=graph.end,
@@ -85,7 +94,7 @@ def choose(
         [*_properties_left_out(selection, config), *_ties_left_out(selection, config, around)]
     )
     selection = selection.without(_details_left_out(selection, config, around))
-    return with_dates(selection, graph, properties, details) if question else selection
+    return with_dates(selection, graph, properties, dates) if question else selection
 
 
 def _link(

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.errors import DataError
+from kithgraph_core.history import History
 from kithgraph_core.selection import CONTEXT_HOPS, Relation, hops_to
 
 
@@ -54,6 +55,12 @@ class GraphData:
     """Each person's internal id in Neo4j when the graph was read, by label."""
     stray_ties: int = 0
     """The number of ties that were dropped because one end is not in the graph."""
+    history: History | None = None
+    """People's dated rows. They go by key, so `dated_rows` numbers them as this graph's people are."""
+
+    def dated_rows(self) -> History:
+        people = {label: self.nodes[label].index for label in self.labels}
+        return self.history.of_people(people) if self.history else History.in_order(people, [], 0, 0, {})
 
     @property
     def people_count(self) -> int:

@@ -8,6 +8,8 @@ SAMPLE_LABEL = "SamplePerson"
 LABEL_COLUMN = ":label"
 """The column that holds people's labels, in a frame with several."""
 OWN_LABELS = ("KithRun", "KithTarget")
+STATE_LABEL, STATE_TYPE, FORMERLY = "DatedState", "HAD_STATE", "FORMERLY_"
+"""An import's history is `(:Person)-[:HAD_STATE]->(:DatedState)`, and ties of types such as `FORMERLY_REPORTS_TO`."""
 OUTPUT_SUFFIXES = (
     "", "_low", "_high", "_mean", "_confidence", "_set", "_probability", "_probabilities", "_new", "_until",
     "_unfamiliar", "_run",

@@ -87,6 +87,17 @@ class Link(BaseModel, frozen=True):
     """The direction in which nearly everyone has exactly one such tie to a person, if training found one."""
 
 
+class Records(BaseModel, frozen=True):
+    """Dated records of the user's own, such as `Employment` nodes or `EMPLOYED` ties, that hold people's values."""
+
+    relation: Relation
+    of: Literal["node", "tie"]
+    names: tuple[str, ...]
+    """The properties that are read from each person's current record, as if they were the person's."""
+    start: str
+    start_of: Literal["node", "tie"]
+
+
 class Values(BaseModel, frozen=True):
     """Some values of the property `name`, as `matching.spelled` normalises them."""
 
@@ -102,6 +113,9 @@ class Selection(BaseModel, frozen=True):
     relations: tuple[Relation, ...] = ()
     details: tuple[Detail, ...] = ()
     """The properties of context nodes and of ties that are read."""
+    history: bool = False
+    """Whether people's earlier values are read: from their `records`, or else from the states that an import stored."""
+    records: Records | None = None
     link: Link | None = None
     forecast: Question | None = None
     people_dates: tuple[str, ...] = ()

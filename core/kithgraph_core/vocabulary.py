@@ -58,6 +58,8 @@ ARRIVAL = re.compile(
     r"|onboard\w*|doj|eintritt\w*|embauche|ingreso)\b|入职"
 )
 BEGINNING = re.compile(r"\b(time(stamp)?|ts|date(time)?|from|begin|began|when|sent|year|season|founded|opened)\b")
+PERIOD = re.compile(r"\b(effective|snapshot|as of|period|month|year|fy|season|jahr|stichtag)\b|^(record )?date$")
+"""The names of the day or the period that a row is about, in a file with several rows a person."""
 END = re.compile(r"\b(until|till|to|end(ed|s)?|left|exit|closed|expir\w+|terminat\w+|finish\w*|bis)\b")
 LATEST = re.compile(r"\b(last|latest|recent|updated|modified|next)\b")
 _OF_A_STAY = r"((actual|employee|employment) )?(date (of |de )?)?({})( ?(date|dt|datum|day|on|at))?"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ import typer
 from kithgraph.cli import console
 from kithgraph.cli.common import connected, example
 from kithgraph_core.config import Config, load_config
+from kithgraph_core.errors import ConfigError
 from kithgraph_core.imports import Empty
 
 if TYPE_CHECKING:
@@ -37,7 +39,10 @@ class Dates(StrEnum):
 @commands.command(
     "import",
     epilog=example(
-        "import staff.xlsx --link manager:REPORTS_TO", "import people.csv ties.csv", "import network.graphml"
+        "import staff.xlsx --link manager:REPORTS_TO",
+        "import people.csv ties.csv",
+        "import december.csv --snapshot 2027-01-01",
+        "import network.graphml",
     ),
 )
 def import_(
@@ -45,7 +50,8 @@ def import_(
         Path, typer.Argument(help="A table with a row a person, an edge list, or a graph: GraphML, GEXF, GML or Pajek.")
     ],
     relationships: Annotated[
-        Path | None, typer.Argument(help="A file with a row a tie, or an adjacency matrix.")
+        Path | None,
+        typer.Argument(help="A file with a row a tie, or an adjacency matrix. With --dated, their history."),
     ] = None,
     label: Annotated[
         str | None,
@@ -67,6 +73,13 @@ def import_(
     via: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The ties are memberships of nodes with this label.")
     ] = None,
+    dated: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="People have several rows, and this column says from when each holds."),
+    ] = None,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The file is everyone who was employed on this day.")
+    ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Change the values of those who have a row, and replace their ties.")
     ] = False,
@@ -75,7 +88,7 @@ def import_(
         typer.Option(help="What an empty cell does to a stored value, with --update.", show_default="as before"),
     ] = None,
     yes: Annotated[
-        bool, typer.Option("--yes", help="Let --update remove values, or apply an export that has no marks.")
+        bool, typer.Option("--yes", help="Agree to what an import would stop to ask, such as removing many values.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     sheet: Annotated[
@@ -108,6 +121,9 @@ def import_(
         decimal={Decimal.point: ".", Decimal.comma: ",", None: None}[decimal],
         day_first=None if dates is None else dates is Dates.day_first,
         empty=empty,
+        dated=dated,
+        snapshot=None if snapshot is None else _day(snapshot),
+        end=load_config().graph.end if dated or snapshot else None,
     )
     check_files(options)
     # Two imports at once would each find a person missing, and each create them.
@@ -120,6 +136,13 @@ def import_(
         raise done.obstacle
     if dry_run:
         console.say("This was a dry run: nothing was written.")
+
+
+def _day(typed: str) -> date:
+    try:
+        return date.fromisoformat(typed)
+    except ValueError:
+        raise ConfigError(f"--snapshot takes a day such as 2027-01-31, not '{typed}'.") from None
 
 
 def _show(done: "Imported", update: bool, dry_run: bool) -> None:

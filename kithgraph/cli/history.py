@@ -127,9 +127,10 @@ def clear(
 def _clear(client: "Client", targets: Sequence[str] | None, labels: tuple[str, ...]) -> None:
     """Clears `targets`, or with None all that the database has by now, and says what went."""
     from kithgraph_cypher.write.clear import written_targets
+    from kithgraph_cypher.write.states import delete_orphans
     from kithgraph_flows.clearing import Clearing
 
-    clearing = Clearing(client.db, client.config)
+    clearing, everything = Clearing(client.db, client.config), targets is None
     folders = clearing.folders() if targets is None else []
     with using_prefect(client.progress) as ui:
         artifacts = clearing.artifacts(targets, labels)
@@ -141,6 +142,8 @@ def _clear(client: "Client", targets: Sequence[str] | None, labels: tuple[str, .
         say(f"{name}: removed its predictions ({done.people:,}), runs ({done.runs:,}) and models ({done.models:,}).")
         if done.runs and not done.models:
             say(f"No model of it is in {clearing.files.url()}. Any in another store are still there.", "yellow")
+    if everything and (orphans := delete_orphans(client.db)):
+        say(f"Removed the history of people who have been deleted ({orphans:,} states).")
     for folder in folders:
         clearing.files.remove(folder)
     if folders:

@@ -24,16 +24,18 @@ class ColumnSummary(NamedTuple):
 
 
 def columns_of(found: FileGraph) -> list[ColumnSummary]:
-    """The key first. Those who are only named by a tie have no row, and so no gaps."""
+    """Those who are only named by a tie have no row, and so no gaps."""
     (label,) = found.graph.labels
     people = found.graph.nodes[label]
     people = people.iloc[: len(people) - len(found.extras.unlisted[label])]
-    key = ColumnSummary(found.graph.key, f"{_type(pd.Series(people.index))} (key)", 0)
     skipped = found.extras.cells.untouched  # of an export, whose unedited cells were not read
-    return [
-        key,
-        *(ColumnSummary(name, _type(it), int(it.isna().sum())) for name, it in people.items() if name not in skipped),
-    ]
+    return columns_in(people[[name for name in people if name not in skipped]])
+
+
+def columns_in(people: pd.DataFrame) -> list[ColumnSummary]:
+    """The key first."""
+    key = ColumnSummary(people.index.name, f"{_type(pd.Series(people.index))} (key)", 0)
+    return [key, *(ColumnSummary(name, _type(it), int(it.isna().sum())) for name, it in people.items())]
 
 
 def _type(values: pd.Series) -> str:

@@ -73,6 +73,10 @@ class Export:
                 f"{table.file} is an export, so linking by '{link}' could set back ties that have changed since. "
                 "Import a file with only the key and that column, for the people whose ties are to change."
             )
+        on_records = {name for each in self._runs if each.records for name in each.records.names}
+        for header in [each for each in table.columns if each.name in on_records]:
+            del table.columns[header]
+            self._notes.lines.append(f"Skipped '{header.name}', which lies on people's records. Change it there.")
         ties = {each.target for each in self._runs if each.link}
         for header in [each for each in table.columns if each.name in ties and self.may_have_had(each.name)]:
             del table.columns[header]

@@ -17,6 +17,7 @@ from kithgraph.importer.merge import merged
 from kithgraph.importer.options import ImportOptions, Notes, NothingStored, Stored
 from kithgraph.importer.people import People, checked_key, directory_of, keyed, keyring, people_of, take_label
 from kithgraph.importer.recall import recalled_label, to_remember, with_earlier, with_tie_file
+from kithgraph.importer.repeats import refuse_history_as_ties, refuse_repeats
 from kithgraph.importer.sources import Sources, read_sources
 from kithgraph.importer.ties import FileTies, between_people, memberships
 from kithgraph.importer.values import read_properties
@@ -108,6 +109,10 @@ def _people(
     header = whole.key_of(table, options.key, key) if whole else checked_key(table, options, key, notes)
     if export:
         export.fit(label, options)
+    if header and not (whole or export):
+        refuse_repeats(table, header, options)
+    if sources.ties:
+        refuse_history_as_ties(table, header, sources.ties)
     options = with_earlier(options, table, export, earlier, notes)
     return people_of(table, header, label, export, options, stored, notes), options
 

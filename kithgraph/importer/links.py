@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from kithgraph.importer.directory import NO_ONE, SEVERAL, Directory
+from kithgraph.importer.directory import NO_ONE, SEVERAL, Directory, Positions
+from kithgraph.importer.headers import Header
 from kithgraph.importer.keys import key_texts
 from kithgraph.importer.options import Notes
 from kithgraph.importer.table import Table
@@ -21,11 +22,21 @@ def empty_cells(table: Table, column: str) -> dict[int, str]:
     return dict.fromkeys(np.flatnonzero(table.columns[header].isna()).tolist(), header.name)
 
 
-def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes) -> FileTies:
-    """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one."""
+def link_header(table: Table, column: str) -> Header:
     if (header := table.find(None, column)) is None:
         names = [header.name for header in table.columns]
         raise ConfigError(f"{table.file} has no column '{column}' to link by. {near_miss(column, names)}")
+    return header
+
+
+def linked(
+    table: Table, column: str, kind: str, people: Directory, notes: Notes, own: Positions | None = None
+) -> FileTies:
+    """Ties from each row to the person whom `column` names. Whoever names themself, as a chief may, names no one.
+
+    Sources are positions of rows. Where a person has several, `own` has each row's person.
+    """
+    header = link_header(table, column)
     if kind_of_id := other_kind(header, None):
         raise DataError(
             f"--link joins people, but '{header.name}' in {table.file} seems to hold ids of {kind_of_id} nodes. List "
@@ -41,6 +52,6 @@ def linked(table: Table, column: str, kind: str, people: Directory, notes: Notes
     count_strays(target == NO_ONE, where, rows, notes, _TOO_MANY_TO_BE_CHANCE)
     lost = zip(rows[target < 0], target[target < 0], strict=True)
     doubts = {row: Doubt(table.file, row, DOUBTS[why]) for row, why in lost} | table.doubts[header]
-    keep = (target >= 0) & (source != target)
+    keep = (target >= 0) & ((source if own is None else own[source]) != target)
     placed = [(at, -1, doubt) for at, doubt in table.placed(doubts).items()]
     return FileTies(kind, source[keep], target[keep], pd.DataFrame(index=range(keep.sum())), placed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -28,9 +29,23 @@ class ImportOptions:
     decimal: str | None = None
     day_first: bool | None = None
     empty: Empty | None = None
+    dated: str | None = None
+    """The column that says from when each row holds, in a file with several rows a person."""
+    snapshot: date | None = None
+    """The day on which the file's people, and no others, were employed."""
+    end: str | None = None
+    """The config's name for the exit date."""
+    as_people: bool = False
+    """Whether each row is a person, even if the rows look like the same people on several days."""
 
     def __post_init__(self) -> None:
-        for option in ("label", "key", "type", "via"):
+        if self.dated and self.snapshot:
+            raise ConfigError(
+                "A file has several rows a person, or is the staff of one day. Give --dated or --snapshot."
+            )
+        if (self.dated or self.snapshot) and (self.empty or self.type or (self.snapshot and self.relationships)):
+            raise ConfigError("--dated and --snapshot load people's rows, and take no --empty, --type or file of ties.")
+        for option in ("label", "key", "type", "via", "dated"):
             if (name := getattr(self, option)) is not None and not name.strip():
                 raise ConfigError(f"--{option} takes a name, but it is empty.")
         for link, (column, _) in zip(self.links, self.link_columns, strict=True):

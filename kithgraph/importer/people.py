@@ -164,7 +164,8 @@ def keyring(table: Table, header: Header, label: str, key: str, stored: Stored) 
         rows = texts.index[texts == texts[repeated.idxmax()]]
         raise DataError(
             f"The key '{key}' must be unique, but it is repeated in {repeated.sum():,} of the rows of {table.file}, "
-            f"first in rows {rows[0]} and {rows[1]}. Merge those rows, or name another key with --key.",
+            f"first in rows {rows[0]} and {rows[1]}. If they are one person on different days, name the date with "
+            "--dated COLUMN. Otherwise merge those rows, or name another key with --key.",
             private=f"That key is {texts[rows[0]]!r}.",
         )
     ring = Keyring(texts, stored.keys(label, key), as_strings=header.kind == "text")

@@ -30,8 +30,7 @@ def _fit(table: Table, label: str, earlier: EarlierImport, stored: Stored) -> in
     names = [folded(header.name) for header in table.columns if header != key]
     new, are_stored = sum(name not in known for name in names), False
     if key:
-        if not (keys := as_text(table.columns[key]).dropna()).is_unique:
-            return 0
+        keys = as_text(table.columns[key]).dropna().drop_duplicates()
         are_stored = 2 * int((Keyring(keys[:0], stored.keys(label, earlier.key)).positions(keys) >= 0).sum()) > len(
             keys
         )

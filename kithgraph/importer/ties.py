@@ -123,7 +123,7 @@ def memberships(
         table.keep(names.index)
         table.columns[group] = names
     source, names = _found(_take_keys(table, member), people, table.file, notes), _take_keys(table, group)
-    context = _context(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
+    context = context_of(names[source >= 0].dropna().drop_duplicates(), label, key, stored)
     target = context.ring.positions(names)
     return context, by_type(table, (member, group), source, target, "MEMBER_OF", options, notes)
 
@@ -154,7 +154,7 @@ def _context_names(options: ImportOptions) -> list[str]:
     return [f"{options.via}{ending}" for ending in ("", " id", " name")] if options.via else []
 
 
-def _context(names: pd.Series, label: str, people_key: str, stored: Stored) -> Context:
+def context_of(names: pd.Series, label: str, people_key: str, stored: Stored) -> Context:
     """Keyed by `name`, unless they are stored under the same key as people are."""
     types = stored.types(label)
     for key in (property_name(people_key, types), property_name("name", types)):

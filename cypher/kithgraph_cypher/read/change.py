@@ -39,6 +39,7 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
     if selection.details:
         total.update(repr(selection.details).encode())
     graph, names = graph.narrowed(selection.relations), {}
+    earlier = _histories(graph, selection)
     for label in selection.labels:
         frame = graph.nodes[label]
         names[label] = _mix(_column(frame.index.to_series()), _salt(label))
@@ -47,7 +48,7 @@ def digest(graph: GraphData, selection: Selection) -> Digest:
             rows = _mix(rows, _column(frame[name]))
             if name == selection.truth:
                 add("known", rows[frame[name].notna().to_numpy()])
-        add("people", rows)
+        add("people", rows + earlier[graph.first_row(label) :][: len(rows)])
     onward = _context_names(graph, names) if any(tie.is_between_context(graph.labels) for tie in graph.edges) else {}
     for tie in selection.relations:
         edges = graph.edges[tie]
@@ -73,6 +74,16 @@ def changed_share(before: Digest, now: Digest, kind: str) -> float:
     # An edit shows twice, as a removal and an addition.
     changed = (apart + abs(now.sizes[kind] - before.sizes[kind])) / 2
     return changed / max(before.sizes[kind], 1)
+
+
+def _histories(graph: GraphData, selection: Selection) -> Hashes:
+    """A hash of each person's dated rows, which is 0 if they have none."""
+    found, rows = np.zeros(graph.people_count, np.uint64), graph.dated_rows()
+    for name in (name for name in selection.properties if selection.history and name in rows.cells):
+        codes, levels = rows.cells[name]
+        hashes = _mix(_mix(_column(levels), _salt(name))[codes[codes >= 0]], rows.day[codes >= 0].view(np.uint64))
+        np.add.at(found, rows.person[codes >= 0], hashes)
+    return found
 
 
 def _names(graph: GraphData, names: dict[str, Hashes], tie: Relation, edges: Edges, end: int) -> Hashes:

@@ -23,15 +23,23 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
     The frame has the key, `columns`, the target, and then its written properties, which are empty for anyone else.
     """
     target, labels = selection.target, selection.labels
+    on_records = selection.records.names if selection.records else ()
     for name in columns:
-        if not any(has_property(db, label, name) for label in labels):
+        if not (any(has_property(db, label, name) for label in labels) or name in on_records):
             known = property_names(db, labels)
             raise ConfigError(f"No {' or '.join(labels)} has a property '{name}'. {near_miss(name, known)}")
     written = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES]
     chosen = [name for name in dict.fromkeys(columns) if name not in (selection.key, target, *written)]
     chosen += [by] if selection.forecast and (by := selection.forecast.by) and by not in (*chosen, target) else []
     where = () if selection.people_query else selection.where
-    stored = Selection(labels=labels, key=selection.key, target=target, features=(*chosen, *written), where=where)
+    stored = Selection(
+        labels=labels,
+        key=selection.key,
+        target=target,
+        features=(*chosen, *written),
+        where=where,
+        records=selection.records,
+    )
     queried = _queried(db, selection) if selection.people_query else {}
     people = {}
     for label, (frame, ids) in read_people(db, stored).items():

@@ -9,6 +9,7 @@ from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.history import read_history
 from kithgraph_cypher.read.people import read_context, read_people
 from kithgraph_cypher.read.ties import queried_ties, stored_ties
 
@@ -62,4 +63,6 @@ def _extract(db: Database, selection: Selection) -> GraphData:
         label: read_context(db, label, nodes, selection.details_of("node", label))
         for label, nodes in ties.context.items()
     }
-    return GraphData(selection.key, selection.labels, people | context, ties.edges, ids, ties.stray).canonical()
+    graph = GraphData(selection.key, selection.labels, people | context, ties.edges, ids, ties.stray).canonical()
+    keyed = {label: (graph.nodes[label].index, graph.element_ids[label]) for label in graph.labels}
+    return replace(graph, history=read_history(db, selection, keyed))

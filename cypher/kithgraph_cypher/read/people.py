@@ -15,6 +15,7 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined, node_ids
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read import own_cypher
+from kithgraph_cypher.read.history import current_values
 from kithgraph_cypher.read.schema import rivals
 from kithgraph_cypher.read.values import as_columns, as_frame, plain_values
 
@@ -25,6 +26,11 @@ def read_people(db: Database, selection: Selection) -> dict[str, tuple[pd.DataFr
         people = _queried(db, selection, selection.people_query)
     else:
         people = {label: _labelled(db, selection, label, selection.properties) for label in selection.labels}
+    if records := selection.records:
+        names = [name for name in selection.properties if name in records.names]
+        for label, (frame, ids) in people.items() if names else ():
+            for name, values in current_values(db, selection, {label: (frame.index, ids)}, names).items():
+                frame[name] = values.set_axis(frame.index)
     if selection.link:
         for frame, ids in people.values():
             frame[selection.target] = other_ends(db, selection, ids) if selection.link.context else None

@@ -16,6 +16,7 @@ from kithgraph_cypher.pages import Ids, in_pages, joined
 from kithgraph_cypher.query import query
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.find import Node
+from kithgraph_cypher.read.history import read_history
 from kithgraph_cypher.read.people import read_columns
 from kithgraph_cypher.read.schema import rivals
 from kithgraph_cypher.read.values import as_frame, as_weights
@@ -41,6 +42,7 @@ def read_reach(db: Database, selection: Selection, nodes: Sequence[Node], hops: 
     beyond = (
         selection.link
         or selection.details
+        or selection.records
         or any(tie.is_between_context(selection.labels) for tie in selection.relations)
     )
     if hops is None or beyond or selection.people_query or selection.relationships_query:
@@ -107,7 +109,9 @@ class _Walk:
             weights = np.concatenate([np.empty(0, np.float32), *(part.weights for part in parts)])
             kept = (sources >= 0) & (targets >= 0)  # Not so for someone who was deleted meanwhile.
             edges[tie] = Edges(sources[kept], targets[kept], weights[kept] if selection.weight else None)
-        return GraphData(selection.key, selection.labels, nodes, edges).canonical()
+        keyed = {label: (nodes[label].index, rows[label].to_numpy()) for label in selection.labels}
+        history = read_history(self.db, selection, keyed)
+        return GraphData(selection.key, selection.labels, nodes, edges, history=history).canonical()
 
     def _read(self, *, leaving: bool) -> list[_Ties]:
         found, weight = [], self.selection.weight

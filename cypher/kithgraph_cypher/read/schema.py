@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from kithgraph_core.name_screens import label_precedence
-from kithgraph_core.naming import OWN_LABELS, SAMPLE_LABEL, USUAL_LABEL
+from kithgraph_core.naming import OWN_LABELS, SAMPLE_LABEL, STATE_LABEL, USUAL_LABEL
 from kithgraph_core.selection import Relation, within_reach
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import node_count
@@ -63,7 +63,7 @@ def describe(db: Database, labels: tuple[str, ...]) -> Schema:
 
 def label_counts(db: Database) -> dict[str, int]:
     """How many nodes each label has, the product's own labels aside."""
-    names = sorted(label for (label,) in db.read(query("schema/labels")) if label not in OWN_LABELS)
+    names = sorted(label for (label,) in db.read(query("schema/labels")) if label not in (*OWN_LABELS, STATE_LABEL))
     return {label: count for label in names if (count := node_count(db, label))}
 
 
@@ -120,6 +120,7 @@ def relations(db: Database, people: tuple[str, ...]) -> tuple[Relation, ...]:
     """The kinds of tie among `people`, and those that lead on through context. Mostly the count store answers."""
     (outline,) = db.read(query("schema/outline"))
     possible = {Relation(tie.start_node["name"], tie.type, tie.end_node["name"]) for tie in outline["relationships"]}
+    possible = {tie for tie in possible if STATE_LABEL not in tie[::2]}
     unless = cache(lambda label: rivals(db, label, people))
     has_own_nodes = cache(lambda label: _has_own_nodes(db, label, unless(label)))
 

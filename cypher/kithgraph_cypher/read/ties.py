@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kithgraph_core.graph import Edges
+from kithgraph_core.naming import FORMERLY
 from kithgraph_core.selection import CONTEXT_HOPS, Relation, Selection
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import Ids, in_pages, joined, node_count
@@ -72,31 +73,36 @@ def _names(selection: Selection, tie: Relation) -> list[str]:
     return [*([selection.weight] if selection.weight else []), *selection.details_of("tie", tie.type)]
 
 
+def _types(selection: Selection, tie: Relation) -> tuple[str, ...]:
+    """A forecast sees earlier days too, so it reads the ties that have ended together with the present ones."""
+    return (tie.type, FORMERLY + tie.type) if selection.forecast and selection.history else (tie.type,)
+
+
 def _read_among(
     db: Database, selection: Selection, relations: list[Relation], rows: dict[str, pd.Index], ties: Ties
 ) -> None:
     """`relations` that leave one label and have the same properties read, in one pass over its people."""
     people, names = rows[relations[0].source], _names(selection, relations[0])
-    types = tuple(sorted({tie.type for tie in relations}))
+    types = tuple(sorted({kind for tie in relations for kind in _types(selection, tie)}))
     text = query("extract/detailed_ties" if names else "extract/ties", types=types)
 
-    def page(part: slice) -> tuple[dict[Relation, _Part], int]:
-        found, stray = {}, 0
+    def page(part: slice) -> tuple[dict[Relation, list[_Part]], int]:
+        found, stray = defaultdict(list), 0
         for record in db.read(text, page=people[part].tolist(), names=names):
             sources = people.get_indexer(np.array(record["sources"], np.int64)).astype(np.int32)
             ends = np.array(record["targets"], np.int64)
             columns = list(map(plain_values, names, record.get("columns", ())))
             stray += len(ends)
-            for tie in (tie for tie in relations if tie.type == record["type"]):
+            for tie in (tie for tie in relations if record["type"] in _types(selection, tie)):
                 targets = rows[tie.target].get_indexer(ends).astype(np.int32)
-                found[tie] = _Part(sources, targets, columns).only(targets >= 0)
-                stray -= len(found[tie].sources)
+                found[tie].append(_Part(sources, targets, columns).only(targets >= 0))
+                stray -= len(found[tie][-1].sources)
         return found, stray
 
     pages = in_pages(page, len(people))
     ties.stray += sum(stray for _, stray in pages)
     for tie in relations:
-        ties.edges[tie] = _stacked([found.pop(tie) for found, _ in pages if tie in found], selection, tie)
+        ties.edges[tie] = _stacked([part for found, _ in pages for part in found.pop(tie, ())], selection, tie)
 
 
 def _read_context(db: Database, selection: Selection, rows: dict[str, pd.Index], ties: Ties) -> None:
@@ -113,7 +119,7 @@ def _read_context(db: Database, selection: Selection, rows: dict[str, pd.Index],
         near, far = (tie.source, tie.target) if outgoing else (tie.target, tie.source)
         if far in rows:
             return []
-        text, names = query("extract/context_ties", type=tie.type, context=far), _names(selection, tie)
+        text, names = query("extract/context_ties", type=_types(selection, tie), context=far), _names(selection, tie)
         # A tie is kept the first time that it is met, and within the rim only where it leaves.
         met = inner[far] if outgoing else joined([inner[far], rim[far]])
 

@@ -15,7 +15,7 @@ import pandas as pd
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import Edges, GraphData
 from kithgraph_core.imports import Empty
-from kithgraph_core.naming import OWN_LABELS
+from kithgraph_core.naming import OWN_LABELS, STATE_LABEL
 from kithgraph_core.progress import Progress, silent
 from kithgraph_core.selection import Relation
 from kithgraph_cypher.database import Database
@@ -113,6 +113,12 @@ class LoadPlan:
     def counts(self) -> LoadCounts:
         return _count(self._people, self._nodes, self._ties.values(), self._update)
 
+    def elements(self, label: str) -> pd.Series:
+        """The element id of each node of `label` by its key. It is None for a node that is yet to be written."""
+        (plan,) = (each for each in self._nodes if each.label == label)
+        elements = pd.Series(plan.elements, pd.Index(plan.keys, object), object)
+        return elements[~elements.index.duplicated()]
+
     def check(self, *, confirmed: bool) -> None:
         """Stop if something stored would go that the graph does not clearly replace, or that is not agreed to."""
         doubts = [doubt for plan in self._nodes for doubt in plan.doubts]
@@ -162,7 +168,7 @@ def _key(graph: GraphData, label: str) -> str:
 
 def _check(graph: GraphData) -> None:
     for label, frame in graph.nodes.items():
-        if label in OWN_LABELS:
+        if label in (*OWN_LABELS, STATE_LABEL):
             raise ConfigError(f"The label '{label}' is Kithgraph's own. Choose another.")
         GraphData(_key(graph, label), (label,), {label: frame[[]]}, {}).canonical()  # refuses bad keys
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.graph import Edges
+from kithgraph_core.naming import FORMERLY
 from kithgraph_core.progress import Progress
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.pages import in_pages
@@ -144,7 +145,8 @@ class TiePlan:
             progress(f"Removing {self.kind} ties: {len(self._stale):,}")
         for start in range(0, len(self._stale), _PAGE):
             elements, sources, targets, _ = map(list, zip(*self._stale[start : start + _PAGE], strict=True))
-            self._db.write(query("load/delete_ties", type=self.kind), elements=elements, **self._ends(sources, targets))
+            text = query("load/delete_ties", type=self.kind, former=FORMERLY + self.kind)
+            self._db.write(text, elements=elements, **self._ends(sources, targets))
 
     def write(self, progress: Progress) -> None:
         for part, values in batches(self._details, np.array([*self._edited], np.intp), progress, "Updating ties"):
