@@ -8,7 +8,7 @@ import pandas as pd
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import spelled
 from kithgraph_core.model import Model
-from kithgraph_core.naming import output_name
+from kithgraph_core.naming import LABEL_COLUMN, output_name
 from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
@@ -90,7 +90,7 @@ def explained(run: RunRecord, graph: GraphData, person: Node, case: "Case", prog
 
     progress("Trying the prediction without each property and neighbour")
     found, target = explaining.explain(case), run.selection.target
-    own, now = values_of(graph, person), prediction_of(case)
+    own, now = values_of(graph, person) | {LABEL_COLUMN: person.label}, prediction_of(case)
     written = {name.removeprefix(output_name(target))[1:] or "value": value for name, value in person.written.items()}
     recorded = None if run.selection.forecast else own.get(target)
     assert run.evaluation
@@ -106,7 +106,7 @@ def explained(run: RunRecord, graph: GraphData, person: Node, case: "Case", prog
         written=written or None,
         matches_written=is_same(now, written),
         properties=[
-            {"name": name, "value": own.get(name, person.label), "effect": effect}
+            {"name": name, "value": own[name] if name in own else case.value_of(name), "effect": effect}
             for name, effect in found.properties.items()
             if name not in found.through_ties
         ],

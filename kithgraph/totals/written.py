@@ -34,6 +34,7 @@ def from_neo4j(db: Database, store: ModelStore, run: RunRecord, by: Sequence[str
     if config.end is not None:
         selection = selection.model_copy(update={"end": config.end and stored(config.end)})
     properties, relations = offered(db, selection.labels, selection.people_query, selection.relationships_query)
+    properties |= {*(selection.records.names if selection.records else ())}
     require(filter(None, [selection.end]), properties, f"No {' or '.join(selection.labels)} has a property")
     by = [name if name in properties else stored.of_input(name) for name in by]
     ties = {tie for name in by for tie in ties_named(name, properties, relations, selection.labels)}
@@ -45,6 +46,7 @@ def from_neo4j(db: Database, store: ModelStore, run: RunRecord, by: Sequence[str
         "features": tuple(name for name in dict.fromkeys(wanted) if name in properties - {selection.key}),
         "relations": tuple(sorted(ties)),
         "details": tuple(Detail("node", *each) for each in names.items()),
+        "history": False,
         **dict.fromkeys(("audit", "stays"), ()),
         **dict.fromkeys(("split", "weight", *["relationships_query"] * (not ties)), None),
     }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kithgraph.explanation import Explanation, around, case_of, explained, is_same, prediction_of, values_of
 from kithgraph.what_if.ties import find_ends, with_ties
-from kithgraph.what_if.values import Value, read_values, with_values
+from kithgraph.what_if.values import Value, read_values, with_row, with_values
 from kithgraph_core.errors import ConfigError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.progress import Progress
@@ -63,6 +63,7 @@ def what_if(
     before = values_of(graph, person)
     values, unheard_of = read_values(db, model, graph, question.values, before)
     graph, replaced = with_ties(with_values(graph, person, values), person, ends)
+    graph = with_row(graph, person, values, run.outlook.as_of) if run.outlook else graph
     case = case_of(run, model, graph.canonical(), person)
     found, new = explained(run, graph, person, case, progress), [*dict.fromkeys([*unheard_of, *case.new_values])]
     changed: dict[str, Any] = {

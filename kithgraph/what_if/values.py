@@ -71,6 +71,18 @@ def with_values(graph: GraphData, person: Node, values: dict[str, Any]) -> Graph
     return replace(graph, nodes=graph.nodes | {person.label: people})
 
 
+def with_row(graph: GraphData, person: Node, values: dict[str, Any], as_of: date) -> GraphData:
+    """Gives the person a dated row with `values` on the eve of a forecast, so that they count as a fresh change."""
+    history, place = (
+        graph.dated_rows(),
+        graph.first_row(person.label) + graph.nodes[person.label].index.get_loc(person.key),
+    )
+    cells = {name: pd.Series([value], dtype=object) for name, value in values.items() if name in history.cells}
+    return (
+        replace(graph, history=history.with_rows(np.array([place]), as_of.toordinal() - 1, cells)) if cells else graph
+    )
+
+
 def _feature_name(name: str, selection: Selection, features: list[str]) -> str:
     if name in features:
         return name

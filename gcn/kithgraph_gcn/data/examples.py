@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,14 @@ class Reading:
         return replace(examples, truth=truth / np.nan_to_num(scale, nan=1), scales=self.scales, scale=scale)
 
 
+class Past(NamedTuple):
+    """Examples from earlier days, in the columns of X that are people's own. An amount is less its last known value."""
+
+    people: Rows
+    x: Floats
+    values: Floats
+
+
 @dataclass(frozen=True)
 class Examples:
     """Everyone's true value and role, one row a person. `truth` means nothing for people in no part of the split."""
@@ -85,6 +94,7 @@ class Examples:
     pro_rata: ProRata | None = None
     shares: Doubles | None = None
     """Each person's share of the usual hours, where the target is in proportion to hours."""
+    past: Past | None = None
 
     def pro_rated(self, pro_rata: ProRata | None, columns: dict[str, Column]) -> "Examples":
         return replace(self, pro_rata=pro_rata, shares=pro_rata.shares(columns) if pro_rata else None)
@@ -94,6 +104,11 @@ class Examples:
         if not self.pro_rata:
             return np.zeros((len(rows), 1), np.float32)
         return self.task.offsets(self.pro_rata.shares(columns, rows))
+
+    def encoded(self, amounts: Doubles, people: Rows, offsets: Floats) -> Floats:
+        """Encodes other `amounts` of `people` as their `values` are encoded, and a missing one as 0."""
+        scale = 1 if self.scale is None else np.nan_to_num(self.scale[people], nan=1)
+        return np.nan_to_num(self.task.encode(amounts / scale) - offsets)
 
     @cached_property
     def gaps(self) -> Mask:

@@ -52,7 +52,7 @@ def by_team(tensors: GraphTensors, labels: VisibleLabels, support: Support, *, l
 
 def groupings_of(tensors: GraphTensors) -> Iterator[Rows]:
     """Yields each person's group (-1 for none) by each grouping property, and then by each of `tie_groups`."""
-    yield from (column.codes for column in tensors.columns.values() if column.is_grouping)
+    yield from (column.codes for column in tensors.todays_columns.values() if column.is_grouping)
     yield from tie_groups(tensors.adjacency)
 
 

@@ -14,6 +14,7 @@ from kithgraph_core.config import Aggregation
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Floats, Rows, Space
+from kithgraph_gcn.data.earlier import Earlier
 from kithgraph_gcn.data.examples import people_of, without_codes
 from kithgraph_gcn.data.position import Position, positions
 from kithgraph_gcn.data.sources import Source, columns_of
@@ -56,6 +57,7 @@ class Preprocessor:
     """How the features that come from context nodes and from ties are made."""
     strengths: tuple[Strength, ...] = ()
     position: Position | None = None
+    earlier: Earlier | None = None
 
     @classmethod
     def fit(cls, encoded: Encoded, adjacency: Adjacency, people: int, steps: int, **more: Any) -> Preprocessor:
@@ -71,11 +73,13 @@ class Preprocessor:
 
     def columns(self, graph: GraphData, selection: Selection) -> dict[str, Column]:
         people, derived = people_of(graph, selection.properties), columns_of(self.sources, graph, selection)
-        return {
-            it.name: derived.get(it.name)
-            or read_column(without_codes(people, it.name, selection), it.name, it.kind, it.spelling)
+        own = {
+            it.name: read_column(without_codes(people, it.name, selection), it.name, it.kind, it.spelling)
             for it in self.features
+            if it.name in people
         }
+        columns = own | derived | (self.earlier.of_graph(graph, selection, own) if self.earlier else {})
+        return {it.name: columns[it.name] for it in self.features}
 
     def adjacency(self, graph: GraphData, selection: Selection) -> Adjacency:
         factors = tie_weights(self.strengths, graph, selection, self.edge_types)
@@ -123,6 +127,12 @@ class GraphTensors:
     def own_width(self) -> int:
         """The number of columns for people's own properties, which come before those of context nodes and ties."""
         return min((self.spans[each.name].start for each in self.preprocessor.sources), default=self.property_width)
+
+    @property
+    def todays_columns(self) -> dict[str, Column]:
+        """The columns that say who people are, without those that are made from their earlier values."""
+        earlier = self.preprocessor.earlier
+        return {name: it for name, it in self.columns.items() if not (earlier and name in earlier.names)}
 
     @property
     def reduced_bags(self) -> dict[str, BagEncoder]:

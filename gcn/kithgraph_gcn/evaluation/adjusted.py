@@ -69,7 +69,7 @@ class Adjustment:
         if (unit := units_of(people, units, examples)) is not None:
             known = known[unit[known] == unit[known].mode()[0]]
         found = _screen_codes(inputs, examples)
-        names = [name for name in tensors.columns if found.get(name) != PROXY.code]
+        names = [name for name in tensors.todays_columns if found.get(name) != PROXY.code]
         columns, amounts = inputs.columns.values(), np.asarray(examples.task.amounts(examples.truth[rows]))
         derived = [
             name

@@ -63,6 +63,14 @@ class Case:
         """Gives the person's written values, by suffix."""
         return {suffix: value for suffix, value in self.written.to_dict("records")[0].items() if value is not None}
 
+    def value_of(self, name: str) -> Any:
+        """Gives one of the person's inputs as the model reads it, such as one that is made from their history."""
+        its = self.tensors.columns[name].taken(np.array([self.person]))
+        if its.numbers is None:
+            return ", ".join(its.strings)
+        number = round(float(its.numbers[0]), 3)
+        return int(number) if number.is_integer() else number
+
     @property
     def new_values(self) -> list[str]:
         """Lists the properties in which the person is unlike everyone who was known in training."""

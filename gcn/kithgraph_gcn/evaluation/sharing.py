@@ -39,7 +39,7 @@ def in_teams(
     if examples.split.train.sum() < MIN_PEOPLE or not len(rows):
         return []
     groupings: list[tuple[Rows, str | None]] = [
-        (it.codes, it.name) for it in tensors.columns.values() if it.kind == "category"
+        (it.codes, it.name) for it in tensors.todays_columns.values() if it.kind == "category"
     ]
     groupings += [(each, None) for each in tie_groups(tensors.adjacency)]
     groupings += [(each, None) for each in (communities(tensors.adjacency, large=True) if by_community else ())]

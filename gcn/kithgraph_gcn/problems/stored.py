@@ -5,6 +5,7 @@ A name on the left of `=` is in users' files, so it never changes without a new 
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.selection import Detail, Relation
+from kithgraph_gcn.data.earlier import Earlier
 from kithgraph_gcn.data.familiar import Familiar, Seen
 from kithgraph_gcn.data.position import Position
 from kithgraph_gcn.data.sources import Source
@@ -38,10 +39,13 @@ _SOURCE = record(Source, name="name", detail=("detail", DETAIL), kind="kind", sp
                  pooling="pooling", summary=("summary", optional(_FEATURE)))
 _STRENGTH = record(Strength, edge_type="edge_type", detail=("detail", optional(DETAIL)), kind="kind", cuts="cuts",
                    spelling=("spelling", SPELLING), categories=("categories", many()), factors="factors")
+_EARLIER = record(Earlier, target="target", kind="kind", spelling=("spelling", SPELLING), today="today", waits="waits",
+                  keep="keep", moving=("moving", many()), names=("names", many()))
 PREPROCESSOR = record(Preprocessor, features=("features", many(_FEATURE)), edge_types=("edge_types", many(_EDGE_TYPE)),
                        steps="steps", degree_centre="degree_centre", degree_spread="degree_spread",
                        sources=("sources", many(_SOURCE)), strengths=("strengths", many(_STRENGTH)),
-                       position=("position", optional(record(Position, keys="keys", vectors="vectors"))))
+                       position=("position", optional(record(Position, keys="keys", vectors="vectors"))),
+                       earlier=("earlier", optional(_EARLIER)))
 
 CONFIG = Codec(lambda config: config.model_dump(mode="json"), TargetConfig.model_validate)
 _SEEN = record(Seen, name="name", values="values", low="low", high="high")

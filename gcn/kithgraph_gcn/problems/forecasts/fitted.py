@@ -31,6 +31,7 @@ from kithgraph_gcn.problems.forecasts.forecaster import Forecaster
 from kithgraph_gcn.problems.forecasts.history import Side
 from kithgraph_gcn.problems.forecasts.learners import Layout, Member
 from kithgraph_gcn.problems.forecasts.ranges import Ranges
+from kithgraph_gcn.problems.forecasts.rows import as_it_stood
 from kithgraph_gcn.problems.forecasts.snapshots import Snapshots, in_chunks
 from kithgraph_gcn.problems.forecasts.task import auc_or_none
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
@@ -79,6 +80,7 @@ class FittedForecast(Fitted):
     forecaster: Forecaster
     ranges: Ranges
     familiar: Familiar
+    tracked: tuple[str, ...] = ()
 
     @classmethod
     def codec(cls) -> Codec:
@@ -120,12 +122,12 @@ class FittedForecast(Fitted):
             return float(whole - self.probabilities(changed, rows)[0])
 
         people = day.timeline.people
-        counted = frozenset(day.tensors.columns.keys() - {*people})
+        counted = frozenset(it for it in day.tensors.columns if it not in people and not day.snapshots.is_of_rows(it))
         return Case(day.tensors, person, people.index, self.written(day, rows), effect, self.familiar, counted)
 
     def restore(self, scoring: Scoring, as_of: date) -> Day:
         """Reads the graph as it stood on `as_of`, with the dates and the preprocessor from training."""
-        graph, selection = scoring.graph, scoring.selection
+        graph, selection = as_it_stood(scoring.graph, scoring.selection, as_of), scoring.selection
         if as_of.toordinal() < self.trained_on:
             raise ConfigError(
                 f"The model has learnt from all that came before {date.fromordinal(self.trained_on)}, so it cannot "
@@ -138,7 +140,7 @@ class FittedForecast(Fitted):
             for it in preprocessor.features
             if it.name in timeline.people and it.name != self.tenure
         }
-        snapshots = Snapshots(timeline, own, self.tenure, preprocessor.sources, self.sides)
+        snapshots = Snapshots(timeline, own, self.tenure, preprocessor.sources, self.sides, self.tracked)
         return Day(snapshots, snapshots.tensors(preprocessor, timeline.complete_until))
 
     def probabilities(self, tensors: GraphTensors, rows: Rows) -> Doubles:
@@ -179,7 +181,7 @@ _FORECASTER = record(Forecaster, members=("members", many(_MEMBER)), blend="blen
 _CODEC = record(FittedForecast, config=("config", CONFIG), trained_on="trained_on", calendar=("calendar", _CALENDAR),
                 tenure="tenure", sides=("sides", many(_SIDE)), preprocessor=("preprocessor", PREPROCESSOR),
                 types=("types", many()), forecaster=("forecaster", _FORECASTER), familiar=("familiar", FAMILIAR),
-                ranges=("ranges", record(Ranges, of_all="of_all", of_groups="of_groups")))
+                ranges=("ranges", record(Ranges, of_all="of_all", of_groups="of_groups")), tracked=("tracked", many()))
 # fmt: on
 
 

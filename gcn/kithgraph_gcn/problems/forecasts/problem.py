@@ -21,6 +21,7 @@ from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.fitted import FittedForecast, counts_of
 from kithgraph_gcn.problems.forecasts.history import Side, sides_of
 from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
+from kithgraph_gcn.problems.forecasts.rows import as_it_stood
 from kithgraph_gcn.problems.forecasts.schedule import Schedule
 from kithgraph_gcn.problems.forecasts.screening import screened
 from kithgraph_gcn.problems.forecasts.snapshots import Snapshots
@@ -52,6 +53,7 @@ class ForecastProblem(Problem):
     def prepare(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> Self:
         """Finds the dates, cuts the graph at the forecast's day, chooses earlier days, and screens the inputs."""
         as_of = config.as_of or forecast.today()
+        graph = as_it_stood(graph, selection, as_of)
         calendar, selection = _calendar(graph, selection, config, as_of)
         timeline = Timeline.of(graph, selection, calendar, as_of)
         schedule = Schedule.of(timeline)
@@ -60,7 +62,7 @@ class ForecastProblem(Problem):
             raise DataError(
                 f"No one is at risk on {as_of}, so there is nothing to forecast. Choose an earlier --as-of."
             )
-        inputs, by = screened(screen, calendar, config), timeline.question.by
+        (inputs, in_rows), by = screened(screen, calendar, config), timeline.question.by
         groups_hold = not (by and screen.by_value(read_column(timeline.people[by], by, "tags")))
 
         selection = inputs.selection
@@ -76,7 +78,8 @@ class ForecastProblem(Problem):
             if name in people and name != start
         }
         sides = tuple(sides_of(timeline, calendar, inputs.sources))
-        notes = _about_dates(timeline, calendar, sides), *_caveats(timeline, calendar, groups_hold)
+        tracked = tuple(name for name in in_rows if name in own)
+        notes = _about_dates(timeline, calendar, sides, tracked), *_caveats(timeline, calendar, groups_hold)
         return cls(
             inputs=replace(inputs, graph=timeline.graph),
             task=Forecast.at_rate(0.5),
@@ -85,7 +88,9 @@ class ForecastProblem(Problem):
             counts=counts_of(timeline),
             notes=tuple(filter(None, (*notes, codes_note(timeline.graph, people, selection)))),
             calendar=calendar,
-            snapshots=Snapshots(timeline, own, start if start in selection.features else None, inputs.sources, sides),
+            snapshots=Snapshots(
+                timeline, own, start if start in selection.features else None, inputs.sources, sides, tracked
+            ),
             schedule=schedule,
             groups_hold=groups_hold,
         )
@@ -116,10 +121,12 @@ def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_o
     return calendar, selection.model_copy(update=found)
 
 
-def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...]) -> str:
+def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...], tracked: tuple[str, ...]) -> str:
     parts = []
     if calendar.start:
         parts.append(f"people arrive with '{calendar.start.name}'")
+    elif timeline.by_first_row:
+        parts.append("people arrive with their first dated row")
     elif timeline.by_first_tie:
         parts.append("people arrive with their first tie")
     if calendar.event:
@@ -129,11 +136,13 @@ def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...]
         parts += [f"{it.owner} {it.of}s {verb} with '{it.name}'" for it in read]
     if undated := sorted({each.kind for each in sides if not each.dated}):
         parts.append(f"{', '.join(undated)} ties are undated, and count from when both ends had come")
+    if tracked:
+        parts.append(f"{', '.join(tracked)} are read as they stood on each day")
     return f"Dates: {'; '.join(parts)}."
 
 
 def _caveats(timeline: Timeline, calendar: Calendar, groups_hold: bool) -> Iterator[str]:
-    if not (calendar.start or timeline.by_first_tie):
+    if not (calendar.start or timeline.by_first_tie or timeline.by_first_row):
         yield (
             "Nothing says when people arrived, so all count as at risk on every earlier day, and the forecast may "
             "be low. Name that date as `start` under [graph]."

@@ -8,16 +8,20 @@ import numpy as np
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.findings import LEAKAGE, Finding
 from kithgraph_gcn.data.sources import reached_by_routes
+from kithgraph_gcn.data.tracks import Track
+from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.history import SideHistory, sides_of
 from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
+from kithgraph_gcn.problems.forecasts.rows import is_tracked
 from kithgraph_gcn.problems.forecasts.snapshots import known_on
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.screens.summaries import is_summary
 
 
-def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> Inputs:
+def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> tuple[Inputs, list[str]]:
+    """Gives the inputs, and those of people's properties that their dated rows show as they stood on each day."""
     timeline = screen.timeline
     selection, people, labels = timeline.selection, timeline.people, timeline.graph.labels
     sides = [SideHistory.of(side, timeline) for side in sides_of(timeline, calendar)]
@@ -33,14 +37,27 @@ def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> I
     inputs = replace(inputs, columns=inputs.columns | known).screened(people, None)
 
     start = calendar.start and calendar.start.name
+    tracked = dict(_before_the_event(screen, inputs))
     reasons = {
-        name: screen.by_time(column, sides) or screen.by_value(column)
+        name: screen.by_value(tracked[name])
+        if name in tracked
+        else screen.by_time(column, sides) or screen.by_value(column)
         for name, column in inputs.columns.items()
         if name in selection.features and name not in (start, *selection.named)
     } | dict(_details_left_out(screen, inputs))
     inputs = inputs.with_findings(reasons)
     missing = tuple(dict.fromkeys(selection.missing + inputs.selection.missing))
-    return replace(inputs, selection=inputs.selection.model_copy(update={"missing": missing}))
+    return replace(inputs, selection=inputs.selection.model_copy(update={"missing": missing})), [*tracked]
+
+
+def _before_the_event(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str, Column]]:
+    """Gives each tracked property as it stood just before people went, to find one that was changed afterwards."""
+    timeline, history = screen.timeline, screen.timeline.history
+    at_risk = {day: timeline.at_risk(day) for day in screen.schedule.days} if history.cells else {}
+    days = np.minimum(timeline.gone_since, timeline.day).astype(np.int64) - 1
+    for name, it in inputs.columns.items():
+        if name in inputs.selection.features and is_tracked(history, name, it.present, at_risk):
+            yield name, Track.of(history, inputs.selection, name, it.kind, it.spelling).on(history.everyone, days)
 
 
 def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str, Finding]]:

@@ -10,11 +10,13 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space, chunks
 from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
+from kithgraph_gcn.data.tracks import Track
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
 from kithgraph_gcn.problems.forecasts.history import Side, SideHistory, recency
+from kithgraph_gcn.problems.forecasts.rows import changes_before
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 from kithgraph_gcn.screens.details import embed_model, unusable
 
@@ -27,11 +29,13 @@ _LEAVERS = "who has left"
 class Snapshots:
     timeline: Timeline
     own: dict[str, Column]
-    """People's properties, which are the same on every day."""
+    """People's properties on the day of the forecast."""
     tenure: str | None
     """The name under which the time since a person's arrival is an input, if it is one."""
     sources: tuple[Source, ...]
     sides: tuple[Side, ...]
+    tracked: tuple[str, ...]
+    """The properties that earlier days read from people's dated rows. The others are the same on every day."""
 
     @property
     def properties(self) -> set[str | None]:
@@ -41,7 +45,9 @@ class Snapshots:
     def columns(self, day: int) -> dict[str, Column]:
         """Gives every input column as it stood on `day`. A date becomes the number of days before `day`."""
         timeline, named = self.timeline, self.timeline.selection.named
-        columns = {name: it if name in named else known_on(day, it) for name, it in self.own.items()}
+        stood = self._tracks if day < timeline.complete_until else []
+        own = self.own | {each.name: each.on(each.history.everyone, day - 1) for each in stood}
+        columns = {name: it if name in named else known_on(day, it) for name, it in own.items()}
         columns |= columns_of(self.sources, timeline.as_it_stood(day)[0], timeline.selection)
         columns |= {
             name: replace(it, numbers=day - np.asarray(it.numbers)) for name, it in columns.items() if it.kind == "date"
@@ -56,7 +62,7 @@ class Snapshots:
         columns, details = self.columns(self.timeline.complete_until), {it.name: it.detail.name for it in self.sources}
         features = []
         for name, column in ((name, it) for name, it in columns.items() if not unusable(it)):
-            if name in self.properties:
+            if name in self.properties or self.is_of_rows(name):
                 model = (
                     None
                     if name in details and column.texts is None
@@ -86,15 +92,26 @@ class Snapshots:
             self.timeline.graph, encoded, self._adjacency(day, preprocessor.edge_types), Space()
         )
 
+    def is_of_rows(self, name: str) -> bool:
+        """Says whether a column describes the changes of a tracked property."""
+        return name.rpartition(", ")[0] in self.tracked
+
     def owner(self, name: str) -> str | None:
         """Gives the edge type that a column is counted from, or None for any other column."""
         return next((each.kind for each in self.sides if name.startswith(f"{each.name}, ")), None)
 
     def _counted(self, day: int) -> Iterator[tuple[str, Doubles]]:
+        for track in self._tracks:
+            yield from changes_before(day, track)
         for history in self._histories:
             yield from history(day)
         if self.timeline.question.event:  # It is 0 for all at risk, but the convolution reads it from their neighbours.
             yield _LEAVERS, recency(day - self.timeline.end, self.timeline.question.days, 0) * (self.timeline.end < day)
+
+    @cached_property
+    def _tracks(self) -> list[Track]:
+        timeline, columns = self.timeline, map(self.own.__getitem__, self.tracked)
+        return [Track.of(timeline.history, timeline.selection, it.name, it.kind, it.spelling) for it in columns]
 
     @cached_property
     def _histories(self) -> list[SideHistory]:

@@ -12,9 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from kithgraph_core import forecast
 from kithgraph_core.errors import DataError
 from kithgraph_core.forecast import Question
 from kithgraph_core.graph import Edges, GraphData
+from kithgraph_core.history import UNDATED, History
 from kithgraph_core.matching import concerned
 from kithgraph_core.selection import Relation, Selection
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
@@ -24,6 +26,7 @@ from kithgraph_gcn.data.sources import stored_values
 from kithgraph_gcn.features.columns import Column, read_column
 from kithgraph_gcn.features.kinds import Kind, Spelling
 from kithgraph_gcn.problems.forecasts.dates import Calendar
+from kithgraph_gcn.problems.forecasts.rows import COVERED, first_days
 
 ALWAYS, NEVER = -np.inf, np.inf
 _ARRIVAL, _END, _TIME, _SINCE, _UNTIL = ":arrival", ":end", ":time", ":since", ":until"
@@ -53,6 +56,7 @@ class Timeline:
     spans: dict[Relation, Spans]
     by_first_tie: bool
     """Whether people, having no date of arrival, count from their first dated tie."""
+    by_first_row: bool
     strays: int
     """How many of the event's values could not be read."""
     earliest: int = 0
@@ -69,6 +73,12 @@ class Timeline:
         had_ties = first[end < day] < day
         by_first_tie = not calendar.start and (not calendar.event or had_ties.sum() > _MOST_LEAVERS * len(had_ties))
         arrival = np.minimum(first, end) if by_first_tie else np.nan_to_num(arrival, nan=ALWAYS)
+        by_first_row = False
+        if selection.history:
+            arrival, by_first_row = _arrival_by_rows(graph.dated_rows(), calendar, arrival, end, as_of)
+            graph = replace(
+                graph, history=graph.history and graph.history.taken(graph.history.day < _known_until(as_of))
+            )
         if not (arrival < day).any():
             raise DataError(f"No one had arrived by {as_of}. Choose a later --as-of.")
 
@@ -85,6 +95,9 @@ class Timeline:
         for tie, it in graph.edges.items():
             since = np.maximum.reduce([times[tie], began[tie.source][it.source], began[tie.target][it.target]])
             until = _tie_days(graph, tie, calendar.end_of(tie.type), NEVER)
+            if selection.history:  # A present tie with no start, as from a roster, follows the ones that have ended.
+                ended = pd.Series(np.where(until < NEVER, until, ALWAYS)).groupby(it.source).transform("max")
+                since = np.where((times[tie] == ALWAYS) & (until == NEVER), np.maximum(since, ended), since)
             days = {_TIME: times[tie], _SINCE: since, _UNTIL: np.where(until < day, until, NEVER)}
             details = pd.DataFrame(days) if it.details is None else it.details.reset_index(drop=True).assign(**days)
             if (since < day).any():
@@ -98,7 +111,7 @@ class Timeline:
             for tie, it in graph.edges.items()
             if it.details is not None
         }
-        return cls(graph, selection, day, arrival, end, spans, bool(by_first_tie), strays)
+        return cls(graph, selection, day, arrival, end, spans, bool(by_first_tie), by_first_row, strays)
 
     @property
     def question(self) -> Question:
@@ -108,6 +121,11 @@ class Timeline:
     @cached_property
     def people(self) -> pd.DataFrame:
         return people_of(self.graph, tuple(dict.fromkeys((self.selection.target, *self.selection.properties))))
+
+    @cached_property
+    def history(self) -> History:
+        """People's dated rows before the day of the forecast."""
+        return self.graph.dated_rows()
 
     def as_it_stood(self, day: float) -> tuple[GraphData, dict[Relation, Spans]]:
         """Gives the graph with only the ties of `day`. Everyone keeps their row: those yet to arrive have no tie."""
@@ -119,6 +137,8 @@ class Timeline:
     def at_risk(self, day: float) -> Mask:
         """Says who is at risk on `day`, judging only by what was known then."""
         here = (self.arrival < day) & (self.end >= day) & self._concerned
+        people, left, back = self._breaks
+        here[people[(left < day) & (day <= back)]] = False
         return here & self._started(day - self.question.days, day) if self.question.silent else here
 
     @cached_property
@@ -132,8 +152,10 @@ class Timeline:
 
     def happened(self, day: float) -> Mask:
         """Says who had the event in the window that starts on `day`. It is valid only for those at risk on `day`."""
-        until = day + self.question.days
-        return ~self._started(day, until) if self.question.silent else self.end < until
+        until, (people, left, _) = day + self.question.days, self._breaks
+        if self.question.silent:
+            return ~self._started(day, until)
+        return (self.end < until) | (np.bincount(people[(day <= left) & (left < until)], minlength=len(self.end)) > 0)
 
     @cached_property
     def gone_since(self) -> Doubles:
@@ -157,6 +179,7 @@ class Timeline:
         dated = [self.event_days]
         if not self.question.silent:
             dated += [self.arrival, *(days for it in self.spans.values() for days in (it.time, it.until))]
+            dated += [self.history.day[(self.history.day > UNDATED) & (self.history.day < self.day)].astype(float)]
         days = np.concatenate([each[np.isfinite(each)] for each in dated])
         if not len(days):
             return self.day
@@ -180,6 +203,12 @@ class Timeline:
         return concerned(self.people, self.selection)
 
     @cached_property
+    def _breaks(self) -> tuple[Rows, Rows, Rows]:
+        """Who has left and come back, with the days of both."""
+        event = self.question.event or ""
+        return self.history.having([event]).breaks(event)
+
+    @cached_property
     def _watched(self) -> tuple[Rows, Doubles]:
         """Who started each of the ties that the question is about, and when."""
         ties = [tie for tie in self.spans if tie.type == self.question.silent and tie.source in self.graph.labels]
@@ -193,6 +222,29 @@ class Timeline:
 
 def _days(dated: Dated | None, people: pd.DataFrame, selection: Selection) -> Doubles:
     return dated.days(without_codes(people, dated.name, selection)) if dated else np.full(len(people), np.nan)
+
+
+def _known_until(as_of: date) -> int:
+    """A forecast from today reads today's rows too, since the nodes already hold their values."""
+    return as_of.toordinal() + (as_of >= forecast.today())
+
+
+def _arrival_by_rows(
+    history: History, calendar: Calendar, arrival: Doubles, end: Doubles, as_of: date
+) -> tuple[Doubles, bool]:
+    """Corrects arrivals by people's dated rows, and says whether people now count from the first of those."""
+    first, day = first_days(history), _known_until(as_of)
+    is_listed, is_later = first < day, first >= day
+    has_left = (end < day) & ~is_later
+    if not calendar.start:
+        # Leavers with no row would be the only people at risk on earlier days.
+        are_all = all(is_listed[who].sum() >= COVERED * max(1, who.sum()) for who in (~is_later, has_left))
+        return (np.where(np.isnan(first), arrival, first), True) if are_all else (arrival, False)
+    here = (arrival < day) & ~has_left
+    if 2 * is_listed[here].sum() <= here.sum():  # The rows begin later than the roster does.
+        return arrival, False
+    # A second stay's hire date must not hide the first, and no one is known before they have a row.
+    return np.where(is_later, NEVER, np.fmin(arrival, first)), False
 
 
 def _tie_days(graph: GraphData, tie: Relation, dated: Dated | None, otherwise: float) -> Doubles:
@@ -231,7 +283,9 @@ def _tidied(graph: GraphData, day: int) -> GraphData:
         for tie, it in graph.edges.items()
     }
     nodes = {label: frame[kept[label]] for label, frame in graph.nodes.items()}
-    graph = GraphData(graph.key, graph.labels, nodes, edges, stray_ties=graph.stray_ties).canonical()
+    graph = GraphData(
+        graph.key, graph.labels, nodes, edges, stray_ties=graph.stray_ties, history=graph.history
+    ).canonical()
     return replace(graph, edges={tie: _in_order(it) for tie, it in graph.edges.items() if len(it.source)})
 
 

@@ -73,6 +73,7 @@ class TrainedForecast(Trained):
             backtesting.fitted(backtesting.examples),
             ranges,
             Familiar.fit(fixed, learnt_from, np.zeros((1, 2), np.float32)),
+            tuple(name for name in snapshots.tracked if name in fixed),
         )
         return cls(problem, fitted, tensors, backtesting.split, backtesting, origins[-1], list(tests), held)
 
@@ -161,7 +162,7 @@ def _importance(trained: TrainedForecast) -> tuple[Importance, ...]:
     for name, span in tensors.spans.items():
         if kind := snapshots.owner(name):
             own[span] = [("relationship", kind)] * len(own[span])
-        elif name in snapshots.properties:
+        elif name in snapshots.properties or snapshots.is_of_rows(name):
             own[span] = [("property", name)] * len(own[span])
     around: list[InputName] = [
         ("relationship", tensors.adjacency.types[at].name) for at in backtesting.types for _ in own

@@ -13,6 +13,7 @@ from kithgraph_core.graph import GraphData
 from kithgraph_core.progress import Tally
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data.budget import plan
+from kithgraph_gcn.data.earlier import Earlier
 from kithgraph_gcn.data.examples import Examples, Reading, people_of
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.position import Position
@@ -33,8 +34,10 @@ from kithgraph_gcn.problems.values.fitted import FittedValues
 from kithgraph_gcn.problems.values.gaps.training import GapTraining
 from kithgraph_gcn.problems.values.nominal import are_codes
 from kithgraph_gcn.problems.values.outputs import Outputs
+from kithgraph_gcn.problems.values.past import past_of
 from kithgraph_gcn.problems.values.trained import TrainedValues
 from kithgraph_gcn.screens.codes import codes_note
+from kithgraph_gcn.screens.details import unusable
 from kithgraph_gcn.screens.evidence import Evidence
 from kithgraph_gcn.screens.inputs import Inputs
 from kithgraph_gcn.screens.ties import lost_ties_notes
@@ -50,6 +53,8 @@ class ValueProblem(Problem):
     fitted_type = FittedValues
     reading: Reading
     examples: Examples
+    earlier: Earlier | None
+    earlier_columns: dict[str, Column]
 
     @classmethod
     def suits(cls, graph: GraphData, selection: Selection, config: TargetConfig) -> bool:
@@ -75,10 +80,12 @@ class ValueProblem(Problem):
             raise DataError(
                 f"Too few people have '{selection.target}' to hold some of them out. Label more, or try another seed."
             )
+        earlier, of_earlier = _earlier(inputs, examples)
         notes = (
             codes_note(graph, people, selection),
             *_notes(reading, inputs),
             *lost_ties_notes(graph, selection, evidence),
+            _history_note(earlier, of_earlier[earlier.last_known], examples) if earlier else None,
         )
         examples = replace(examples, split=split)
         return cls(
@@ -90,7 +97,15 @@ class ValueProblem(Problem):
             notes=tuple(filter(None, (*notes, *inputs.warnings))),
             reading=reading,
             examples=examples,
+            earlier=earlier,
+            earlier_columns=of_earlier,
         )
+
+    def encode(self) -> Encoded:
+        """Puts the columns from people's history after their own, and before those of context nodes and ties."""
+        columns, sources = self.inputs.columns, {each.name for each in self.inputs.sources}
+        own = {name: column for name, column in columns.items() if name not in sources}
+        return replace(self.inputs, columns=own | self.earlier_columns | columns).encoded(self.budget.space)
 
     def build_tensors(self, encoded: Encoded) -> GraphTensors:
         graph, selection, config, examples = self.graph, self.selection, self.config.model, self.examples
@@ -111,13 +126,16 @@ class ValueProblem(Problem):
             steps_needed(adjacency, examples.split.train),
             sources=self.inputs.sources,
             strengths=strengths,
+            earlier=self.earlier,
             position=Position.fit(graph, adjacency, large=self.budget.large) if positional else None,
         )
         return preprocessor.transform(graph, encoded, adjacency, self.budget.space)
 
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedValues:
         """Picks networks by search, cross-fits them and the other estimators, and blends them for each kind of gap."""
-        labels, tally, config = VisibleLabels.of(self.examples, tensors), Tally(compute.progress), self.config.model
+        examples, tally, config = self.examples, Tally(compute.progress), self.config.model
+        past = self.earlier and past_of(self.earlier, self.graph, self.selection, self.config, examples, tensors)
+        labels = VisibleLabels.of(replace(examples, past=past) if past else examples, tensors)
         with compute.runners(self.budget) as runners:
             run = runners(tensors, labels, tally)
             candidates, baselines = train_preset(config, self.budget, tensors, labels, run, tally)
@@ -169,6 +187,26 @@ def _pro_rated(
     if not task:
         return reading, examples
     return replace(reading, pro_rata=found), replace(examples, task=task).pro_rated(found, columns)
+
+
+def _earlier(inputs: Inputs, examples: Examples) -> tuple[Earlier | None, dict[str, Column]]:
+    """Gives the way that people's history is read, if it helps the gaps, and the columns that tell people apart."""
+    graph, selection = inputs.graph, inputs.selection
+    own = {name: column for name, column in inputs.columns.items() if name in selection.features}
+    earlier = None if inputs.config.model.preset == "paper" else Earlier.fit(graph, selection, own, examples)
+    columns = earlier.of_graph(graph, selection, own) if earlier else {}
+    columns = {name: column for name, column in columns.items() if not unusable(column)}
+    return (
+        (replace(earlier, names=tuple(columns)), columns) if earlier and earlier.last_known in columns else (None, {})
+    )
+
+
+def _history_note(earlier: Earlier, last_known: Column, examples: Examples) -> str:
+    count = (last_known.present & examples.concerned & ~examples.labelled).sum()
+    return (
+        f"Gaps with an earlier '{earlier.target}', which the model reads: {count:,}. The scores are for known people "
+        "whose history was cut to be as short and as old."
+    )
 
 
 def _notes(reading: Reading, inputs: Inputs) -> Iterator[str]:

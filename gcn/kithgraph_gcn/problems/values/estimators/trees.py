@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
+from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
@@ -25,7 +26,10 @@ _OWN_COLUMNS = 128  # least columns for the graph-free baseline: a weak baseline
 
 @dataclass(frozen=True, kw_only=True)
 class Trees(CrossFitted):
-    """Style `own` reads only a person's properties. The others add degrees, neighbours' features and known values."""
+    """Style `own` reads only a person's properties. The others add degrees, neighbours' features and known values.
+
+    With a history, `own` learns from earlier days too, and all learn how an amount has changed since it was known.
+    """
 
     style: Literal["own", "boosted", "bagged"]
     thorough: bool = False
@@ -39,7 +43,12 @@ class Trees(CrossFitted):
         task, split = labels.examples.task, labels.examples.split
         most = _MAX_ROWS // (3 if len(task.prior) > 2 and not self.thorough else 1)
         rows = split.sample(np.flatnonzero(split.visible_to(fold)), most)
-        return self._grown(task, self._inputs(tensors, labels, fold, rows), labels.examples.values[rows], seed)
+        x, values = self._examples(tensors, labels, fold, rows)
+        if self.style != "own" or not (past := labels.examples.past):
+            return self._grown(task, x, values, seed)
+        seen = (split.fold[past.people] != fold) | (split.folds == 1)
+        x, values = np.vstack([x, past.x[seen]]), np.vstack([values, past.values[seen]])
+        return replace(self, thorough=True)._grown(task, x, values, seed)
 
     def refitted(self, graphs: Iterable[Graph]) -> Self:
         """Gives a copy whose members are grown anew on the people of several `graphs`."""
@@ -48,7 +57,7 @@ class Trees(CrossFitted):
             examples = labels.examples
             for fold, its in enumerate(parts):
                 if len(rows := everyone[examples.split.visible_to(fold)[everyone]]):
-                    its.append((self._inputs(tensors, labels, fold, rows), examples.values[rows]))
+                    its.append(self._examples(tensors, labels, fold, rows))
         stacked = ([np.vstack(each) for each in zip(*its, strict=True)] for its in parts)
         return replace(self, members=tuple(self._grown(examples.task, x, values, self.seed) for x, values in stacked))
 
@@ -58,8 +67,13 @@ class Trees(CrossFitted):
         forest = self.members[member]
         return [
             np.vstack([forest(self._inputs(tensors, labels, fold, rows[chunk])) for chunk in chunks(len(rows))])
+            + _last_known(tensors, labels.examples, rows)
             for fold, rows in views
         ]
+
+    def _examples(self, tensors: GraphTensors, labels: VisibleLabels, fold: int, rows: Rows) -> tuple[Floats, Floats]:
+        values = labels.examples.values[rows] - _last_known(tensors, labels.examples, rows)
+        return self._inputs(tensors, labels, fold, rows), values
 
     def _grown(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
         least = _OWN_COLUMNS if self.style == "own" else _LEAST_COLUMNS
@@ -88,3 +102,11 @@ class Trees(CrossFitted):
         return np.hstack(
             [own, tensors.neighbour_means(rows), labels.known_value_means(fold, rows).reshape(len(rows), -1)]
         )
+
+
+def _last_known(tensors: GraphTensors, examples: Examples, rows: Rows) -> Floats:
+    """Gives the last known amount of each of `rows` on the model's scale, or 0 where there is none."""
+    if examples.task.categorical or not (earlier := tensors.preprocessor.earlier):
+        return np.zeros((len(rows), 1), np.float32)
+    amounts = np.asarray(tensors.columns[earlier.last_known].numbers)[rows]
+    return examples.encoded(amounts, rows, examples.offsets(tensors.columns, rows))

@@ -50,7 +50,7 @@ class NewCategories:
 
     @classmethod
     def fit(cls, effects: GroupEffects, examples: Examples, trials: Sequence[Trial]) -> Self:
-        groupings = [each for each in effects.tensors.columns.values() if each.is_grouping]
+        groupings = [each for each in effects.tensors.todays_columns.values() if each.is_grouping]
         categories = {it.name: effects.between(it.codes, it.name) for it in groupings if it.kind != "number"}
         learnt = {name: it.of_a_new_group for name, it in categories.items() if it.groups >= LEAST_GROUPS}
         found = [(name, learnt.get(name, max(learnt.values(), default=0.0)), name in learnt) for name in categories]

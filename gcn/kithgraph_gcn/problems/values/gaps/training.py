@@ -65,7 +65,7 @@ class GapTraining:
         gate = Gate.fit(
             [trial.profile.support for _, trial in trials.values()], support(tensors, labels, split.sample(gaps, _GAPS))
         )
-        familiar = Familiar.fit(tensors.columns, np.flatnonzero(split.train), as_they_are.profile.support)
+        familiar = Familiar.fit(tensors.todays_columns, np.flatnonzero(split.train), as_they_are.profile.support)
         effects = GroupEffects.fit(tensors, examples)
         categories = NewCategories.fit(effects, examples, [trial for _, trial in trials.values()])
         router = Router(tuple(trials), support, gate, familiar, categories)
