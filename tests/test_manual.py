@@ -46,7 +46,7 @@ def rows_within(db, text, seconds=240):
 
 @pytest.mark.heavy
 def test_the_tutorial(db, cli, tmp_path):
-    for name in ("staff.csv", "leavers.csv"):
+    for name in ("staff.csv", "leavers.csv", "february.csv"):
         shutil.copy(DOCS / name, tmp_path)
     serve = None
     try:
@@ -73,8 +73,9 @@ def test_the_tutorial(db, cli, tmp_path):
             serve.terminate()
             serve.wait(120)
     assert {"salary.html", "salaries.xlsx"} <= {path.name for path in tmp_path.iterdir()}
+    assert all(db.read(query) for _, query in examples(DOCS / "history.md", "cypher"))
     left = "MATCH (p:Person) RETURN count(p) - count(p.exit_date), count(p.salary_predicted), count(p.leaves_predicted)"
-    assert db.read(left)[0].values() == [301, 0, 0]
+    assert db.read(left)[0].values() == [299, 0, 0]
 
 
 def test_the_python_examples(db, prefect_server, tmp_path, capsys):

@@ -45,7 +45,8 @@ def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str,
     selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
     by = selection.forecast.by if selection.forecast else None
     own = _OF_TASKS.get(task, {}) | ({"Expected, by group": "forecast/groups"} if by else {})
-    files = {"A person and their circle": "circle", **own, "Run history": "history"}
+    records, states = selection.records, {"One person's history": "states"} if selection.history else {}
+    files = {"A person and their circle": "circle", **({} if records else states), **own, "Run history": "history"}
     names = {suffix[1:] or "value": output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES}
     names |= {"key": selection.key, "target": selection.target} | ({"by": by} if by else {})
     names |= selection.link.model_dump(exclude_none=True) if selection.link else {}
@@ -53,12 +54,18 @@ def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str,
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
     if task == "regression" and run.evaluation and run.evaluation.diagnostics.compressed:
         files[_UNCERTAIN] = "regression/uncertain_share"
-    stays = Stays.among(properties, selection.end)
+    stays = Stays.among({*properties, *(records.names if records else ())}, selection.end)
     units = {*(run.evaluation.units if run.evaluation else ()), *currencies_among(properties, selection.target)}
     lists = {"codes": codes, "exits": [*stays.exits], "hires": [*stays.hires], "units": sorted(units)}
     texts = {
         title: query(f"browser/{file}", labels=selection.labels, **lists, **names) for title, file in files.items()
     }
+    if records and not selection.forecast:
+        tie, exit_name = records.relation, next(iter(stays.exits), "exit_date")
+        where = {"type": tie.type, "context": str(tie.context(selection.labels)), "exit": exit_name}
+        where |= records.model_dump(include={"of", "start", "start_of"})
+        people = query("browser/current_record", labels=selection.labels, target=selection.target, **where)
+        texts |= {title: people + texts[title][texts[title].index("\n") :] for title in own}
     return {title: f"// {title}\n{_CUT * ('LIMIT 100' in text)}{text}" for title, text in texts.items()}
 
 

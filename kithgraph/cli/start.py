@@ -27,6 +27,8 @@ def demo() -> None:
     from kithgraph.browser import gaps_query
     from kithgraph.cli.totals import show_totals
     from kithgraph.client import Client
+    from kithgraph.importer.dated import DatedFile
+    from kithgraph.importer.loading import HistoryPlan
     from kithgraph.sample import company_with_history
     from kithgraph_cypher.database import Database
     from kithgraph_cypher.query import query
@@ -36,7 +38,9 @@ def demo() -> None:
     with console.progress() as progress:
         start_all([neo4j] if has_own_prefect() else [neo4j, prefect], progress)
         with Database(neo4j.connection()) as db, using_prefect(progress) as prefect_url:
-            load(db, company_with_history(today()), update=True, progress=progress)
+            load(db, company := company_with_history(today()), update=True, progress=progress)
+            db.write(query("demo/forget", label=SAMPLE_LABEL))
+            HistoryPlan(db, DatedFile(company.dated_rows(), "id", {}), None, progress, update=True).write(progress)
             client = Client(db, Config(graph=GraphConfig(label=(SAMPLE_LABEL,), key="id")), progress)
             leaves = client.plan(["leaves"], event="exit_date", within="180d", by="department")
             records = list(client.run_jobs("train", client.plan(["salary", "department"]) + leaves))

@@ -1,5 +1,6 @@
 """A synthetic company, generated from a seed. Its people are invented."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from kithgraph.sample.chart import draw_chart
 from kithgraph.sample.history import with_history
+from kithgraph.sample.jobs import job_history
 from kithgraph.sample.people import draw_people
 from kithgraph.sample.ties import draw_ties
 from kithgraph_core.errors import ConfigError
@@ -32,8 +34,10 @@ def company(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> Graph
 
 
 def company_with_history(end: date, size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> GraphData:
-    """`company`, of whose people some have left in the five years before `end`."""
-    return with_history(*company_with_truth(size, seed, label), end, np.random.default_rng(seed))
+    """`company`, with its job history, and of whose people some have left in the five years before `end`."""
+    (graph, truth), rng = company_with_truth(size, seed, label), np.random.default_rng(seed)
+    graph = with_history(graph, truth, end, rng)
+    return replace(graph, history=job_history(graph, truth, end, rng))
 
 
 def company_with_truth(size: int = 2000, seed: int = 0, label: str = SAMPLE_LABEL) -> tuple[GraphData, pd.DataFrame]:

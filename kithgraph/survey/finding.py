@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kithgraph_core.choose import choose
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.name_screens import property_reason
@@ -15,8 +14,7 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.extract import extract
 from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.schema import Property, Schema, describe
-from kithgraph_cypher.read.select import people_labels
-from kithgraph_cypher.read.surroundings import surroundings
+from kithgraph_cypher.read.select import people_labels, select
 from kithgraph_flows.recall import recall
 from kithgraph_gcn.pipeline import prepare
 from kithgraph_gcn.tasks import MIN_LABELLED
@@ -68,11 +66,9 @@ def survey(db: Database, graph: GraphConfig, named: Sequence[str], progress: Pro
         if not named and targets and (len(targets) == _MOST_TARGETS or name not in wide_gaps):
             continue
         progress(f"Screening the inputs of {name}")
-        around = surroundings(db, schema.labels, schema.relations, name)
         config = TargetConfig(exclude=(found := recall(db, Config(graph=graph), name)).excluded)
-        selection = choose(
-            schema.labels, key, name, schema.properties, schema.relations, graph, config, around, config.exclude
-        )
+        whole = Config(graph=graph.changed(label=schema.labels, key=key), targets={name: config})
+        selection = select(db, whole, name, config.exclude)
         try:
             problem = prepare(extract(db, selection), selection, config)
         except DataError as error:

@@ -34,9 +34,10 @@ def _target(survey: Survey, target: Target) -> Table:
     selection, schema, table = target.selection, survey.schema, tomlkit.table()
     table.add(tomlkit.comment(f"Known for {target.known:,} of {schema.people:,} people."))
     table["task"] = tomlkit.item(target.task).comment(target.task_reason)
-    features = (schema.properties[name] for name in selection.features)
+    features = (schema.properties[name] for name in selection.features if name in schema.properties)
     table["features"] = _listed(
         {each.name: f"{' or '.join(each.types).lower()}, {each.fill:.0%} filled" for each in features}
+        | {name: "of their current record" for name in selection.features if name not in schema.properties}
         | {str(each): f"of {'context nodes' if each.of == 'node' else 'ties'}" for each in selection.details}
     )
     table["relationships"] = _listed({tie.spelled(selection.labels): str(tie) for tie in selection.relations})

@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kithgraph.importer.dated import DatedFile
+from kithgraph.importer.loading import HistoryPlan
 from kithgraph.sample import company, company_with_history, company_with_truth
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.forecast import today
+from kithgraph_core.progress import silent
+from kithgraph_cypher.write.load import load
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +63,13 @@ def test_its_history_leads_up_to_the_day():
     assert (leavers.hire_date < leavers.exit_date).all()
     assert date(2030, 3, 1) < leavers.exit_date.max() < date(2030, 5, 1)
     assert all(edges.details.since.max() < date(2030, 5, 1) for edges in graph.edges.values())
+
+
+def test_its_job_history_ends_with_todays_values_and_fills_no_gap(db):
+    graph = company_with_history(today(), 300, label="P")
+    load(db, graph)
+    plan = HistoryPlan(db, DatedFile(graph.dated_rows(), "id", {}), None, silent, update=True)
+    assert not plan.nodes.changes
+    rows, gaps = graph.dated_rows(), graph.nodes["P"].salary.isna().to_numpy()
+    assert len(rows.day) > 3 * 300
+    assert 0.2 < (rows.last_given("salary", rows.everyone)[gaps] >= 0).mean() < 0.6
