@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from kithgraph_core.choose_forecast import question_of, with_dates
+from kithgraph_core.choose_forecast import question_of, with_dates, with_measured
 from kithgraph_core.choose_records import is_lifted
 from kithgraph_core.config import GraphConfig, TargetConfig
 from kithgraph_core.errors import ConfigError, require
@@ -59,11 +59,12 @@ def choose(
     details = [each for each in details if not (records and is_lifted(each, records))]
     # A bare name means the people's property, or where they have none, that of any node or tie.
     asked |= {str(each) for each in details if each.name in asked - {*properties}}
-    named = asked | {*(types or ()), *filter(None, [config.silent])}
+    link, question = None, question_of(target, config, labels, properties, relations, graph.end)
+    named = asked | {*(types or ()), *filter(None, [question.tie_type if question else None])}
     ties = {tie for tie in relations if types is None or tie.is_named(labels, named)}
-    link, question = None, question_of(target, config, labels, properties, relations)
     if question:
-        ties |= {tie for tie in relations if tie.type == question.silent and tie.source in labels}
+        # These say whether and how someone has gone, so they are never inputs.
+        reserved |= {*filter(None, (question.event, question.exit, question.when and question.when[0]))}
     elif target not in properties:
         link, own = _link(labels, target, relations, config, around)
         ties = ties - own if link.context else ties | own
@@ -73,7 +74,7 @@ def choose(
         labels=labels,
         key=key,
         target=target,
-        features=tuple(sorted(offered - {key, target, config.event, *reserved})),
+        features=tuple(sorted(offered - {key, target, *reserved})),
         relations=tuple(sorted(ties)),
         details=tuple(each for each in details if config.features is None or str(each) in asked),
         history=bool(around.has_states or records) and STATE_TYPE not in config.exclude,
@@ -81,7 +82,7 @@ def choose(
         link=link,
         forecast=question,
         end=graph.end,
-        stays=Stays.among(properties, graph.end).names if audit and not question else (),
+        stays=Stays.among(properties, graph.end).names if audit or question else (),
         weight=config.model.weight,
         split=config.split,
         audit=tuple(audit),
@@ -94,7 +95,9 @@ def choose(
         [*_properties_left_out(selection, config), *_ties_left_out(selection, config, around)]
     )
     selection = selection.without(_details_left_out(selection, config, around))
-    return with_dates(selection, graph, properties, dates) if question else selection
+    if not question:
+        return selection
+    return with_measured(with_dates(selection, graph, properties, dates), around.details, around.naming)
 
 
 def _link(
@@ -129,7 +132,7 @@ def _ties_left_out(selection: Selection, config: TargetConfig, around: Surroundi
     for tie in selection.relations:
         if selection.link and tie.type == selection.target and not tie.context(labels):
             continue
-        if selection.forecast and tie.type == selection.forecast.silent and not tie.context(labels):
+        if selection.forecast and tie.type == selection.forecast.tie_type and not tie.context(labels):
             continue
         names = tie.names(labels)
         # Naming MEMBER_OF does not ask for (:Religion): the name that would be screened must itself be named.
@@ -165,7 +168,7 @@ def _check_names(
     tie_names = {name for tie in relations for name in tie.names(labels)}
     coded = config.missing if isinstance(config.missing, dict) else {}
     require([key], properties, f"{nobody} property")
-    if not (config.event or config.silent or config.within):
+    if not (config.is_forecast or config.within):
         require([target], {*properties, *own_types}, f"{nobody} property")
     require([*([config.split] if config.split else []), *audit, *config.where], properties, f"{nobody} property")
     require([*(config.features or ()), *config.embed], inputs, f"{nobody} property")

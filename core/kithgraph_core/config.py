@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from kithgraph_core.errors import ConfigError, near_miss
 from kithgraph_core.forecast import days_of
+from kithgraph_core.measure import Measure
 from kithgraph_core.section import Section
 from kithgraph_core.serve_config import ServeConfig, StoreConfig
 
@@ -34,6 +35,13 @@ def _as_lists(given: Any) -> Any:
 
 def _span_in_days(given: str) -> str:
     return f"{days_of(given)}d"
+
+
+def _as_condition(given: str) -> str:
+    name, _, value = (part.strip() for part in given.partition("="))
+    if not (name and value):
+        raise ValueError(f"give PROPERTY=VALUE, such as exit_type=Resigned, not {given!r}.")
+    return f"{name}={value}"
 
 
 Scalars = tuple[bool | int | float | str, ...]
@@ -94,15 +102,26 @@ class TargetConfig(Section):
     where: dict[str, Annotated[Scalars, BeforeValidator(_as_list), Field(min_length=1)]] = Field(default_factory=dict)
     split: str | None = None
     event: str | None = None
+    when: Annotated[str, AfterValidator(_as_condition)] | None = None
     silent: str | None = None
+    forecast: Annotated[str, AfterValidator(lambda text: str(Measure.parse(text)))] | None = None
     within: Annotated[str, AfterValidator(_span_in_days)] | None = None
     as_of: date | None = None
-    by: str | None = None
+    by: Names | None = None
     model: ModelConfig = ModelConfig()
+
+    @property
+    def measure(self) -> Measure | None:
+        return Measure.parse(self.forecast) if self.forecast else None
+
+    @property
+    def is_forecast(self) -> bool:
+        return bool(self.event or self.silent or self.forecast)
 
     def learnt_from(self, target: str) -> str:
         """Gives the name of the property or relationship type that holds the target's true values."""
-        return self.event or self.silent or target
+        measured = (self.measure.type or self.measure.name) if self.measure else None
+        return self.event or self.silent or measured or target
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
         """Adds target or model `settings`. Earlier exclusions and inclusions stay, but `include` lifts an exclusion."""

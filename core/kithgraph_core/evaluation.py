@@ -19,6 +19,7 @@ METRIC_NAMES = {
     "first_right": "first one right",
     "top_tenth": "in the top tenth",
     "brier": "Brier score",
+    "error_removed": "share of the error removed",
 }
 _PREDICTORS = {
     "model": "Kithgraph",
@@ -30,6 +31,7 @@ _PREDICTORS = {
 }
 _PREDICTORS_OF_TASKS = {
     "forecast": {"model": "Kithgraph", "gcn": "its GCN alone", "rule": "a simple rule", "constant": "the base rate"},
+    "amount": {"model": "Kithgraph", "gcn": "its GCN alone", "rule": "their own past", "constant": "constant guess"},
     "link": {"model": "Kithgraph", "neighbours": "common neighbours", "constant": "the best connected"},
     "single link": {"model": "Kithgraph", "neighbours": "the neighbours' vote", "constant": "the best connected"},
 }
@@ -141,7 +143,8 @@ class Evaluation(BaseModel, frozen=True):
 
     @property
     def predictors(self) -> dict[str, str]:
-        return {name: title for name, title in predictor_names(self.task).items() if name in self.scores}
+        names = predictor_names("amount" if self.backtest and self.task == "regression" else self.task)
+        return {name: title for name, title in names.items() if name in self.scores}
 
     @property
     def spread(self) -> str | None:

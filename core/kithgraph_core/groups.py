@@ -1,11 +1,21 @@
-"""Groups people by a property, such as a forecast's `by`, and names the pooled and the unrecorded group."""
+"""Groups people by a property or by a type of tie, and names the pooled and the unrecorded group."""
 
+from collections.abc import Callable, Collection
+
+import numpy as np
 import pandas as pd
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
-from kithgraph_core.matching import is_list, spelled
+from kithgraph_core.errors import ConfigError, require
+from kithgraph_core.graph import GraphData
+from kithgraph_core.matching import is_list, one_or_list, spelled
+from kithgraph_core.selection import Relation
 
 POOLED, NOT_RECORDED = "all others", "not recorded"
+CROSSED = " / "
+Naming = Callable[[str], str]
+"""Gives the property that names the nodes of a context label."""
+_SEVERAL = 0.5  # of the people with a tie to a person may have several: past that it leads to friends, not to a manager
 
 
 def group_names(values: pd.Series) -> pd.Series:
@@ -29,3 +39,45 @@ def pooled(names: pd.Series) -> pd.Series:
     small = int((sizes < SMALLEST_BIN).sum())
     small += 0 < sizes.iloc[:small].sum() < SMALLEST_BIN
     return names.mask(names.isin(sizes.index[:small]), POOLED)
+
+
+def crossed(groups: list[pd.Series]) -> pd.Series:
+    """Names each combination of groups, as in `Sales / Berlin`."""
+    return groups[0].str.cat(groups[1:], sep=CROSSED) if groups[1:] else groups[0]
+
+
+def ties_named(
+    name: str, properties: Collection[str], relations: Collection[Relation], labels: tuple[str, ...]
+) -> list[Relation]:
+    """Gives the kinds of tie that `name` stands for, which are none if it is a property."""
+    own = [tie for tie in relations if not tie.is_between_context(labels)]
+    known = {*properties, *(each for tie in own for each in tie.names(labels))}
+    require([name], known, f"No {' or '.join(labels)} has a property or relationship")
+    return [] if name in properties else [tie for tie in own if name in tie.names(labels)]
+
+
+def other_ends(graph: GraphData, ties: list[Relation], name: str, naming: Naming) -> pd.Series:
+    """Gives the name or key at each person's other end. Between people, that is the end they have one of."""
+    ways = []
+    for backwards in (False, True):
+        parts = []
+        for tie in ties:
+            ends = [(tie.source, graph.edges[tie].source), (tie.target, graph.edges[tie].target)]
+            is_turned = tie.source not in graph.labels or (backwards and tie.target in graph.labels)
+            (label, rows), (other, others) = ends[::-1] if is_turned else ends
+            nodes = graph.nodes[other]
+            names = nodes.index if other in graph.labels or naming(other) not in nodes else nodes[naming(other)]
+            parts.append(pd.DataFrame({"row": rows + graph.first_row(label), "end": names.to_numpy(object)[others]}))
+        ways.append(pd.concat(parts).drop_duplicates().set_index("row")["end"])
+    ends_of = min(ways, key=lambda each: each.index.duplicated().sum())
+    several = ends_of.index.duplicated(keep=False)
+    if (
+        not any(tie.context(graph.labels) for tie in ties)
+        and ends_of.index[several].nunique() > _SEVERAL * ends_of.index.nunique()
+    ):
+        raise ConfigError(
+            f"A type groups people by the one person it leads to, such as a manager, but most have several {name} "
+            "ties. Choose another --by."
+        )
+    lists = ends_of[several].groupby(level=0).agg(lambda its: one_or_list([*its]))
+    return pd.concat([ends_of[~several], lists]).reindex(np.arange(graph.people_count))

@@ -47,7 +47,10 @@ class Predictions:
 
 @dataclass(frozen=True)
 class OpenForecast:
-    """A written forecast, as it is kept until its window closes. `people` are hashes of their keys."""
+    """A written forecast, as it is kept until its window closes. `people` are hashes of their keys.
+
+    For an amount, `promised_auc` holds the backtest's mean error, and `probabilities` the predicted amounts.
+    """
 
     run: str
     question: Question

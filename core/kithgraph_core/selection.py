@@ -10,7 +10,7 @@ from kithgraph_core.forecast import Question
 
 CONTEXT_HOPS = 3
 """How many hops from people context is read. The deepest network reaches as far: a team, its division, its firm."""
-_INPUTS = ("features", "relations", "details", "people_dates", "dates", "stays")
+_INPUTS = ("features", "relations", "details", "people_dates", "dates", "stays", "measured")
 
 
 class Relation(NamedTuple):
@@ -121,13 +121,15 @@ class Selection(BaseModel, frozen=True):
     people_dates: tuple[str, ...] = ()
     dates: tuple[Detail, ...] = ()
     """For a forecast, `people_dates` may date people's arrival, and `dates` the start or end of ties and context."""
+    measured: tuple[Detail, ...] = ()
+    """The properties of ties and nodes that a forecast is about, or names its groups by."""
     dated_by: tuple[str, ...] = ()
     ended_by: tuple[str, ...] = ()
     """`dated_by` holds the start dates that the config names, and `ended_by` the end dates."""
     end: str | None = None
     """The exit date that the config names."""
     stays: tuple[str, ...] = ()
-    """The dates that tell who has left. They are read for an audit, whose pay gap is of today's staff."""
+    """The dates that tell who has left. They are read for a forecast, and for an audit of today's staff."""
     weight: str | None = None
     """The relationship property that holds a tie's weight."""
     split: str | None = None
@@ -146,9 +148,9 @@ class Selection(BaseModel, frozen=True):
     @property
     def properties(self) -> tuple[str, ...]:
         """Lists every property of people that is read, apart from the key."""
-        by = self.forecast.by if self.forecast else None
         names = self.truth, *self.features, *self.audit, self.split, *(each.name for each in self.where)
-        return tuple(name for name in dict.fromkeys((*names, *self.people_dates, *self.stays, by)) if name is not None)
+        asked = self.forecast.properties if self.forecast else ()
+        return tuple(filter(None, dict.fromkeys((*names, *self.people_dates, *self.stays, *asked))))
 
     @property
     def truth(self) -> str | None:
@@ -156,7 +158,9 @@ class Selection(BaseModel, frozen=True):
         return self.forecast.event if self.forecast else self.target
 
     def details_of(self, of: Literal["node", "tie"], owner: str) -> list[str]:
-        return [each.name for each in dict.fromkeys(self.details + self.dates) if each[:2] == (of, owner)]
+        return [
+            each.name for each in dict.fromkeys(self.details + self.dates + self.measured) if each[:2] == (of, owner)
+        ]
 
     @property
     def inputs(self) -> tuple[str, ...]:

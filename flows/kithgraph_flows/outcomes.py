@@ -65,4 +65,4 @@ def keep(run: Run, predictions: Predictions) -> None:
 
 
 def _is_same(one: Question | None, other: Question) -> bool:
-    return one is not None and (one.event, one.silent, one.days) == (other.event, other.silent, other.days)
+    return one is not None and one.asks_the_same(other)

@@ -1,7 +1,7 @@
 """What was said once need not be said again: a label, a key, an exclusion, and a forecast's question."""
 
 import shlex
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kithgraph_core.config import Config, GraphConfig, TargetConfig
 from kithgraph_core.imports import EarlierImport
@@ -42,7 +42,11 @@ def recall(db: Database, config: Config, name: str) -> Recalled:
     options = [
         *(("--label", label) for label in labels if is_recalled and labels != (USUAL_LABEL,)),
         *([("--key", key)] if key and not graph.key and key != USUAL_KEY else []),
-        *((f"--{setting}", value) for setting, value in question.items()),
+        *(
+            (f"--{setting}", it)
+            for setting, value in question.items()
+            for it in (value if setting == "by" else [value])
+        ),
         *(("--exclude", each) for each in excluded),
     ]
     target = target.changed(exclude=tuple(dict.fromkeys((*target.exclude, *excluded))))
@@ -50,14 +54,21 @@ def recall(db: Database, config: Config, name: str) -> Recalled:
     return Recalled(filled, excluded, tuple(word for option in options for word in option))
 
 
-def _question(db: Database, target: TargetConfig, runs: list[Selection]) -> dict[str, str]:
+def _question(db: Database, target: TargetConfig, runs: list[Selection]) -> dict[str, Any]:
     """Of the forecast of that name, unless one is asked now, or the name is that of a property too."""
     last = next(iter(runs), None)
-    if target.event or target.silent or not (last and (asked := last.forecast)):
+    if target.is_forecast or not (last and (asked := last.forecast)):
         return {}
     if any(has_property(db, label, last.target) for label in last.labels):
         return {}
-    settings = {"event": asked.event, "silent": asked.silent, "within": f"{asked.days}d", "by": asked.by}
+    settings = {
+        "event": asked.event,
+        "when": asked.when and "=".join(asked.when),
+        "silent": asked.silent,
+        "forecast": asked.measure and str(asked.measure),
+        "within": f"{asked.days}d",
+        "by": asked.groupings,
+    }
     return {name: value for name, value in settings.items() if value and not getattr(target, name)}
 
 

@@ -71,7 +71,9 @@ FOREST = record(
 )
 
 
-def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, classes: int | None = None) -> Forest:
+def boosted(
+    x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, classes: int | None = None, **settings: Any
+) -> Forest:
     """Fits histogram gradient boosting to a number or to class codes. It reads scikit-learn's private attributes."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
@@ -86,6 +88,7 @@ def boosted(x: Floats, y: NDArray[Any], seed: int, rounds: int, rate: float, cla
         max_bins=63,
         early_stopping=False,
         random_state=seed,
+        **settings,
     )
     with one_thread("sklearn"):
         fitted = model.fit(x, y)

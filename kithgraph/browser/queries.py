@@ -34,6 +34,7 @@ _OF_TASKS = {
     },
     "single link": {_GAPS: "single_link/gaps", _UNCERTAIN: "single_link/uncertain", _OFTEN: "link/often"},
     "forecast": {"The likeliest": "forecast/likeliest", "How the risk is spread": "forecast/spread"},
+    "amount": {"The highest": "forecast/highest"},
 }
 
 
@@ -43,16 +44,18 @@ def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str,
     Among people's `properties` are found the dates by which leavers are left out, and the currency.
     """
     selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
-    by = selection.forecast.by if selection.forecast else None
-    own = _OF_TASKS.get(task, {}) | ({"Expected, by group": "forecast/groups"} if by else {})
+    question = selection.forecast
+    by, is_amount = question.by if question and not question.crossed else None, question and question.is_amount
+    own = _OF_TASKS.get("amount" if is_amount else task, {}) | ({"Expected, by group": "forecast/groups"} if by else {})
     records, states = selection.records, {"One person's history": "states"} if selection.history else {}
     files = {"A person and their circle": "circle", **({} if records else states), **own, "Run history": "history"}
     names = {suffix[1:] or "value": output_name(selection.target, suffix) for suffix in OUTPUT_SUFFIXES}
     names |= {"key": selection.key, "target": selection.target} | ({"by": by} if by else {})
+    names["expected"] = names["mean" if is_amount else "probability"]
     names |= selection.link.model_dump(exclude_none=True) if selection.link else {}
     codes = [code for code in selection.codes(selection.target) if code]
     codes += [f"{code}.0" for code in codes if code.lstrip("-").isdigit()]  # as Cypher spells a float
-    if task == "regression" and run.evaluation and run.evaluation.diagnostics.compressed:
+    if task == "regression" and not question and run.evaluation and run.evaluation.diagnostics.compressed:
         files[_UNCERTAIN] = "regression/uncertain_share"
     stays = Stays.among({*properties, *(records.names if records else ())}, selection.end)
     units = {*(run.evaluation.units if run.evaluation else ()), *currencies_among(properties, selection.target)}

@@ -57,7 +57,7 @@ def _values(run: RunRecord) -> dict[str, str]:
     """Properties, each with the mark that goes before it. A list would not fit."""
     selection, task = run.selection, run.evaluation.task if run.evaluation else None
     if selection.forecast:
-        return {output_name(selection.target, "_probability"): "≈"}
+        return {output_name(selection.target, "" if selection.forecast.is_amount else "_probability"): "≈"}
     if task in ("multilabel", "link", "single link"):
         return {}
     return ({} if selection.link else {selection.target: ""}) | {output_name(selection.target): "≈"}

@@ -54,8 +54,8 @@ def runs(
         for run in (run for run in found if run.id in standing):
             if track_record := plain.track_record(run):
                 say(f"{run.selection.target}: {track_record}", "yellow" * plain.is_widened(run))
-            if run.outlook:
-                show_closed(f"Forecasts of {run.selection.target}, against what happened", run.outlook.closed)
+            if run.outlook and (question := run.selection.forecast):
+                show_closed(f"Forecasts of {run.selection.target}, against what happened", question, run.outlook.closed)
 
 
 @commands.command(epilog=example("rollback --target salary"))

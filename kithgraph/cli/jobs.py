@@ -38,13 +38,21 @@ def run(
     event: Annotated[
         str | None, typer.Option(metavar="PROPERTY", help="Forecast that this date falls in the window.")
     ] = None,
+    when: Annotated[
+        str | None, typer.Option(metavar="PROPERTY=VALUE", help="With --event, count only the events of this kind.")
+    ] = None,
+    forecast: Annotated[
+        str | None,
+        typer.Option(metavar="QUESTION", help='Forecast "sum(WORKED_ON.hours)", "change(level) > 0" or the like.'),
+    ] = None,
     silent: Annotated[
         str | None, typer.Option(metavar="TYPE", help="Forecast that someone starts no such tie in the window.")
     ] = None,
     within: Annotated[str | None, typer.Option(metavar="SPAN", help="A forecast's window, such as 180d.")] = None,
     as_of: AsOf = None,
     by: Annotated[
-        str | None, typer.Option(metavar="PROPERTY", help="Give a forecast's expected number by group.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Group a forecast by a property, a type or a label. May be repeated."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be read and written.")] = False,
     as_json: AsJson = False,
@@ -53,9 +61,18 @@ def run(
     from kithgraph_gcn import workers
 
     with nullcontext() if dry_run else workers.started_early(), connected(labels) as client:
-        forecast = {"event": event, "silent": silent, "within": within, "as_of": as_of, "by": by}
+        asked = {"event": event, "when": when, "silent": silent, "forecast": forecast}
+        window = {"within": within, "as_of": as_of, "by": by or None}
         jobs = client.plan(
-            targets or (), key=key, exclude=exclude, include=include, preset=preset, split=split, seed=seed, **forecast
+            targets or (),
+            key=key,
+            exclude=exclude,
+            include=include,
+            preset=preset,
+            split=split,
+            seed=seed,
+            **asked,
+            **window,
         )
         for job in jobs:
             show_remembered(job.target, job.remembered, as_json)

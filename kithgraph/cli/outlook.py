@@ -15,15 +15,16 @@ def show_outlook(question: Question, outlook: Outlook) -> None:
     say(forecasts.expected(question, outlook), "bold")
     if question.by:
         say()
-        table((question.by, *forecasts.GROUPS), forecasts.group_rows(outlook), numeric=(1, 2, 3))
-    show_closed("Earlier forecasts, against what happened", outlook.closed[:_CLOSED_SHOWN])
+        table(forecasts.group_headers(question), forecasts.group_rows(question, outlook), numeric=(1, 2, 3))
+    show_closed("Earlier forecasts, against what happened", question, outlook.closed[:_CLOSED_SHOWN])
     say()
 
 
-def show_closed(title: str, closed: Sequence[Closed]) -> None:
+def show_closed(title: str, question: Question, closed: Sequence[Closed]) -> None:
     from kithgraph_flows.report import forecasts
 
     if closed:
         say()
         say(title, "bold")
-        table(forecasts.CLOSED, forecasts.window_rows(closed), numeric=range(1, len(forecasts.CLOSED)))
+        headers = forecasts.window_headers(question, closed=True)
+        table(headers, forecasts.window_rows(question, closed), numeric=range(1, len(headers)))

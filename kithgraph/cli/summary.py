@@ -51,7 +51,7 @@ def show_remembered(target: str, note: str | None, as_json: bool = False) -> Non
 def show_preview(found: "Preview") -> None:
     selection, counts = found.selection, found.counts
     say(f"{selection.target} of {' and '.join(selection.labels)}", "bold")
-    known = f"who {selection.forecast.past_tense}" if selection.forecast else "with a value"
+    known = selection.forecast.so_far if selection.forecast else "with a value"
     say(f"  Task: {found.task} ({found.task_reason.rstrip('.')})")
     say(f"  Would read {counts['people']:,} people ({counts['known']:,} {known}) and {counts['ties']:,} ties")
     say(f"    key: {selection.key}")

@@ -25,7 +25,7 @@ def show_totals(found: pd.DataFrame) -> None:
         *([("Unmeasured", shown["unmeasured"].map(figure))] if "unmeasured" in shown else []),
     ]
     headers, cells = zip(*columns, strict=True)
-    say(f"Totals of {found.attrs['target']}, with the gaps at their expected values", "bold")
+    say(f"Totals of {found.attrs['target']}, with estimates at their expected values", "bold")
     table(headers, zip(*cells, strict=True), numeric=range(1 + len({"value", "unit"} & {*shown}), len(headers)))
     for note in found.attrs["notes"]:
         say(note)

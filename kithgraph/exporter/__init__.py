@@ -146,7 +146,7 @@ def _finish_columns(table: pd.DataFrame, selection: Selection) -> pd.Series:
 def _add_groups(table: pd.DataFrame, run: RunRecord) -> None:
     """Beside each person of a forecast, their group and how many of it to expect."""
     question, target = run.selection.forecast, run.selection.target
-    if not (question and question.by and question.by in table and run.outlook):
+    if not (question and question.by and not question.crossed and question.by in table and run.outlook):
         return
     stored = _named_again(table, run, question.by) if question.by in run.personal else run.outlook.groups
     groups = {spelled(name): (name, it.people, round(it.number, 1), it.low, it.high) for name, it in stored.items()}
@@ -164,7 +164,8 @@ def _named_again(table: pd.DataFrame, run: RunRecord, by: str) -> dict[str, Expe
     If people have changed groups since the run, it cannot be trusted, and there are no groups.
     """
     assert run.outlook
-    chances = table[output_name(run.selection.target, "_probability")].dropna().astype(float)
+    expected = table.filter([output_name(run.selection.target, each) for each in ("_probability", "_mean")])
+    chances = expected.iloc[:, 0].dropna().astype(float)
     groups = chances.groupby(pooled(group_names(table[by][chances.index])).to_numpy()).agg(["sum", "size"])
     sizes, stored = groups.sort_values("sum", ascending=False, kind="stable")["size"], run.outlook.groups.values()
     return dict(zip(sizes.index, stored, strict=True)) if [*sizes] == [each.people for each in stored] else {}

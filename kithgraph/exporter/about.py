@@ -24,7 +24,7 @@ _MEANINGS = {
     "_unfamiliar": "Whether the person is unlike everyone whose value is known. If so, it may be further off.",
     "_group": "The person's group.",
     "_group_people": "How many of that group are at risk.",
-    "_group_expected": "To how many of them it is expected to happen.",
+    "_group_expected": "To how many of them it is expected to happen, or the expected sum of their amounts.",
     "_group_low": "The lower end of that number's 90% range.",
     "_group_high": "The upper end of that number's 90% range.",
     "_difference": "The known value less the prediction: above 0 if it is higher than is usual for such a person.",

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from kithgraph.totals import of_graph, require_totals, ties_named
+from kithgraph.totals import of_graph, require_totals
 from kithgraph_core.config import GraphConfig
 from kithgraph_core.errors import DataError, require
+from kithgraph_core.groups import ties_named
 from kithgraph_core.matching import spelled
 from kithgraph_core.naming import LABEL_COLUMN
 from kithgraph_core.run import RunRecord
@@ -47,8 +48,8 @@ def from_neo4j(db: Database, store: ModelStore, run: RunRecord, by: Sequence[str
         "relations": tuple(sorted(ties)),
         "details": tuple(Detail("node", *each) for each in names.items()),
         "history": False,
-        **dict.fromkeys(("audit", "stays"), ()),
-        **dict.fromkeys(("split", "weight", *["relationships_query"] * (not ties)), None),
+        **dict.fromkeys(("audit", "stays", "dates", "measured"), ()),
+        **dict.fromkeys(("split", "weight", "forecast", *["relationships_query"] * (not ties)), None),
     }
     graph = extract(db, selection.model_copy(update=reading))
     if config.label and selection.labels[1:]:  # Of a model for several labels, some may be asked for.

@@ -12,7 +12,7 @@ from kithgraph_core.diagnostics import Audit, AuditGroup
 from kithgraph_core.disclosure.personal import are_people
 from kithgraph_core.disclosure.rounding import changed, rounded_evaluation, rounded_outlook, rounded_track_record
 from kithgraph_core.evaluation import Evaluation, ForGaps, Score
-from kithgraph_core.groups import NOT_RECORDED, POOLED
+from kithgraph_core.groups import CROSSED, NOT_RECORDED, POOLED
 from kithgraph_core.run import RunRecord
 
 WithScores = TypeVar("WithScores", Score, ForGaps)
@@ -30,7 +30,8 @@ def labels_of(record: RunRecord) -> dict[str, set[str]]:
         found += [(name, [it.name for it in groups]) for name, groups in evaluation.diagnostics.by_input.items()]
         found += [(audit.property, [it.name for it in audit.groups]) for audit in evaluation.audits]
     if record.outlook and not record.outlook.rounded and (question := record.selection.forecast) and question.by:
-        found += [(question.by, record.outlook.groups)]
+        parts = [each.split(CROSSED, len(question.groupings) - 1) for each in record.outlook.groups]
+        found += [(name, [it[at] for it in parts if it[at:]]) for at, name in enumerate(question.groupings)]
     return {name: named for name, labels in found if (named := {*labels} - {POOLED, NOT_RECORDED})}
 
 
@@ -42,10 +43,10 @@ def disclosed(record: RunRecord) -> RunRecord:
     if evaluation and not evaluation.rounded:
         evaluation = rounded_evaluation(_without_people(_undominated(evaluation), record.selection.target, personal))
     if outlook and question and not outlook.rounded:
-        names = _numbered(outlook.groups) if question.by in personal else {}
-        outlook = rounded_outlook(
-            changed(outlook, groups={names.get(name, name): it for name, it in outlook.groups.items()})
-        )
+        among_people = {tie.type for tie in record.selection.relations if not tie.context(record.selection.labels)}
+        names = _numbered(outlook.groups) if {*question.groupings} & (personal | among_people) else {}
+        groups = {names.get(name, name): it for name, it in outlook.groups.items()}
+        outlook = rounded_outlook(changed(outlook, groups=groups), of_amounts=question.is_amount)
     return changed(
         record,
         evaluation=evaluation,

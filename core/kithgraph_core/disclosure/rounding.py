@@ -37,10 +37,17 @@ _COUNT_METRICS = ("accuracy", "macro_f1")  # These reveal counts of people. Othe
 _TWO_DECIMAL_PEOPLE = 150  # With this many people or more, any share keeps two decimals.
 
 
-def rounded_outlook(exact: Outlook) -> Outlook:
-    closed = tuple(changed(_window(it), promised_auc=round(it.promised_auc, 2)) for it in exact.closed)
-    groups = {name: _expected(each) for name, each in exact.groups.items()}
-    return changed(exact, total=_expected(exact.total), groups=groups, closed=closed, rounded=True)
+def rounded_outlook(exact: Outlook, *, of_amounts: bool) -> Outlook:
+    closed = tuple(
+        changed(
+            _window(it),
+            promised_auc=it.promised_auc and round(it.promised_auc, 2),
+            promised_error=_size(it.promised_error, it.expected.people),
+        )
+        for it in exact.closed
+    )
+    groups = {name: _expected(each, of_amounts) for name, each in exact.groups.items()}
+    return changed(exact, total=_expected(exact.total, of_amounts), groups=groups, closed=closed, rounded=True)
 
 
 def rounded_track_record(exact: TrackRecord) -> TrackRecord:
@@ -183,12 +190,24 @@ def _audit(audit: Audit, rng: random.Random) -> Audit:
 
 
 def _window(window: W) -> W:
-    return changed(window, expected=_expected(window.expected), auc=window.auc and round(window.auc, 2))
+    if window.error is None:
+        return changed(window, expected=_expected(window.expected, False), auc=window.auc and round(window.auc, 2))
+    figures = {"happened": _sum(window.happened, window.expected), "error": _size(window.error, window.expected.people)}
+    return changed(window, expected=_expected(window.expected, True), **figures)
 
 
-def _expected(expected: Expected) -> Expected:
-    """Rounds the expected number to a tenth. That is enough, as it sums estimates that all move between runs."""
-    return changed(expected, number=round(expected.number, 1))
+def _expected(expected: Expected, of_amounts: bool) -> Expected:
+    """Rounds a number of events to a tenth. That is enough, as it sums estimates that all move between runs."""
+    if not of_amounts:
+        return changed(expected, number=round(expected.number, 1))
+    return changed(expected, **{name: _sum(getattr(expected, name), expected) for name in ("number", "low", "high")})
+
+
+def _sum(value: float, like: Expected) -> float:
+    """Rounds a sum of amounts as their mean would be. The range shows how much one person's may vary."""
+    people = max(like.people, 1)
+    spread = max(abs(like.number) / people, (like.high - like.low) / 4 / people)
+    return _mean(value, spread * people, people, finest=_MIN_STEP / 2)
 
 
 def _round_sizes(groups: Sequence[Counted], rng: random.Random) -> tuple[Counted, ...]:

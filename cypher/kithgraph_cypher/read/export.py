@@ -30,7 +30,8 @@ def read_predicted(db: Database, selection: Selection, columns: Sequence[str]) -
             raise ConfigError(f"No {' or '.join(labels)} has a property '{name}'. {near_miss(name, known)}")
     written = [output_name(target, suffix) for suffix in OUTPUT_SUFFIXES]
     chosen = [name for name in dict.fromkeys(columns) if name not in (selection.key, target, *written)]
-    chosen += [by] if selection.forecast and (by := selection.forecast.by) and by not in (*chosen, target) else []
+    by = selection.forecast.by if selection.forecast and not selection.forecast.crossed else None
+    chosen += [by] if by and by not in (*chosen, target) else []
     where = () if selection.people_query else selection.where
     stored = Selection(
         labels=labels,

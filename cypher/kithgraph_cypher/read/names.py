@@ -6,6 +6,7 @@ from functools import cached_property
 
 from kithgraph_core.config import Config, TargetConfig
 from kithgraph_core.imports import earlier_imports
+from kithgraph_core.measure import Measure
 from kithgraph_core.naming import folded
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.read import schema
@@ -38,9 +39,7 @@ class StoredNames:
             **{name: _each(self, getattr(graph, name)) for name in ("audit", "time", "until")},
             relationships=_each(self.of_input, graph.relationships),
         )
-        targets = {
-            name if it.event or it.silent else self(name): self.in_target(it) for name, it in config.targets.items()
-        }
+        targets = {name if it.is_forecast else self(name): self.in_target(it) for name, it in config.targets.items()}
         return config.changed(graph=graph, targets=targets)
 
     def in_target(self, target: TargetConfig) -> TargetConfig:
@@ -48,10 +47,21 @@ class StoredNames:
         return target.changed(
             **{name: _each(self.of_input, getattr(target, name)) for name in ("include", "exclude", "relationships")},
             **{name: _each(self, getattr(target, name)) for name in ("features", "audit", "embed")},
-            **{name: self(given) for name in ("split", "event", "silent", "by") if (given := getattr(target, name))},
+            **{name: self(given) for name in ("split", "event", "silent") if (given := getattr(target, name))},
+            by=_each(self.of_input, target.by),
+            when=target.when and self._in_condition(target.when),
+            forecast=self._in_measure(target.measure) if target.measure else None,
             **{name: {self(key): value for key, value in given.items()} for name, given in tables.items()},
             model=target.model.changed(weight=target.model.weight and self(target.model.weight)),
         )
+
+    def _in_condition(self, condition: str) -> str:
+        name, _, value = condition.partition("=")
+        return f"{self(name)}={value}"
+
+    def _in_measure(self, measure: Measure) -> str:
+        names = {"type": measure.type and self(measure.type), "name": measure.name and self(measure.name)}
+        return str(measure.model_copy(update=names))
 
     def _is_in_use(self, name: str) -> bool:
         """Neo4j also lists the properties that no one has any longer."""

@@ -43,7 +43,7 @@ def publishable(record: RunRecord) -> Evaluation | None:
 def who_is_known(selection: Selection) -> str:
     """What follows the count of `known` people."""
     if selection.forecast:
-        return f"who {selection.forecast.past_tense}"
+        return selection.forecast.so_far
     return "with such a tie" if selection.link else "with a known value"
 
 

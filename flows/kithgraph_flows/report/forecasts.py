@@ -5,58 +5,89 @@ from datetime import date
 
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.forecast import Closed, Expected, Outlook, Question, Window
-from kithgraph_flows.report.numbers import percent
+from kithgraph_flows.report.numbers import amount, percent
 
-GROUPS = ("At risk", "Expected", "90% range")
-WINDOWS = ("From", *GROUPS, "Happened", "AUC")
-CLOSED = (*WINDOWS, "Promised")
-"""The headers of tables. That of the groups begins with their property."""
+
+def group_headers(question: Question) -> tuple[str, ...]:
+    is_average = question.is_amount and question.needs_a_tie
+    return (
+        str(question.by),
+        "People" if question.measure else "At risk",
+        "Average" if is_average else "Expected",
+        "90% range",
+    )
+
+
+def window_headers(question: Question, *, closed: bool = False) -> tuple[str, ...]:
+    score = "Mean error" if question.is_amount else "AUC"
+    return "From", *group_headers(question)[1:], "Happened", score, *["Promised"] * closed
 
 
 def expected(question: Question, outlook: Outlook) -> str:
-    total, what = outlook.total, "leave" if question.event else "fall silent"
-    return (
-        f"Of the {total.people:,} people at risk on {_day(outlook.as_of)}, expect {total.number:,.0f} to {what} before "
-        f"{_day(outlook.until)}, with a 90% range of {_range(total)}."
-    )
+    total, (_, number, between) = outlook.total, _numbers(question, outlook.total)
+    who = f"{total.people:,} people {'asked about' if question.measure else 'at risk'} on {_day(outlook.as_of)}"
+    if question.needs_a_tie:
+        who = f"{total.people:,} people with a {question.tie_type} tie shortly before {_day(outlook.as_of)}"
+        who += ", if each has another"
+    if question.is_amount:
+        what = f"{question.measure} to {'average' if question.needs_a_tie else 'add up to'} {number}"
+    else:
+        what = f"{total.number:,.0f} to {question.infinitive}"
+    known = f" For {outlook.known:,} of those people, the date is already set." * bool(outlook.known)
+    return f"Of the {who}, expect {what} before {_day(outlook.until)}, with a 90% range of {between}.{known}"
 
 
 def tested(question: Question, evaluation: Evaluation) -> str:
     backtest, ours, base = evaluation.backtest, *(evaluation.scores[it].metrics for it in ("model", "constant"))
     assert backtest
     windows = "window" if len(backtest.windows) == 1 else f"{len(backtest.windows)} windows"
+    if question.is_amount:
+        found = (
+            f"it was off by {amount(ours['mae'])} a person on average, against "
+            f"{amount(evaluation.scores['rule'].metrics['mae'])} for each person's own past."
+        )
+    else:
+        found = (
+            f"{percent(ours['top_tenth'])} of the top tenth {question.past_tense}, against "
+            f"{percent(base['top_tenth'])} of everyone. It expected "
+            f"{sum(it.expected.number for it in backtest.windows):,.0f}, and "
+            f"{sum(it.happened for it in backtest.windows):,} did."
+        )
     return (
-        f"In a backtest on the latest closed {windows}, which the scored model had not learnt from, "
-        f"{percent(ours['top_tenth'])} of the top tenth {question.past_tense}, against {percent(base['top_tenth'])} of "
-        f"everyone. It expected {sum(it.expected.number for it in backtest.windows):,.0f}, and "
-        f"{sum(it.happened for it in backtest.windows):,} did. The ranges are made wide enough to have held there: "
-        f"{backtest.held:,} of {backtest.ranges:,} did."
+        f"In a backtest on the latest closed {windows}, which the scored model had not learnt from, {found} "
+        f"The ranges are made wide enough to have held there: {backtest.held:,} of {backtest.ranges:,} did."
     )
 
 
-def group_rows(outlook: Outlook) -> list[tuple[str, ...]]:
-    return [(name, *_numbers(each)) for name, each in outlook.groups.items()]
+def group_rows(question: Question, outlook: Outlook) -> list[tuple[str, ...]]:
+    return [(name, *_numbers(question, each)) for name, each in outlook.groups.items()]
 
 
-def window_rows(windows: Iterable[Window]) -> list[tuple[str, ...]]:
+def window_rows(question: Question, windows: Iterable[Window]) -> list[tuple[str, ...]]:
+    def score(auc: float | None, error: float | None) -> str:
+        return amount(error) if error is not None else "–" if auc is None else f"{auc:.2f}"
+
     return [
         (
             str(it.as_of),
-            *_numbers(it.expected),
-            f"{it.happened:,}" + (f", and {it.deleted:,} deleted" if isinstance(it, Closed) and it.deleted else ""),
-            "–" if it.auc is None else f"{it.auc:.2f}",
-            *([f"{it.promised_auc:.2f}"] if isinstance(it, Closed) else []),
+            *_numbers(question, it.expected),
+            _figure(question, it.happened, it.expected)
+            + (f", and {it.deleted:,} deleted" if isinstance(it, Closed) and it.deleted else ""),
+            score(it.auc, it.error),
+            *([score(it.promised_auc, it.promised_error)] if isinstance(it, Closed) else []),
         )
         for it in windows
     ]
 
 
-def _numbers(expected: Expected) -> tuple[str, str, str]:
-    return f"{expected.people:,}", f"{expected.number:,.1f}", _range(expected)
+def _numbers(question: Question, expected: Expected) -> tuple[str, str, str]:
+    number, low, high = (_figure(question, each, expected) for each in (expected.number, expected.low, expected.high))
+    return f"{expected.people:,}", number if question.is_amount else f"{expected.number:,.1f}", f"{low} to {high}"
 
 
-def _range(expected: Expected) -> str:
-    return f"{expected.low:,} to {expected.high:,}"
+def _figure(question: Question, total: float, of: Expected) -> str:
+    """Means, least and greatest values do not add up, so their average is given."""
+    return amount(total / max(of.people, 1) if question.needs_a_tie else total) if question.is_amount else f"{total:,}"
 
 
 def _day(day: date) -> str:

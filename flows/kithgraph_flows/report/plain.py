@@ -77,7 +77,8 @@ def against_earlier(run: RunRecord, previous: RunRecord | None) -> str | None:
 def written(run: RunRecord) -> str:
     counts, only_gaps = run.counts, run.evaluation and run.evaluation.task == "single link"
     whom = f"the {counts['gaps']:,} people who lack the tie" if only_gaps else f"{counts['written']:,} people"
-    name = output_name(run.selection.target, "_probability" if run.selection.forecast else "")
+    is_a_chance = run.selection.forecast and not run.selection.forecast.is_amount
+    name = output_name(run.selection.target, "_probability" if is_a_chance else "")
     return f"Wrote {name} for {whom} (run {run.id})."
 
 

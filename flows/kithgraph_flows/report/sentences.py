@@ -150,6 +150,8 @@ def audit_finding(audit: Audit, evaluation: Evaluation) -> str:
         found = f"no gap beyond chance, in the known values or in the model's {_listed(compared)}."
     if not lacking:
         return found
+    if evaluation.task == "regression" and evaluation.backtest:
+        return f"{found} The groups' amounts were not compared, as they are not known yet."
     if evaluation.task != "regression" and (evaluation.positive_class is None or evaluation.backtest):
         what = "How often it happens to each group was" if evaluation.backtest else "The known values were"
         return f"{found} {what} not compared: that takes a target that is an amount or has two classes."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.forecast import today
-from kithgraph_core.groups import NOT_RECORDED, group_names
+from kithgraph_core.groups import NOT_RECORDED, crossed, group_names
 from kithgraph_core.staff import Stays, currencies_among, may_be_money
 from kithgraph_core.vocabulary import CURRENCIES, PAY_PERIODS
 from kithgraph_gcn.arrays import Doubles, Mask
@@ -66,8 +66,3 @@ def units_of(people: pd.DataFrame, names: Iterable[str], examples: Examples) -> 
             units = units.mask(units == NOT_RECORDED, by_scale).fillna(NOT_RECORDED)
         parts += [units] if units[examples.concerned & (units != NOT_RECORDED)].nunique() > 1 else []
     return crossed(parts) if parts else None
-
-
-def crossed(groups: list[pd.Series]) -> pd.Series:
-    """Names each combination of groups, as in `Sales / Berlin`."""
-    return groups[0].str.cat(groups[1:], sep=" / ") if groups[1:] else groups[0]

@@ -63,7 +63,7 @@ def _find(inputs: Inputs, task: str, written: pd.DataFrame | None) -> Iterator[S
     selection = inputs.selection
     people = people_of(inputs.graph, selection.properties)
     columns = [inputs.columns[name] for name in selection.features if name in inputs.columns]
-    if task in ("regression", "classification"):
+    if task in ("regression", "classification") and not selection.forecast:
         values = without_codes(people, selection.target, selection)
         columns.insert(0, read_column(values, selection.target, "number" if task == "regression" else "category"))
     for column in columns:

@@ -118,10 +118,17 @@ class Regression(Task):
         return np.clip(outputs, self.low, self.high)
 
     def calibrated(self, scored: Scored, truth: Doubles, *, plain: bool) -> Self:
-        intervals, centre = Intervals.fit(scored, self._standard(truth)), scored.outputs[:, 0]
-        means, widths = self._means_and_widths(centre, intervals.half_widths(scored))
+        return self.with_intervals(scored, truth).with_rectifier(scored, truth)
+
+    def with_intervals(self, scored: Scored, truth: Doubles) -> Self:
+        return replace(self, intervals=Intervals.fit(scored, self._standard(truth)))
+
+    def with_rectifier(self, scored: Scored, truth: Doubles) -> Self:
+        assert self.intervals
+        centre = scored.outputs[:, 0]
+        means, widths = self._means_and_widths(centre, self.intervals.half_widths(scored))
         rectifier = Rectifier.fit(centre, self.summands(truth)[:, 0] - means, widths, scored.weights)
-        return replace(self, intervals=intervals, rectifier=rectifier)
+        return replace(self, rectifier=rectifier)
 
     def columns(self, scored: Scored) -> Columns:
         assert self.intervals

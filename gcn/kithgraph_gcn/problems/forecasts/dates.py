@@ -11,6 +11,7 @@ from kithgraph_core.date_names import is_latest, names_a_beginning, names_an_end
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.selection import Detail, Selection
+from kithgraph_core.staff import Stays
 from kithgraph_gcn.arrays import Doubles
 from kithgraph_gcn.data.dated import Dated
 from kithgraph_gcn.data.examples import without_codes
@@ -30,6 +31,10 @@ class Calendar:
     beginnings: tuple[Dated, ...]
     """The start date of each type of tie and each label of context that has one."""
     ends: tuple[Dated, ...]
+    exit: Dated | None = None
+    """The date on which people leave, if that is not the event."""
+    returns: tuple[Dated, ...] = ()
+    """The other dates of hire, by which someone who has left may have come back."""
 
     @classmethod
     def find(cls, graph: GraphData, people: pd.DataFrame, selection: Selection, day: float) -> Self:
@@ -48,13 +53,21 @@ class Calendar:
                 its_beginnings = [it for it in others if not (is_latest(it.name) or names_an_end(it.name))]
             beginnings += _only(its_beginnings, f"when a {owner[1]} {owner[0]} began", "time")
             ends += _only(its_ends, f"when a {owner[1]} tie ended", "until")
-        calendar = cls(event, _start(people, selection, event, day), tuple(beginnings), tuple(ends))
-        if question.silent and not calendar.beginning_of("tie", question.silent):
+        names = [*filter(None, [question.exit]), *Stays.among(selection.stays, selection.end).hires]
+        stays = {name: _guessed(without_codes(people, name, selection), name, False) for name in names}
+        left = stays.pop(question.exit or "", None)
+        start = _start(people, selection, left or event, day)
+        returns = tuple(it for it in stays.values() if it and it.name not in (question.event, start and start.name))
+        calendar = cls(event, start, tuple(beginnings), tuple(ends), left, returns)
+        if question.tie_type and not calendar.beginning_of("tie", question.tie_type):
             raise DataError(
-                f"To tell who falls silent, each {question.silent} tie needs the date on which it was made, and none "
-                "of its properties is one. Add it, or name it as `time` under [graph]."
+                f"To forecast them, each {question.tie_type} tie needs the date on which it was made, and none of its "
+                "properties is one. Add it, or name it as `time` under [graph]."
             )
         return calendar
+
+    def leaving(self, selection: Selection) -> Dated | None:
+        return self.event if selection.forecast and selection.forecast.is_of_leaving else self.exit
 
     @property
     def details(self) -> tuple[Detail, ...]:

@@ -10,11 +10,13 @@ import numpy as np
 from kithgraph_core.selection import Detail, Relation
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.sources import Source, read_detail
+from kithgraph_gcn.problems.forecasts.cut import NEVER, Spans
 from kithgraph_gcn.problems.forecasts.dates import Calendar
-from kithgraph_gcn.problems.forecasts.timeline import NEVER, Spans, Timeline
+from kithgraph_gcn.problems.forecasts.timeline import Timeline
 
 _SPANS = (1 / 8, 1 / 3, 1, 2, 4)  # look-back periods for counting ties, in windows: from fresh to usual activity
 _HALF_LIFE = 0.5  # windows, after which a tie has half its weight
+_MEAN_WINDOWS = 6  # times as slowly as a count, a mean forgets: it needs more ties to be steady
 _MOST_AMOUNTS = 16  # numeric properties of a type of tie that are summed: each adds three columns for each end
 _LEAST_WEIGHT = 0.02  # the floor on a tie's weight, so that someone's ties still count when all of them are old
 
@@ -72,7 +74,7 @@ class SideHistory:
             found["open"] = self.present(day)
             found[f"ended in {window} days"] = self.count(ended & (self.spans.until >= day - window))
         colleagues = np.maximum(self._among_colleagues(known, np.ones(len(self.timeline.end))), 1)
-        if self.timeline.question.event:
+        if self.timeline.question.is_of_leaving:
             end = self.timeline.end
             for name, who in (
                 ("have left", end < day),
@@ -116,6 +118,10 @@ class SideHistory:
             now, earlier = self.count(lately, values), self.count(before, values)
             found[f"{detail.name} in {window} days"], found[f"{detail.name} before that"] = now, earlier
             found[f"trend of {detail.name}"] = np.arcsinh(now) - np.arcsinh(earlier)
+            if self.timeline.question.measure:
+                weights = recency(age, _MEAN_WINDOWS * window, floor=0)
+                total = self.count(known, weights)
+                found[f"usual {detail.name}"] = self.count(known, weights * values) / np.where(total > 0, total, np.nan)
         return found
 
     @cached_property

@@ -16,6 +16,7 @@ from kithgraph_gcn.forest import Forest, bagged, boosted
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.problems.forecasts.task import Forecast
+from kithgraph_gcn.tasks.base import Task
 from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.training.recipe import Recipe
 
@@ -26,6 +27,7 @@ _STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady early stopping, o
 _ROUNDS, _RATE = 120, 0.05  # of boosting: small steps, since events are few and noisy
 _EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # a bagged tree's leaf expects this many events, and has this many examples
 _PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: strong for a few noisy events, and weak where ratios matter
+_SMOOTH = 0.1  # standard deviations, past which the error of an amount counts linearly, so that its median is learnt
 _RECIPE = Recipe("forecast", layers=1, known_values=False, input_dropout=_INPUT_DROPOUT)
 """One graph layer, with weights for each type of tie and for a person's own row, and a readout."""
 
@@ -34,7 +36,8 @@ class ForecastExamples(NamedTuple):
     """Training examples, each of which is one person on one day."""
 
     x: Floats
-    happened: Mask
+    happened: NDArray[Any]
+    """A yes or a no, or an amount."""
     day: Rows
     fold: Rows
     """Folds go by person, so that no member is checked on someone whom it learnt from on another day."""
@@ -42,6 +45,8 @@ class ForecastExamples(NamedTuple):
     """Whether the person is kept out of the GCN's loss, for early stopping."""
     weight: Doubles
     """The sampling weight: how many people at risk the example stands for. The learners ignore it."""
+    is_active: Mask
+    """Whether the person had a tie or a change lately. Most of the others have an answer that is easy to guess."""
 
     def only(self, kept: Mask | Rows | slice) -> Self:
         fields: Iterable[NDArray[Any]] = self
@@ -50,9 +55,22 @@ class ForecastExamples(NamedTuple):
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))
 
+    def recency(self, window: int, half_life: float) -> Doubles:
+        """Gives the sampling weights, halved for every `half_life` windows of age."""
+        return np.asarray(np.exp2((self.day - self.day.max()) / window / half_life) * self.weight / self.weight.min())
+
     def has_both_in_each(self, part: Mask | Rows, parts: int) -> bool:
         """Says whether both outcomes occur in each part of a split."""
         return bool(np.bincount(2 * part + self.happened, minlength=2 * parts).all())
+
+
+class Guide(NamedTuple):
+    """A column of a row that a simple rule may go by. Its value is `centre` plus `spread` times what the row holds."""
+
+    name: str
+    column: int
+    centre: float = 0
+    spread: float = 1
 
 
 @dataclass(frozen=True)
@@ -93,7 +111,7 @@ class Member:
         leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
         with one_thread("torch"), one_thread("sklearn"):
             return cls(
-                _fit_gcn(rest, stop, layout.types, config, seed),
+                fit_gcn(rest, stop, Forecast.at_rate(rest.happened.mean()), layout.types, config, seed),
                 boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
                 bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
                 _fit_logistic(*(each._replace(x=layout.own(each.x)) for each in (learnt, rest, stop))),
@@ -101,8 +119,7 @@ class Member:
 
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
         """Gives each learner's probabilities as [rows, learners], in the order of `NAMES`."""
-        network = _RECIPE.network(self.weights)
-        gcn = softmax(np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))]), axis=1)[:, 1]
+        gcn = softmax(gcn_outputs(self.weights, x), axis=1)[:, 1]
         own, linear = layout.with_ratios(x), expit(layout.own(x) @ self.slopes)
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
@@ -123,8 +140,13 @@ def _fit_logistic(everyone: ForecastExamples, rest: ForecastExamples, stop: Fore
     return fitted(max(_PENALTIES, key=likelihood), everyone)
 
 
-def _fit_gcn(
-    learnt: ForecastExamples, stop: ForecastExamples, types: int, config: ModelConfig, seed: int
+def gcn_outputs(weights: dict[str, Floats], x: Floats) -> Floats:
+    network = _RECIPE.network(weights)
+    return np.vstack([network(Batch(x[part], [None], None)) for part in chunks(len(x))])
+
+
+def fit_gcn(
+    learnt: ForecastExamples, stop: ForecastExamples, task: Task, types: int, config: ModelConfig, seed: int
 ) -> dict[str, Floats]:
     import torch
 
@@ -133,11 +155,13 @@ def _fit_gcn(
 
     dropout = _DROPOUT if config.dropout is None else config.dropout
     recipe = replace(_RECIPE, hidden=config.hidden or _HIDDEN, dropout=dropout)
-    task, random, masks = Forecast.at_rate(learnt.happened.mean()), np.random.default_rng(seed), Masks(seed)
+    random, masks = np.random.default_rng(seed), Masks(seed)
 
     def loss(network: Network, rows: ForecastExamples) -> torch.Tensor:
         logits = network(Batch(torch.from_numpy(np.ascontiguousarray(rows.x)), [None], None))
-        return torch.nn.functional.cross_entropy(logits, torch.from_numpy(rows.happened).long())
+        if task.categorical:
+            return torch.nn.functional.cross_entropy(logits, torch.from_numpy(rows.happened).long())
+        return torch.nn.functional.smooth_l1_loss(logits[:, 0], torch.from_numpy(rows.happened), beta=_SMOOTH)
 
     def batch_loss(weights: Weights, _: int) -> torch.Tensor:
         return loss(recipe.network(weights, masks.dropout), learnt.only(random.integers(len(learnt.x), size=_BATCH)))

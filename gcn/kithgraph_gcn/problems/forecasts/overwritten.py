@@ -78,7 +78,7 @@ class Overwritten:
             return LEAKAGE.because("those who have gone have lost these ties, or gained them by going")
         if not side.side.dated and self._tells_when(self._among_earlier(side)):
             return LEAKAGE.because("these ties are undated, and grow in number for as long as people stay")
-        if self._were_replaced(side):
+        if not self.timeline.question.measure and self._were_replaced(side):
             return LEAKAGE.because("these ties were replaced, and those that came before are gone")
         return None
 

@@ -20,12 +20,13 @@ from kithgraph_gcn.problems.base import Problem
 from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.fitted import FittedForecast, counts_of
 from kithgraph_gcn.problems.forecasts.history import Side, sides_of
+from kithgraph_gcn.problems.forecasts.outlook import groups_of
 from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
 from kithgraph_gcn.problems.forecasts.rows import as_it_stood
 from kithgraph_gcn.problems.forecasts.schedule import Schedule
 from kithgraph_gcn.problems.forecasts.screening import screened
 from kithgraph_gcn.problems.forecasts.snapshots import Snapshots
-from kithgraph_gcn.problems.forecasts.task import Forecast
+from kithgraph_gcn.problems.forecasts.task import AmountOutput, Forecast
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 from kithgraph_gcn.problems.forecasts.trained import TrainedForecast
 from kithgraph_gcn.screens.codes import codes_note, find_codes
@@ -62,8 +63,9 @@ class ForecastProblem(Problem):
             raise DataError(
                 f"No one is at risk on {as_of}, so there is nothing to forecast. Choose an earlier --as-of."
             )
-        (inputs, in_rows), by = screened(screen, calendar, config), timeline.question.by
-        groups_hold = not (by and screen.by_value(read_column(timeline.people[by], by, "tags")))
+        (inputs, in_rows), question = screened(screen, calendar, config), timeline.question
+        by = (name for name in question.groupings if name not in question.by_ties)
+        groups_hold = not any(screen.by_value(read_column(timeline.people[name], name, "tags")) for name in by)
 
         selection = inputs.selection
         if selection.relations == timeline.selection.relations:
@@ -71,6 +73,7 @@ class ForecastProblem(Problem):
         else:  # Scoring will not read the ties that were left out, so they must not date anyone here.
             timeline = Timeline.of(graph, selection, calendar, as_of)
             schedule = Schedule.of(timeline)
+        groups_of(timeline, timeline.here, timeline.day)  # This refuses a `by` that cannot be used, before training.
         people, start = timeline.people, calendar.start and calendar.start.name
         own = {
             name: timeline.column(name, it.kind, it.spelling)
@@ -82,8 +85,8 @@ class ForecastProblem(Problem):
         notes = _about_dates(timeline, calendar, sides, tracked), *_caveats(timeline, calendar, groups_hold)
         return cls(
             inputs=replace(inputs, graph=timeline.graph),
-            task=Forecast.at_rate(0.5),
-            task_reason=f"it asks whether {timeline.question}",
+            task=AmountOutput() if question.is_amount else Forecast.at_rate(0.5),
+            task_reason=f"it asks {question}",
             budget=plan(timeline.graph, selection, inputs.columns, len(people), 2, config.model),
             counts=counts_of(timeline),
             notes=tuple(filter(None, (*notes, codes_note(timeline.graph, people, selection)))),
@@ -108,7 +111,7 @@ class ForecastProblem(Problem):
 def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_of: date) -> tuple[Calendar, Selection]:
     """Finds the dates, and gives a selection that reads them as dates. A tie's or node's date is no plain input."""
     people = people_of(graph, tuple(dict.fromkeys((selection.target, *selection.properties))))
-    dates = tuple(filter(None, (selection.truth, *selection.people_dates)))
+    dates = tuple(filter(None, (selection.truth, *selection.people_dates, *selection.stays)))
     of_dates = selection.model_copy(update={"features": dates, "details": ()})
     codes = find_codes(graph, people, of_dates, config, np.zeros(len(people), bool))
     selection = selection.model_copy(update={"missing": codes})
@@ -129,8 +132,9 @@ def _about_dates(timeline: Timeline, calendar: Calendar, sides: tuple[Side, ...]
         parts.append("people arrive with their first dated row")
     elif timeline.by_first_tie:
         parts.append("people arrive with their first tie")
-    if calendar.event:
-        parts.append(f"people go with '{calendar.event.name}'")
+    if leaving := calendar.leaving(timeline.selection):
+        parts.append(f"people go with '{leaving.name}'")
+        parts += [f"people come back with '{each.name}'" for each in calendar.returns]
     for verb, dates in (("begin", calendar.beginnings), ("end", calendar.ends)):
         read = [it.detail for it in dates if it.detail and any(map(it.detail.is_on, timeline.graph.edges))]
         parts += [f"{it.owner} {it.of}s {verb} with '{it.name}'" for it in read]
@@ -149,6 +153,11 @@ def _caveats(timeline: Timeline, calendar: Calendar, groups_hold: bool) -> Itera
         )
     if timeline.complete_until < timeline.day:
         yield f"The data ends on {date.fromordinal(timeline.complete_until - 1)}, so it is read as it stood then."
+    if timeline.question.needs_a_tie:
+        yield (
+            f"It is asked of those who turn out to have a {timeline.question.tie_type} tie in the window, and was "
+            "scored on those alone. It does not say who will have one."
+        )
     if not groups_hold:
         yield (
             f"'{timeline.question.by}' was changed for those who have gone, so the groups' ranges could be tested "

@@ -27,16 +27,19 @@ def as_it_stood(graph: GraphData, selection: Selection, as_of: date) -> GraphDat
         return graph
     history, day = graph.dated_rows(), as_of.toordinal()
     before, everyone, nodes = history.taken(history.day < day), history.everyone, dict(graph.nodes)
+    leaving = selection.forecast.leaving if selection.forecast else None
     has_later = np.isin(everyone, history.person[history.day >= day])
     for name, (codes, _) in history.cells.items():
-        rows = before.exit_rows(name, everyone) if name == selection.truth else before.standing(name, everyone)
+        rows = before.exit_rows(name, everyone) if name == leaving else before.standing(name, everyone)
         values = before.values_at(name, rows)
         # Where no earlier row has the column, the first later value is the nearest to that of the roster.
         unlisted = before.last_row(before.cells[name].codes != UNLISTED, everyone) < 0
         first = history.last_row((codes >= 0) & (history.carried(name) < 0), everyone)
         values = values.mask(unlisted, history.values_at(name, first))
         # An exit or an arrival on the node carries its own date, so it counts unless later rows put it there.
-        changed = (first >= 0) & (has_later | (name not in (selection.truth, *selection.people_dates)))
+        changed = (first >= 0) & (
+            has_later | (name not in (selection.truth, *selection.stays, *selection.people_dates))
+        )
         for label in (label for label in graph.labels if name in nodes[label]):
             its = slice(graph.first_row(label), graph.first_row(label) + len(nodes[label]))
             column = np.where(changed[its], values.to_numpy()[its], nodes[label][name].to_numpy(object))

@@ -11,6 +11,7 @@ from kithgraph_gcn.data.sources import reached_by_routes
 from kithgraph_gcn.data.tracks import Track
 from kithgraph_gcn.features.columns import Column
 from kithgraph_gcn.problems.forecasts.dates import Calendar
+from kithgraph_gcn.problems.forecasts.drift import Drift
 from kithgraph_gcn.problems.forecasts.history import SideHistory, sides_of
 from kithgraph_gcn.problems.forecasts.overwritten import Overwritten
 from kithgraph_gcn.problems.forecasts.rows import is_tracked
@@ -38,13 +39,16 @@ def screened(screen: Overwritten, calendar: Calendar, config: TargetConfig) -> t
 
     start = calendar.start and calendar.start.name
     tracked = dict(_before_the_event(screen, inputs))
+    own = {name: it for name, it in inputs.columns.items() if name in selection.features and name != start}
     reasons = {
-        name: screen.by_value(tracked[name])
-        if name in tracked
-        else screen.by_time(column, sides) or screen.by_value(column)
-        for name, column in inputs.columns.items()
-        if name in selection.features and name not in (start, *selection.named)
-    } | dict(_details_left_out(screen, inputs))
+        name: screen.by_value(tracked[name]) if name in tracked else screen.by_time(it, sides) or screen.by_value(it)
+        for name, it in own.items()
+        if name not in selection.named
+    }
+    kept = {name: own[name] for name, reason in reasons.items() if not reason}
+    drift = Drift(timeline, screen.schedule, kept)
+    reasons |= {name: drift(column) for name, column in kept.items() if name not in tracked}
+    reasons |= dict(_details_left_out(screen, inputs))
     inputs = inputs.with_findings(reasons)
     missing = tuple(dict.fromkeys(selection.missing + inputs.selection.missing))
     return replace(inputs, selection=inputs.selection.model_copy(update={"missing": missing})), [*tracked]
@@ -70,7 +74,7 @@ def _details_left_out(screen: Overwritten, inputs: Inputs) -> Iterator[tuple[str
     # A team's rate of leaving may count all who ever left, or only the last window's or year's.
     gone, rows = timeline.gone_since, np.arange(len(timeline.end))
     periods = (np.inf, timeline.question.days, 365)
-    rates = [np.where(gone < timeline.day - days, np.nan, np.isfinite(gone)) for days in periods]
+    rates = [np.where(gone < timeline.day - it, np.nan, np.isfinite(gone)) for it in periods if len(screen.gone)]
     for detail in (each for each in selection.details if each.of == "node" and str(each) not in selection.named):
         for reached in reached_by_routes(inputs.graph, selection, detail):
             evidence = (Evidence(selection.target, True, rows, each, rows < 0, each) for each in rates)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from kithgraph_core.config import TargetConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, Space, chunks
@@ -12,16 +13,19 @@ from kithgraph_gcn.data.sources import Source, columns_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors, Preprocessor
 from kithgraph_gcn.data.tracks import Track
 from kithgraph_gcn.features.columns import Column
+from kithgraph_gcn.features.encoders import NumberEncoder
 from kithgraph_gcn.features.encoding import Feature
 from kithgraph_gcn.graph.diffusion import mean_over
 from kithgraph_gcn.graph.edge_types import Adjacency, EdgeType, edge_types
 from kithgraph_gcn.problems.forecasts.history import Side, SideHistory, recency
+from kithgraph_gcn.problems.forecasts.own_past import own_past
 from kithgraph_gcn.problems.forecasts.rows import changes_before
 from kithgraph_gcn.problems.forecasts.timeline import Timeline
 from kithgraph_gcn.screens.details import embed_model, unusable
 
 _READ_TYPES = 3  # neighbours are averaged over only the largest edge types, since each adds the width of X again
 _AT_ONCE = 8192  # the rows of this many people take some tens of megabytes
+_LEAST_SPREAD = 2.0  # on an arcsinh scale: four times that above the mean is a factor of 3,000
 _LEAVERS = "who has left"
 
 
@@ -70,7 +74,8 @@ class Snapshots:
                 )
                 features.append(Feature.fit(column, False, model))
             else:
-                features.append(Feature.fit(column, plain=True))
+                feature = Feature.fit(column, plain=True)
+                features.append(_unclipped(feature) if self.is_own_past(name) else feature)
         return Encoded.of(tuple(features), {each.name: columns[each.name] for each in features}, space)
 
     def first_tensors(self, encoded: Encoded, space: Space) -> GraphTensors:
@@ -92,6 +97,9 @@ class Snapshots:
             self.timeline.graph, encoded, self._adjacency(day, preprocessor.edge_types), Space()
         )
 
+    def is_own_past(self, name: str) -> bool:
+        return name.rpartition(", ")[0] == self.timeline.quantity
+
     def is_of_rows(self, name: str) -> bool:
         """Says whether a column describes the changes of a tracked property."""
         return name.rpartition(", ")[0] in self.tracked
@@ -105,7 +113,10 @@ class Snapshots:
             yield from changes_before(day, track)
         for history in self._histories:
             yield from history(day)
-        if self.timeline.question.event:  # It is 0 for all at risk, but the convolution reads it from their neighbours.
+        if self.timeline.question.measure or self.timeline.question.recurs:
+            yield from ((name, np.arcsinh(values)) for name, values in own_past(self.timeline, day))
+        if self.timeline.question.is_of_leaving:
+            # It is 0 for all at risk, but the convolution reads it from their neighbours.
             yield _LEAVERS, recency(day - self.timeline.end, self.timeline.question.days, 0) * (self.timeline.end < day)
 
     @cached_property
@@ -131,6 +142,12 @@ class Snapshots:
         return Adjacency.of(graph, types, self.timeline.selection.weight, factors)
 
 
+def _unclipped(feature: Feature) -> Feature:
+    """Widens a number's scale, so that the rule can read even the largest back from X."""
+    assert isinstance(feature.encoder, NumberEncoder)
+    return replace(feature, encoder=replace(feature.encoder, spread=max(feature.encoder.spread, _LEAST_SPREAD)))
+
+
 def known_on(day: int, column: Column) -> Column:
     return column.without(np.flatnonzero(np.asarray(column.numbers) >= day)) if column.kind == "date" else column
 
@@ -142,10 +159,13 @@ def read_types(tensors: GraphTensors) -> tuple[int, ...]:
     return tuple(sorted(sorted(direct, key=lambda at: -adjacency.undirected[at].nnz)[:_READ_TYPES]))
 
 
-def in_chunks(score: Callable[[Floats], Doubles], tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Doubles:
+def in_chunks(
+    score: Callable[[Floats], pd.DataFrame], tensors: GraphTensors, types: tuple[int, ...], rows: Rows
+) -> pd.DataFrame:
     """Applies `score` to the `gathered` rows a chunk at a time, so that they are never all in memory."""
-    parts = [score(gathered(tensors, types, rows[part])) for part in chunks(len(rows), _AT_ONCE)]
-    return np.concatenate(parts) if parts else np.empty(0)
+    scored = rows if len(rows) else np.zeros(1, np.intp)  # No rows still have the columns.
+    parts = [score(gathered(tensors, types, scored[part])) for part in chunks(len(scored), _AT_ONCE)]
+    return pd.concat(parts, ignore_index=True).iloc[: len(rows)]
 
 
 def gathered(tensors: GraphTensors, types: tuple[int, ...], rows: Rows) -> Floats:

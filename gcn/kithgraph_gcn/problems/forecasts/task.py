@@ -1,9 +1,10 @@
 """Whether something happens to a person within a window: two classes, scored by how well the people are ranked."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.evaluation.held_out import Errors
@@ -30,8 +31,22 @@ class Forecast(Classification):
         return "", "_probability", "_until"
 
 
+class AmountOutput(NamedTuple):
+    """What is written for an amount. Its task is fitted later, to each origin's own examples."""
+
+    name: str = "regression"
+    suffixes: tuple[str, ...] = ("", "_low", "_high", "_mean", "_until")
+
+
 def auc_or_none(happened: Mask, probabilities: Doubles) -> float | None:
     return auc_of(happened, probabilities) if 0 < happened.sum() < len(happened) else None
+
+
+def scores_of(happened: NDArray[Any], said: Doubles) -> dict[str, Any]:
+    """Gives the fields of a `Window` that say what happened, and how well that was forecast."""
+    if happened.dtype == bool:
+        return {"happened": int(happened.sum()), "auc": auc_or_none(happened, said)}
+    return {"happened": float(happened.sum()), "auc": None, "error": np.abs(happened - said).sum() / max(len(said), 1)}
 
 
 def metrics(happened: Mask, probabilities: Doubles, window: Rows) -> dict[str, float]:

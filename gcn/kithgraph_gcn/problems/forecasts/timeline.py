@@ -1,296 +1,151 @@
-"""A graph that is cut off at the day of the forecast, and that can be seen as it stood on any earlier day.
+"""A question on a graph that is cut off: who is asked on any day, and what the answer then was."""
 
-All that a forecast learns, screens and scores comes from a `Timeline`, so what came later cannot change it. Days are
-ordinals, and "on a day" means at the midnight that begins it.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from kithgraph_core import forecast
 from kithgraph_core.errors import DataError
-from kithgraph_core.forecast import Question
-from kithgraph_core.graph import Edges, GraphData
-from kithgraph_core.history import UNDATED, History
+from kithgraph_core.history import UNDATED
 from kithgraph_core.matching import concerned
-from kithgraph_core.selection import Relation, Selection
+from kithgraph_core.measure import Measure
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
-from kithgraph_gcn.data.dated import Dated
-from kithgraph_gcn.data.examples import people_of, without_codes
-from kithgraph_gcn.data.sources import stored_values
-from kithgraph_gcn.features.columns import Column, read_column
-from kithgraph_gcn.features.kinds import Kind, Spelling
-from kithgraph_gcn.problems.forecasts.dates import Calendar
-from kithgraph_gcn.problems.forecasts.rows import COVERED, first_days
+from kithgraph_gcn.problems.forecasts.cut import ALWAYS, NEVER, Cut
+from kithgraph_gcn.problems.forecasts.occurrences import Occurrences, count_as_asked
 
-ALWAYS, NEVER = -np.inf, np.inf
-_ARRIVAL, _END, _TIME, _SINCE, _UNTIL = ":arrival", ":end", ":time", ":since", ":until"
-"""Temporary columns that keep the dates with their people and ties while those are filtered and sorted."""
-_MOST_LEAVERS = 0.8  # a first dated tie stands for an arrival only if more than this share of leavers had one
 _WINDOWS_LOOKED_AT = 3  # the longest usual pause in the data is looked for in this many of the latest windows
 _LEAST_PAUSE, _PAUSE_SHARE = 7, 0.25  # data that ends up to 7 days or a quarter window early is recent enough
-
-
-class Spans(NamedTuple):
-    """The dates of each tie of one relation."""
-
-    time: Doubles
-    """The tie's own date, or `ALWAYS` if it has none."""
-    since: Doubles
-    """The day from which the tie counts: the latest of its own date and the arrivals of its two ends."""
-    until: Doubles
+_STRAYS, _TRICKLE = 10, 0.1  # So many late dates do not keep data fresh, if they are this share of those expected.
+_MOST_ANNOUNCED = 0.75  # of a window's events can be known ahead, since some always come without notice
+_SOME, _NONE = (Measure(function="count", comparison=each) for each in (">", "="))
+"""An event and a silence, as measures."""
 
 
 @dataclass(frozen=True)
-class Timeline:
-    graph: GraphData
-    selection: Selection
-    day: int
-    arrival: Doubles
-    end: Doubles
-    spans: dict[Relation, Spans]
-    by_first_tie: bool
-    """Whether people, having no date of arrival, count from their first dated tie."""
-    by_first_row: bool
-    strays: int
-    """How many of the event's values could not be read."""
-    earliest: int = 0
-    """The first day from which the model at hand can forecast."""
-
-    @classmethod
-    def of(cls, graph: GraphData, selection: Selection, calendar: Calendar, as_of: date) -> Self:
-        day, graph = as_of.toordinal(), graph.narrowed(selection.relations)
-        people = people_of(graph, selection.properties)
-        arrival, end = (_days(it, people, selection) for it in (calendar.start, calendar.event))
-        end = np.where((end < day) & ~(end < arrival), end, NEVER)  # An end before the arrival is an earlier stay's.
-        times = {tie: _tie_days(graph, tie, calendar.beginning_of("tie", tie.type), ALWAYS) for tie in graph.edges}
-        first = _first_ties(graph, times)
-        had_ties = first[end < day] < day
-        by_first_tie = not calendar.start and (not calendar.event or had_ties.sum() > _MOST_LEAVERS * len(had_ties))
-        arrival = np.minimum(first, end) if by_first_tie else np.nan_to_num(arrival, nan=ALWAYS)
-        by_first_row = False
-        if selection.history:
-            arrival, by_first_row = _arrival_by_rows(graph.dated_rows(), calendar, arrival, end, as_of)
-            graph = replace(
-                graph, history=graph.history and graph.history.taken(graph.history.day < _known_until(as_of))
-            )
-        if not (arrival < day).any():
-            raise DataError(f"No one had arrived by {as_of}. Choose a later --as-of.")
-
-        nodes, began = {}, {}
-        for label, frame in graph.nodes.items():
-            if label in graph.labels:
-                rows = slice(first_row := graph.first_row(label), first_row + len(frame))
-                nodes[label], began[label] = frame.assign(**{_ARRIVAL: arrival[rows], _END: end[rows]}), arrival[rows]
-            else:
-                dated = calendar.beginning_of("node", label)
-                found = dated.days(frame[dated.name]) if dated and dated.name in frame else np.full(len(frame), np.nan)
-                nodes[label], began[label] = frame, np.nan_to_num(found, nan=ALWAYS)
-        edges = {}
-        for tie, it in graph.edges.items():
-            since = np.maximum.reduce([times[tie], began[tie.source][it.source], began[tie.target][it.target]])
-            until = _tie_days(graph, tie, calendar.end_of(tie.type), NEVER)
-            if selection.history:  # A present tie with no start, as from a roster, follows the ones that have ended.
-                ended = pd.Series(np.where(until < NEVER, until, ALWAYS)).groupby(it.source).transform("max")
-                since = np.where((times[tie] == ALWAYS) & (until == NEVER), np.maximum(since, ended), since)
-            days = {_TIME: times[tie], _SINCE: since, _UNTIL: np.where(until < day, until, NEVER)}
-            details = pd.DataFrame(days) if it.details is None else it.details.reset_index(drop=True).assign(**days)
-            if (since < day).any():
-                edges[tie] = it._replace(details=details).only(since < day)
-        graph = _tidied(replace(graph, nodes=nodes, edges=edges), day)
-        event = calendar.event
-        strays = event.column(without_codes(people, event.name, selection)).strays if event else 0
-        arrival, end = people_of(graph, (_ARRIVAL, _END))[[_ARRIVAL, _END]].to_numpy(np.float64).T
-        spans = {
-            tie: Spans(*it.details[[_TIME, _SINCE, _UNTIL]].to_numpy().T)
-            for tie, it in graph.edges.items()
-            if it.details is not None
-        }
-        return cls(graph, selection, day, arrival, end, spans, bool(by_first_tie), by_first_row, strays)
+class Timeline(Cut):
+    @cached_property
+    def occurrences(self) -> Occurrences:
+        return Occurrences.of(self)
 
     @property
-    def question(self) -> Question:
-        assert self.selection.forecast
-        return self.selection.forecast
+    def measure(self) -> Measure:
+        return self.question.measure or (_NONE if self.question.silent else _SOME)
 
-    @cached_property
-    def people(self) -> pd.DataFrame:
-        return people_of(self.graph, tuple(dict.fromkeys((self.selection.target, *self.selection.properties))))
-
-    @cached_property
-    def history(self) -> History:
-        """People's dated rows before the day of the forecast."""
-        return self.graph.dated_rows()
-
-    def as_it_stood(self, day: float) -> tuple[GraphData, dict[Relation, Spans]]:
-        """Gives the graph with only the ties of `day`. Everyone keeps their row: those yet to arrive have no tie."""
-        kept = {tie: (it.since < day) & (it.until >= day) for tie, it in self.spans.items()}
-        edges = {tie: it.only(kept[tie]) for tie, it in self.graph.edges.items()}
-        spans = {tie: Spans(*(each[kept[tie]] for each in it)) for tie, it in self.spans.items()}
-        return replace(self.graph, edges=edges), spans
+    @property
+    def quantity(self) -> str:
+        return self.question.measure.quantity if self.question.measure else f"count({self.question.event})"
 
     def at_risk(self, day: float) -> Mask:
-        """Says who is at risk on `day`, judging only by what was known then."""
-        here = (self.arrival < day) & (self.end >= day) & self._concerned
-        people, left, back = self._breaks
-        here[people[(left < day) & (day <= back)]] = False
-        return here & self._started(day - self.question.days, day) if self.question.silent else here
+        """Says who gets a forecast on `day`, judging only by what was known then."""
+        here, question = self.is_here(day) & self._concerned, self.question
+        if question.silent:
+            return here & self.had_one(day - question.days, day)
+        if question.event and not (question.is_of_leaving or question.recurs):
+            return here & ~(self._event < day)
+        if self.measure.function == "change":
+            return here & (self.history.last_given(str(self.measure.name), self.history.everyone, int(day) - 1) >= 0)
+        return here
+
+    def answered(self, day: float) -> Mask:
+        """Says who was at risk on `day` and then had an answer. A mean of no ties is none."""
+        at_risk = self.at_risk(day)
+        return at_risk & self.had_one(day, day + self.question.days) if self.question.needs_a_tie else at_risk
+
+    def happened(self, day: float) -> NDArray[Any]:
+        """Gives the yes or no, or the amount, for the window that starts on `day`. It holds for those `answered`."""
+        quantities = self.occurrences.between(day, day + self.question.days).reduced(self.measure.function)
+        return np.asarray(self.measure.answers(quantities))
+
+    def had_one(self, first: float, until: float) -> Mask:
+        return self.occurrences.between(first, until).sums() > 0
 
     @cached_property
     def here(self) -> Rows:
         """The rows of the people who are at risk on the day of the forecast."""
         return np.flatnonzero(self.at_risk(self.day))
 
-    def column(self, name: str, kind: Kind, spelling: Spelling) -> Column:
-        """Reads a property of people in the way that training settled on, with its codes for "unknown" as gaps."""
-        return read_column(without_codes(self.people, name, self.selection), name, kind, spelling)
+    @cached_property
+    def counted(self) -> Rows:
+        """Those of `here` who count in totals. Where only those with a tie have an answer, they had one lately."""
+        lately = self.had_one(self.day - max(self.question.days, 365), self.day)[self.here]
+        return self.here[lately] if self.question.needs_a_tie and lately.any() else self.here
 
-    def happened(self, day: float) -> Mask:
-        """Says who had the event in the window that starts on `day`. It is valid only for those at risk on `day`."""
-        until, (people, left, _) = day + self.question.days, self._breaks
-        if self.question.silent:
-            return ~self._started(day, until)
-        return (self.end < until) | (np.bincount(people[(day <= left) & (left < until)], minlength=len(self.end)) > 0)
+    @cached_property
+    def certain(self) -> Doubles:
+        """The answer of each person whose event is already dated in the window, as by a notice, and else NaN.
+
+        For a day that has passed, there is no telling which later dates were known then.
+        """
+        due = self._event if self.day >= forecast.today().toordinal() else np.full(len(self.end), np.nan)
+        is_due = (due >= self.day) & (due < self.day + self.question.days)
+        if when := self.question.when:
+            is_due &= self.people[when[0]].notna().to_numpy()
+        return np.where(is_due, count_as_asked(self), np.nan)
+
+    @cached_property
+    def unannounced(self) -> float:
+        """The share of the usual events that is not dated yet. Up to the last that is, those stand for the usual."""
+        due, window = self._event[self.certain == 1], self.question.days
+        span = max(365, window)
+        if not (len(due) and (usual := (self.event_days >= self.day - span).sum() * window / span)):
+            return 1.0
+        return 1 - min(float(due.max() + 1 - self.day) / window, len(due) / usual, _MOST_ANNOUNCED)
 
     @cached_property
     def gone_since(self) -> Doubles:
-        """The day on which each person left, or each silent person started their last tie. It is `NEVER` for others."""
-        if not self.question.silent:
-            return self.end
-        people, times = self._watched
-        last = np.full(len(self.end), ALWAYS)
-        np.maximum.at(last, people, times)
-        return np.where((last > ALWAYS) & (last < self.day - self.question.days), last, NEVER)
+        """The day from which each person is not at risk any more, or `NEVER`. A silent one goes with their last tie."""
+        if self.question.silent:
+            last = self.occurrences.latest()
+            return np.where((last > ALWAYS) & (last < self.day - self.question.days), last, self.end)
+        is_once = self.question.event and not (self.question.is_of_leaving or self.question.recurs)
+        return np.fmin(self.end, np.where(self._event < self.day, self._event, NEVER)) if is_once else self.end
 
     @cached_property
     def event_days(self) -> Doubles:
-        """The sorted days on which people left, or on which the ties that the question is about were made."""
-        days = self._watched[1] if self.question.silent else self.end[self._concerned]
-        return np.sort(days[np.isfinite(days)])
+        """The sorted days of what the question is about."""
+        return self.occurrences.time[self._concerned[self.occurrences.person]]
 
     @cached_property
     def complete_until(self) -> int:
         """The day of the forecast; or, if the data stops unusually long before it, the day after the data ends."""
-        dated = [self.event_days]
-        if not self.question.silent:
-            dated += [self.arrival, *(days for it in self.spans.values() for days in (it.time, it.until))]
-            dated += [self.history.day[(self.history.day > UNDATED) & (self.history.day < self.day)].astype(float)]
-        days = np.concatenate([each[np.isfinite(each)] for each in dated])
+        dated, rows = [self.event_days], self.history.day[(self.history.day > UNDATED) & (self.history.day < self.day)]
+        if not self.question.tie_type:
+            dated += [self.arrival, self.end, rows.astype(float)]
+            dated += [days for it in self.spans.values() for days in (it.time, it.until)]
+        days = np.concatenate([each[np.isfinite(each)] for each in dated]).astype(np.int64)
+        days, counts = np.unique(days, return_counts=True)
         if not len(days):
             return self.day
-        days, window = np.unique(days.astype(np.int64)), self.question.days
-        recent = days[max(0, int(np.searchsorted(days, days[-1] - _WINDOWS_LOOKED_AT * window)) - 1) :]
-        pause, usual = self.day - days[-1], np.diff(recent).max(initial=1)
-        if pause > max(2 * usual, _LEAST_PAUSE, _PAUSE_SHARE * window):
-            last, works = map(date.fromordinal, (int(days[-1]), max(int(days[-1]) + 1, self.earliest)))
-            raise DataError(
-                f"The data ends on {last}, {pause:,} days before {date.fromordinal(self.day)}, so it cannot say how "
-                f"things stand. Load what came since, or add --as-of {works}."
-            )
-        return self.day if pause <= usual else int(days[-1]) + 1
+        # A measure may be of something seasonal, whose longest pause takes a year to show.
+        span = max(_WINDOWS_LOOKED_AT * self.question.days, 365 * bool(self.question.measure))
+        later, complete = np.cumsum(counts[::-1])[::-1] - counts, 0
+        for last in np.flatnonzero(later <= _STRAYS)[::-1]:
+            first = max(0, int(np.searchsorted(days, days[last] - span)) - 1)
+            pause, usual = self.day - days[last], np.diff(days[first : last + 1]).max(initial=1)
+            expected = pause * (later[first] - later[last]) / max(1, days[last] - days[first])
+            if later[last] <= _TRICKLE * expected and pause > max(
+                2 * usual, _LEAST_PAUSE, _PAUSE_SHARE * self.question.days
+            ):
+                raise self._stale(int(days[last]), int(later[last]))
+            complete = complete or (self.day if pause <= usual else int(days[last]) + 1)
+        return complete
 
-    def ends_of(self, tie: Relation) -> tuple[Rows, Rows]:
-        """Gives each tie's source and target rows, counted among all people or among the nodes of a context label."""
-        return _ends(self.graph, tie)
+    def _stale(self, last: int, strays: int) -> DataError:
+        but = f" but for {strays} later date{'s' * (strays > 1)}," * bool(strays)
+        return DataError(
+            f"The data ends on {date.fromordinal(last)},{but} {self.day - last:,} days before "
+            f"{date.fromordinal(self.day)}, so it cannot say how things stand. Load what came since, or add --as-of "
+            f"{date.fromordinal(max(last + 1, self.earliest))}."
+        )
 
     @cached_property
     def _concerned(self) -> Mask:
         return concerned(self.people, self.selection)
 
     @cached_property
-    def _breaks(self) -> tuple[Rows, Rows, Rows]:
-        """Who has left and come back, with the days of both."""
-        event = self.question.event or ""
-        return self.history.having([event]).breaks(event)
-
-    @cached_property
-    def _watched(self) -> tuple[Rows, Doubles]:
-        """Who started each of the ties that the question is about, and when."""
-        ties = [tie for tie in self.spans if tie.type == self.question.silent and tie.source in self.graph.labels]
-        people = np.concatenate([np.empty(0, np.intp), *(self.ends_of(tie)[0] for tie in ties)])
-        return people, np.concatenate([[], *(self.spans[tie].time for tie in ties)])
-
-    def _started(self, first: float, until: float) -> Mask:
-        people, times = self._watched
-        return np.bincount(people[(times >= first) & (times < until)], minlength=len(self.end)) > 0
-
-
-def _days(dated: Dated | None, people: pd.DataFrame, selection: Selection) -> Doubles:
-    return dated.days(without_codes(people, dated.name, selection)) if dated else np.full(len(people), np.nan)
-
-
-def _known_until(as_of: date) -> int:
-    """A forecast from today reads today's rows too, since the nodes already hold their values."""
-    return as_of.toordinal() + (as_of >= forecast.today())
-
-
-def _arrival_by_rows(
-    history: History, calendar: Calendar, arrival: Doubles, end: Doubles, as_of: date
-) -> tuple[Doubles, bool]:
-    """Corrects arrivals by people's dated rows, and says whether people now count from the first of those."""
-    first, day = first_days(history), _known_until(as_of)
-    is_listed, is_later = first < day, first >= day
-    has_left = (end < day) & ~is_later
-    if not calendar.start:
-        # Leavers with no row would be the only people at risk on earlier days.
-        are_all = all(is_listed[who].sum() >= COVERED * max(1, who.sum()) for who in (~is_later, has_left))
-        return (np.where(np.isnan(first), arrival, first), True) if are_all else (arrival, False)
-    here = (arrival < day) & ~has_left
-    if 2 * is_listed[here].sum() <= here.sum():  # The rows begin later than the roster does.
-        return arrival, False
-    # A second stay's hire date must not hide the first, and no one is known before they have a row.
-    return np.where(is_later, NEVER, np.fmin(arrival, first)), False
-
-
-def _tie_days(graph: GraphData, tie: Relation, dated: Dated | None, otherwise: float) -> Doubles:
-    if not (dated and dated.detail):
-        return np.full(len(graph.edges[tie].source), otherwise)
-    return np.nan_to_num(dated.days(stored_values(graph, dated.detail, [tie]).iloc[:, 0]), nan=otherwise)
-
-
-def _ends(graph: GraphData, tie: Relation) -> tuple[Rows, Rows]:
-    source, target = (
-        rows.astype(np.intp) + (graph.first_row(label) if label in graph.labels else 0)
-        for rows, label in ((graph.edges[tie].source, tie.source), (graph.edges[tie].target, tie.target))
-    )
-    return source, target
-
-
-def _first_ties(graph: GraphData, times: dict[Relation, Doubles]) -> Doubles:
-    first = np.full(graph.people_count, NEVER)
-    for tie, days in times.items():
-        for label, people in zip(tie[::2], _ends(graph, tie), strict=True):
-            if label in graph.labels:
-                np.minimum.at(first, people[days > ALWAYS], days[days > ALWAYS])
-    return first
-
-
-def _tidied(graph: GraphData, day: int) -> GraphData:
-    """Drops people yet to arrive and context with no ties, and sorts the rest so that the dropped leave no trace."""
-    graph = graph.narrowed(list(graph.edges))
-    kept = {label: np.zeros(len(frame), bool) for label, frame in graph.nodes.items()}
-    kept |= {label: graph.nodes[label][_ARRIVAL].to_numpy() < day for label in graph.labels}
-    for tie, it in graph.edges.items():
-        kept[tie.source][it.source] = kept[tie.target][it.target] = True
-    place = {label: (np.cumsum(mask) - 1).astype(np.int32) for label, mask in kept.items()}
-    edges = {
-        tie: it._replace(source=place[tie.source][it.source], target=place[tie.target][it.target])
-        for tie, it in graph.edges.items()
-    }
-    nodes = {label: frame[kept[label]] for label, frame in graph.nodes.items()}
-    graph = GraphData(
-        graph.key, graph.labels, nodes, edges, stray_ties=graph.stray_ties, history=graph.history
-    ).canonical()
-    return replace(graph, edges={tie: _in_order(it) for tie, it in graph.edges.items() if len(it.source)})
-
-
-def _in_order(edges: Edges) -> Edges:
-    assert edges.details is not None
-    order = np.lexsort((edges.details[_TIME], edges.target, edges.source))
-    weight = None if edges.weight is None else edges.weight[order]
-    return Edges(edges.source[order], edges.target[order], weight, edges.details.iloc[order].reset_index(drop=True))
+    def _event(self) -> Doubles:
+        return self.days(self.calendar.event)

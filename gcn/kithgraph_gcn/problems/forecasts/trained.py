@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.diagnostics import Diagnostics, Importance
-from kithgraph_core.evaluation import Evaluation, Score
+from kithgraph_core.evaluation import Evaluation, Score, metric_name
 from kithgraph_core.forecast import Backtest, Question, Window
 from kithgraph_core.groups import pooled
 from kithgraph_core.health import Fit
@@ -18,15 +18,21 @@ from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.familiar import Familiar
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.bins import binned
+from kithgraph_gcn.evaluation.compare import clear_gain
 from kithgraph_gcn.evaluation.held_out import HeldOut, margin
 from kithgraph_gcn.evaluation.importance import InputName, gains_of, ranked, shuffled_by_input
+from kithgraph_gcn.evaluation.scorers.amounts import AmountScorer
 from kithgraph_gcn.evaluation.verdict import Wording
 from kithgraph_gcn.problems.base import Trained
-from kithgraph_gcn.problems.forecasts.backtest import Backtesting, Origin, TestedDay
-from kithgraph_gcn.problems.forecasts.fitted import Day, FittedForecast, groups_of
+from kithgraph_gcn.problems.forecasts.amounts import NAMES as AMOUNT_NAMES
+from kithgraph_gcn.problems.forecasts.amounts import AmountForecaster
+from kithgraph_gcn.problems.forecasts.backtest import Backtesting, TestedDay
+from kithgraph_gcn.problems.forecasts.fitted import Day, FittedForecast
+from kithgraph_gcn.problems.forecasts.forecaster import Forecaster
 from kithgraph_gcn.problems.forecasts.learners import NAMES
+from kithgraph_gcn.problems.forecasts.outlook import groups_of
 from kithgraph_gcn.problems.forecasts.ranges import Ranges, Tested
-from kithgraph_gcn.problems.forecasts.task import auc_or_none, errors, metrics
+from kithgraph_gcn.problems.forecasts.task import errors, metrics, scores_of
 
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.forecasts.problem import ForecastProblem
@@ -40,6 +46,11 @@ _USELESS = (
 )
 _BETTER = "clearly better than going by '{rule}' alone: AUC {ours} against {theirs}."
 _WORDING = Wording(_USELESS, _USELESS, "rule", f"The forecast is {_BETTER}", f"The forecast is not {_BETTER}")
+_REMOVES = "it removes {ours} of a constant guess's error"
+_NO_GAIN = f"The forecast is not clearly better than a constant guess[ ({_REMOVES})], so do not rely on it."
+_THAN_PAST = f"clearly better than each person's own past: {_REMOVES}, and that removes {{theirs}}."
+_OF_AMOUNTS = Wording(_NO_GAIN, _NO_GAIN, "rule", f"The forecast is {_THAN_PAST}", f"The forecast is not {_THAN_PAST}")
+_PREDICTORS = ("model", "gcn", "rule", "constant")
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class TrainedForecast(Trained):
     problem: "ForecastProblem"
     fitted: FittedForecast
     backtesting: Backtesting
-    last_origin: Origin
+    last_origin: Forecaster | AmountForecaster
     tests: list[TestedDay]
     ranges_held: Mask
 
@@ -55,11 +66,16 @@ class TrainedForecast(Trained):
     def of(cls, problem: "ForecastProblem", tensors: GraphTensors, progress: Progress) -> Self:
         """Runs the backtest, and then trains the final model on every closed window."""
         backtesting, timeline, snapshots = Backtesting(problem, tensors, progress), problem.timeline, problem.snapshots
-        origins, tests = zip(*backtesting(), strict=True)
-        windows = [Tested(it.probabilities["model"], it.happened, _tested_groups(problem, it.rows)) for it in tests]
-        ranges, held = Ranges.fit(windows)
-
+        origins, tests = map(list, zip(*backtesting(), strict=True))
         progress("Training on every closed window")
+        forecaster, losses = backtesting.known_on(timeline.day)[0], _held_out(tests).losses
+        if timeline.question.measure and clear_gain(losses["model"], losses["rule"], 0):
+            forecaster, origins = forecaster.as_its_rule(), [each.as_its_rule() for each in origins]
+            tests = [
+                backtesting.tested(it.day, by, it.found["constant"][0]) for by, it in zip(origins, tests, strict=True)
+            ]
+        ranges, held = Ranges.fit([Tested(it.found, it.happened, _tested_groups(problem, it)) for it in tests])
+
         learnt_from = np.flatnonzero(np.any([timeline.at_risk(day) for day in problem.schedule.days], axis=0))
         fixed = {it.name: snapshots.own[it.name] for it in tensors.preprocessor.features if it.name in snapshots.own}
         fitted = FittedForecast(
@@ -70,12 +86,12 @@ class TrainedForecast(Trained):
             snapshots.tenure,
             snapshots.sides,
             backtesting.types,
-            backtesting.fitted(backtesting.examples),
+            forecaster,
             ranges,
             Familiar.fit(fixed, learnt_from, np.zeros((1, 2), np.float32)),
             tuple(name for name in snapshots.tracked if name in fixed),
         )
-        return cls(problem, fitted, tensors, backtesting.split, backtesting, origins[-1], list(tests), held)
+        return cls(problem, fitted, tensors, backtesting.split, backtesting, origins[-1], tests, held)
 
     @property
     def day(self) -> Day:
@@ -83,52 +99,71 @@ class TrainedForecast(Trained):
 
     def evaluate(self) -> Evaluation:
         """Scores the backtest's earlier models, since the final model has learnt from every closed window."""
-        tests, question, rule = self.tests, self.problem.timeline.question, self.last_origin.rule.name
-        rows, happened, ties = (
-            np.concatenate([getattr(it, name) for it in tests]) for name in ("rows", "happened", "ties")
-        )
-        window = np.repeat(np.arange(len(tests)), [len(each.rows) for each in tests])
-        found = {who: np.concatenate([each.probabilities[who] for each in tests]) for who in tests[0].probabilities}
-        scores = {who: Score(metrics=metrics(happened, each, window)) for who, each in found.items()}
-        losses = {who: _auc_losses(happened, each, window, scores[who].metrics["auc"]) for who, each in found.items()}
-        held = HeldOut(rows, ties, errors(happened, found["model"]), scores, losses, "auc")
-        auc, importance = held.score("model"), _importance(self)
-        fit = Fit(metric="AUC", score=auc, skill=2 * auc - 1, margin=2 * margin(losses["model"]))
-        # Most of a forecast's error is chance, so what it relies on is measured against its lead over the base rate.
-        lead = max(scores["constant"].metrics["brier"] / scores["model"].metrics["brier"] - 1, _LEAST_LEAD)
-        windows = tuple(map(self._window, tests))
+        question, held, importance = self.problem.timeline.question, _held_out(self.tests), _importance(self)
+        happened = np.concatenate([each.happened for each in self.tests])
+        said, forecaster = pd.concat([each.found for each in self.tests])["model"].to_numpy(), self.fitted.forecaster
+        score, error = held.score("model"), margin(held.losses["model"])
+        if isinstance(forecaster, AmountForecaster):
+            names, wording, loss = [*AMOUNT_NAMES], _OF_AMOUNTS, "mae"
+            fit = Fit(metric=metric_name(held.headline), score=score, skill=score, margin=error)
+            diagnostics = AmountScorer(forecaster.task).diagnose(
+                happened, forecaster.task.encode(said), pd.DataFrame(), held.errors
+            )
+        else:
+            names, wording, loss = [*NAMES], _WORDING, "brier"
+            fit = Fit(metric="AUC", score=score, skill=2 * score - 1, margin=2 * error)
+            diagnostics = Diagnostics(by_prediction=binned(said, 1.0 * happened, None, 10))
+        # Most of a forecast's error is chance, so what it relies on is measured against its lead over a constant guess.
+        ours, constant = (held.scores[who].metrics[loss] + 1e-12 for who in ("model", "constant"))
+        lead, rule = max(constant / ours - 1, _LEAST_LEAD), self.last_origin.rule.name if self.last_origin.rule else ""
+        windows = tuple(map(self._window, self.tests))
         return self.summary(
             held,
-            _WORDING._replace(rule=rule),
+            wording._replace(rule=rule),
             self.day.health({name: gain / lead for name, gain in gains_of(importance).items()}, fit),
-            Diagnostics(by_prediction=binned(found["model"], 1.0 * happened, None, 10), importance=importance),
-            notes=(_few_events(happened, question),),
+            diagnostics.model_copy(update={"importance": importance}),
+            notes=(None if question.is_amount else _few_events(happened, question),),
             backtest=Backtest(windows=windows, rule=rule, ranges=len(self.ranges_held), held=self.ranges_held.sum()),
-            blend={name: float(it) for name, it in zip(NAMES, self.fitted.forecaster.blend, strict=True) if it},
-            positive_class="true",
+            blend={name: float(it) for name, it in zip((*names, "the rule"), forecaster.blend, strict=False) if it},
+            positive_class=None if question.is_amount else "true",
         )
 
     def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
         return self.fitted.predictions(self.day, evaluation, evaluation.reference(self.problem.selection.target))
 
     def _window(self, test: TestedDay) -> Window:
-        as_of, probabilities = date.fromordinal(test.day), test.probabilities["model"]
-        return Window(
-            as_of=as_of,
-            until=self.problem.timeline.question.until(as_of),
-            expected=self.fitted.ranges.total(probabilities),
-            happened=test.happened.sum(),
-            auc=auc_or_none(test.happened, probabilities),
-        )
+        as_of, expected = date.fromordinal(test.day), self.fitted.ranges.total(test.found)
+        scores = scores_of(test.happened, test.found["model"].to_numpy())
+        return Window(as_of=as_of, until=self.problem.timeline.question.until(as_of), expected=expected, **scores)
 
 
-def _tested_groups(problem: "ForecastProblem", rows: Rows) -> pd.Series | None:
-    """Gives the groups of `rows`. If leaving overwrites them, `rows` are dealt at random into groups like today's."""
+def _held_out(tests: list[TestedDay]) -> HeldOut:
+    rows, happened, ties = (
+        np.concatenate([getattr(it, name) for it in tests]) for name in ("rows", "happened", "ties")
+    )
+    table = pd.concat([each.found for each in tests])
+    found = {who: table[who].to_numpy(np.float64) for who in _PREDICTORS}
+    if happened.dtype == bool:
+        window = np.repeat(np.arange(len(tests)), [len(each.rows) for each in tests])
+        scores = {who: Score(metrics=metrics(happened, each, window)) for who, each in found.items()}
+        losses = {who: _auc_losses(happened, each, window, scores[who].metrics["auc"]) for who, each in found.items()}
+        return HeldOut(rows, ties, errors(happened, found["model"]), scores, losses, "auc")
+    misses = {who: np.abs(each - happened) for who, each in found.items()}
+    losses = {who: each / (misses["constant"].mean() + 1e-12) for who, each in misses.items()}
+    scores = {who: Score(metrics={"error_removed": 1 - losses[who].mean(), "mae": misses[who].mean()}) for who in found}
+    covered = (table["low"].to_numpy() <= happened) & (happened <= table["high"].to_numpy())
+    return HeldOut(
+        rows, ties, errors(happened, found["model"])._replace(covered=covered), scores, losses, "error_removed"
+    )
+
+
+def _tested_groups(problem: "ForecastProblem", test: TestedDay) -> pd.Series | None:
+    """Gives the groups on a tested day. If leaving overwrites them, they are drawn at random to be like today's."""
     timeline = problem.timeline
     if problem.groups_hold:
-        return groups_of(timeline, rows)
-    today = groups_of(timeline, timeline.here)
-    return None if today is None else pooled(today.sample(len(rows), replace=True, random_state=0))
+        return groups_of(timeline, test.rows, test.day)
+    today = groups_of(timeline, timeline.here, timeline.day)
+    return None if today is None else pooled(today.sample(len(test.rows), replace=True, random_state=0))
 
 
 def _auc_losses(happened: Mask, probabilities: Doubles, window: Rows, auc: float) -> Doubles:
@@ -164,11 +199,14 @@ def _importance(trained: TrainedForecast) -> tuple[Importance, ...]:
             own[span] = [("relationship", kind)] * len(own[span])
         elif name in snapshots.properties or snapshots.is_of_rows(name):
             own[span] = [("property", name)] * len(own[span])
+        elif snapshots.is_own_past(name):
+            own[span] = [("property", f"{snapshots.timeline.quantity}, so far")] * len(own[span])
     around: list[InputName] = [
         ("relationship", tensors.adjacency.types[at].name) for at in backtesting.types for _ in own
     ]
 
     def loss(x: Floats) -> float:
-        return float(((trained.last_origin.forecaster(x) - examples.happened) ** 2).mean()) + 1e-9
+        misses = np.abs(trained.last_origin(x, trained.tests[-1].day)["model"] - examples.happened)
+        return float((misses if snapshots.timeline.question.is_amount else misses**2).mean()) + 1e-9
 
     return ranked(loss(examples.x), ((name, loss(x)) for name, x in shuffled_by_input(examples.x, [*around, *own])))

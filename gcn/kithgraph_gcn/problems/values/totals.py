@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.errors import DataError
-from kithgraph_core.groups import group_names
+from kithgraph_core.groups import crossed, group_names
 from kithgraph_core.staff import Stays, currencies_among
 from kithgraph_gcn.arrays import Doubles, Mask, Rows
 from kithgraph_gcn.data.examples import Examples, Reading, people_of
 from kithgraph_gcn.data.splits import label_and_key_hashes
-from kithgraph_gcn.data.staff import crossed, leavers, units_of
+from kithgraph_gcn.data.staff import leavers, units_of
 from kithgraph_gcn.evaluation.estimates import Estimates
 from kithgraph_gcn.evaluation.totals import Drift, drift, sums
 from kithgraph_gcn.problems.base import Grouping, Scoring

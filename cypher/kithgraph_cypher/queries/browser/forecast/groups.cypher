@@ -1,8 +1,8 @@
-// How many to expect for each value of a property that ten or more of those at risk have.
+// How many, or how much, to expect for each value of a property that ten or more of those at risk have.
 // Parameters: none. Columns: group, people, expected, in_all
 MATCH (p:`<labels>`)
-WHERE p.`<probability>` IS NOT NULL
-WITH p.`<by>` AS group, count(p) AS people, round(sum(p.`<probability>`), 1) AS expected
+WHERE p.`<expected>` IS NOT NULL
+WITH p.`<by>` AS group, count(p) AS people, round(sum(p.`<expected>`), 1) AS expected
 WHERE people >= 10
 WITH collect([group, people, expected]) AS found
 UNWIND found AS row
