@@ -1,6 +1,7 @@
 """A forecast from the command line to Neo4j and out again, and as the calendar moves on."""
 
 import json
+import re
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from sklearn.metrics import roc_auc_score
 from kithgraph import Client
 from kithgraph.browser import saved_queries
 from kithgraph_core.config import load_config
+from kithgraph_flows.report import as_markdown
 from kithgraph_flows.serving.refresh import refresh
 from kithgraph_flows.serving.rule import assess
 from kithgraph_flows.spec import plan
 from tests.flows.support import user_data, values
 from tests.model.rosters import END, as_exported, chat, days, roster
+from tests.model.test_questions import in_window, timesheets
 
 LEAVES = "run --target leaves --event exit_date --within 180d --by department"
 
@@ -146,3 +149,45 @@ def test_later_data_in_neo4j_changes_nothing_and_a_moment_counts_on_its_own_cloc
         found.append(values(firm, "quiet_predicted_probability"))
     assert len(found[0]) > 30
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("question", ["sum(helped.Hours)", "any(HELPED.result=late)"])
+def test_a_general_question_is_a_whole_product(firm, typed, imported, monkeypatch, question):
+    people, ties = timesheets()
+    people["gender"], is_amount = ["f", "m"] * 100, "sum" in question
+    bosses = pd.DataFrame({"source": people.id[4:], "target": 1 + people.id[4:] % 3, "type": "REPORTS_TO"})
+    imported(people, pd.concat([ties.assign(time=ties.time.dt.strftime("%Y-%m-%d")), bosses]))
+    monkeypatch.setattr("kithgraph_core.forecast.today", END.date)
+    before, run = user_data(firm), f"run --target leaves --forecast {question} --within 30d --by site --by REPORTS_TO"
+    assert ("leaves_predicted_mean" in typed(f"{run} --dry-run")) == is_amount
+    printed = " ".join(typed(run).split())
+    assert ("expect sum(HELPED.hours) to add up to" if is_amount else "to have any(HELPED.result = late)") in printed
+    assert ("turn out to have a HELPED tie" in printed, "Oslo / 1" in printed) == (not is_amount, True)
+    assert "to leave" not in printed
+    assert "Oslo / 1" not in typed("runs --json"), "A stored group is never named after a manager."
+    assert "--by site --by REPORTS_TO" in typed("run --target leaves --dry-run")
+
+    found = pd.Series(values(firm, "leaves_predicted_mean" if is_amount else "leaves_predicted_probability"))
+    assert {*found.index} == {*people.id[people.exit_date.isna()]}
+    everyone, *groups = json.loads(typed("totals --by site --json"))
+    assert everyone["total"] == pytest.approx(sum(each["total"] for each in groups), abs=0.02)
+    assert everyone["total"] == pytest.approx(found.sum(), rel=0.03)
+    assert json.loads(typed("explain 1 --json"))["matches_written"]
+    assert "With site" in typed("what-if 1 --set site=Lima")
+    first = Client(firm, load_config()).current()
+    assert all(map(firm.read, saved_queries(first).values()))
+    assert "HELPED" not in re.sub("`.*`", "", as_markdown(first)), "The question's text stays text."
+    assert not is_amount or first.outlook.total.number != pytest.approx(everyone["total"], abs=0.02)
+    for name in ("out.csv", "out.xlsx"):
+        typed(f"export {name}")
+        typed(f"import {name} --update")
+    assert user_data(firm) == before
+
+    (later,) = json.loads(typed("predict --as-of 2025-01-31 --json"))
+    (closed,), window = later["outlook"]["closed"], in_window(ties[ties.source.isin(found.index)], 0)
+    truth = window.hours.sum() if is_amount else window.source[window.result == "Late"].nunique()
+    assert closed["happened"] == pytest.approx(truth)
+    assert closed["expected"]["number"] == pytest.approx(truth, rel=0.25)
+    assert "Mean error" in typed("runs") or not is_amount
+    typed("report --output report.html")
+    assert "How earlier forecasts turned out" in Path("report.html").read_text(encoding="utf-8")

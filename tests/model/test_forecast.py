@@ -174,7 +174,7 @@ def test_too_few_events_are_counted_and_too_long_a_window_is_shortened():
         ({"event": "contract"}, "'contract' holds none"),
         ({"silent": "WORKS_WITH"}, "not both"),
         ({"event": None, "silent": "WORKS_WITH"}, "needs the date on which it was made"),
-        ({"by": "dept"}, "property 'dept'"),
+        ({"by": "dept"}, "or relationship 'dept'"),
         ({"as_of": "1990-01-01"}, "No one had arrived"),
         ({"as_of": "yesterday"}, "as_of"),
     ],
@@ -242,7 +242,8 @@ def test_small_groups_are_pooled_until_the_pool_has_ten():
 
 
 def test_ranges_widen_until_they_hold_what_chance_alone_would_not():
-    rng, groups, said = np.random.default_rng(0), pd.Series(np.arange(6000) % 20), np.full(6000, 0.1)
+    rng, groups = np.random.default_rng(0), pd.Series(np.arange(6000) % 20)
+    said = pd.DataFrame({"expected": np.full(6000, 0.1)})
 
     def windows(shock):
         return [
