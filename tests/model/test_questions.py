@@ -231,6 +231,12 @@ def test_one_late_hire_does_not_make_stale_data_fresh():
         dataset(pd.concat([people, late]), ties)
 
 
+def test_a_quiet_month_after_a_pay_round_is_not_stale():
+    rows = careers(stuck_leave=False, size=2500)
+    rows = rows[rows.exit_date.isna() | (rows.id % 8 == 0)]
+    assert problem_of(rows, "x", event="exit_date", within="90d", as_of=date(2024, 12, 20)).timeline.here.size
+
+
 @pytest.mark.slow
 def test_a_peak_in_every_first_quarter_is_expected():
     rng, hired = np.random.default_rng(0), END - days(np.random.default_rng(1).integers(30, 3000, 2000))

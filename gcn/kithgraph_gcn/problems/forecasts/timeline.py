@@ -126,7 +126,8 @@ class Timeline(Cut):
         for last in np.flatnonzero(later <= _STRAYS)[::-1]:
             first = max(0, int(np.searchsorted(days, days[last] - span)) - 1)
             pause, usual = self.day - days[last], np.diff(days[first : last + 1]).max(initial=1)
-            expected = pause * (later[first] - later[last]) / max(1, days[last] - days[first])
+            # Days are counted, and not dates, since a pay round gives everyone a row on one day.
+            expected = pause * (last - first) / max(1, days[last] - days[first])
             if later[last] <= _TRICKLE * expected and pause > max(
                 2 * usual, _LEAST_PAUSE, _PAUSE_SHARE * self.question.days
             ):
