@@ -148,7 +148,7 @@ def test_no_batch_scans_the_graph(db, name):
     def operators(plan):
         return " ".join([plan["operatorType"], *map(operators, plan.get("children", ()))])
 
-    text = "CYPHER replan=force EXPLAIN " + query(f"load/{name}", type="KNOWS")
+    text = "CYPHER replan=force EXPLAIN " + query(f"load/{name}", type="KNOWS", former="FORMERLY_KNOWS")
     found = operators(db.transaction(lambda tx: tx.run(text).consume().plan))
     assert "IdSeek" in found
     assert "Scan" not in found

@@ -14,7 +14,7 @@ from kithgraph_core.errors import DataError
 from kithgraph_cypher.read.runs import current_run, list_runs
 from kithgraph_flows import publish
 from kithgraph_gcn import pipeline
-from kithgraph_gcn.problems.base import Problem
+from kithgraph_gcn.problems.values.problem import ValueProblem
 from tests.cypher.support import stamps
 from tests.flows.support import QUICK, SIZE, config, history, run, user_data, values
 
@@ -141,7 +141,7 @@ def test_workers_with_separate_disks_share_a_store_that_is_pruned(firm, tmp_path
 
 def test_a_run_that_was_overtaken_reads_again(firm, monkeypatch):
     run(firm)
-    encode, rivals = Problem.encode, []
+    encode, rivals = ValueProblem.encode, []
 
     def overtaken(dataset):
         if not rivals:
@@ -149,6 +149,6 @@ def test_a_run_that_was_overtaken_reads_again(firm, monkeypatch):
             rivals.append(run(firm, "predict"))
         return encode(dataset)
 
-    monkeypatch.setattr(Problem, "encode", overtaken)
+    monkeypatch.setattr(ValueProblem, "encode", overtaken)
     run(firm)
     assert stamps(firm) == {current_run(firm, "pay", ()).id: SIZE + 1}

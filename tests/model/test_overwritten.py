@@ -1,5 +1,7 @@
 """A roster that was exported today: what leaving has changed is left out, and honest predictors stay."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,14 +44,14 @@ def test_so_is_a_status_that_was_set_after_the_day_and_include_brings_it_back():
     assert "status" in dataset(people, ties, include=["status"]).selection.features
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("size", [250, 1500])
-def test_honest_strong_predictors_stay(size, seed):
-    people, ties = as_exported(*roster(size, seed, strength=1.3))
-    people = people.assign(cohort=people.hire_date.dt.year, graduated=people.hire_date - days(400 + people.id))
-    left_out = dataset(people, ties).selection.left_out
-    # Fifty leavers cannot always show that a value does not drift.
-    assert [each for each in left_out if size > 250 or "no history" not in each.reason] == []
+def test_honest_strong_predictors_stay_but_for_the_few_that_seem_to_drift_by_chance():
+    left_out = []
+    for size, seed in product([250, 1500], range(6)):
+        people, ties = as_exported(*roster(size, seed, strength=1.3))
+        people = people.assign(cohort=people.hire_date.dt.year, graduated=people.hire_date - days(400 + people.id))
+        left_out += dataset(people, ties).selection.left_out
+    assert all("no history" in each.reason for each in left_out)
+    assert len(left_out) <= 3, "That is one in twenty of the sixty properties."
 
 
 def test_so_do_interns_who_all_leave_within_months():

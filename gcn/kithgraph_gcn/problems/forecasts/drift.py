@@ -22,12 +22,11 @@ from kithgraph_gcn.tasks.regression import tamed
 
 _PEOPLE, _LEAST_PEOPLE, _FLAGS = 20_000, 30, 100  # in a fit: more only cost time, and with fewer a slope is chance
 _VALUES = 8  # the commonest values of a category, since the rest are too rare to tell much
-_OF_NUMBERS, _OF_FLAGS = (2.0, 0.0), (3.0, 3.0)
+_OF_NUMBERS, _OF_FLAGS = (2.0, 2.5), (3.0, 3.0)
 """The standard errors by which a value must tell of the event, or it does no harm, and by which it must drift. Flags
 need more, since there are many of them, and most categories stay as they are."""
-_MOSTLY, _PARTLY, _SURE = 0.5, 0.3, 3.5  # A value drifts if that explains most of what it tells, or surely some of it.
+_MOSTLY, _PARTLY, _SURE = 0.6, 0.4, 3.5  # A value drifts if that explains most of what it tells, or surely some of it.
 _OF_COHORTS = 4  # times what a value tells: a drift so large would have told more, so the hires of each year differ
-_ENOUGH = 100  # leavers who came after the records begin: with fewer, leaving out the rest adds more noise than bias
 _STRONG = 3.0  # standard errors by which arrival must move the time, to be of use as an instrument
 DRIFTS = LEAKAGE.because("it seems to have changed since, and it has no history from which to read it as it stood")
 
@@ -49,7 +48,9 @@ class Slope(NamedTuple):
         if x @ x <= 1e-9 * (both[:, 1] ** 2).sum() or y @ y <= 1e-9 * (both[:, 0] ** 2).sum():
             return cls()
         slope = x @ y / (x @ x)
-        return cls(slope, np.sqrt(((y - slope * x) ** 2).sum() / max(1, len(y) - rank - 2) / (x @ x)) + 1e-12)
+        # White's standard error, since leavers may vary far more than others, as in a rare flag that foretells leaving.
+        variance = ((x * (y - slope * x)) ** 2).sum() / (x @ x) ** 2 * len(y) / max(1, len(y) - rank - 2)
+        return cls(slope, np.sqrt(variance) + 1e-12)
 
     @property
     def z(self) -> float:
@@ -74,15 +75,18 @@ class Drift:
                 (numbers, it, _OF_NUMBERS) for it in ([nothing] if column.is_grouping else [nothing, self._alike])
             ]
         for values, given, (enough, least) in tests:
-            for tells, drift in self._slopes(values, given):
+            for tells, drift, is_proof_needed in self._slopes(values, given):
                 share, z = (drift.value / (tells.value or np.inf), drift.z) if drift else (1, np.inf)
-                is_drift = (share > _MOSTLY and z > least) or (share > _PARTLY and z > _SURE)
+                is_drift = (share > _MOSTLY and (z > least or not is_proof_needed)) or (share > _PARTLY and z > _SURE)
                 if tells.z >= enough and is_drift and share < _OF_COHORTS:
                     return DRIFTS
         return None
 
-    def _slopes(self, values: Doubles, given: Doubles) -> Iterator[tuple[Slope, Slope | None]]:
-        """For each way of drifting, gives what `values` tell, and what drift alone would, if that can be known."""
+    def _slopes(self, values: Doubles, given: Doubles) -> Iterator[tuple[Slope, Slope | None, bool]]:
+        """For each way of drifting, gives what `values` tell, and what drift alone would, if that can be known.
+
+        A drift with time must be clear. One with the events is measured too roughly for that, and does more harm.
+        """
         timeline, everyone = self.timeline, np.ones(len(values), bool)
         seen = np.minimum(timeline.end, timeline.day) - timeline.day
         is_dated = np.isfinite(timeline.arrival)
@@ -95,20 +99,23 @@ class Drift:
 
         if (has_left := seen < 0).any():
             tells, jump = slope(seen, arrival), slope(has_left.astype(float), tenure, seen)
-            # It grows with the calendar. Those who came before the records begin may have been sifted otherwise.
             first = self.schedule.first - timeline.day
-            whole = recent if ((recent := rows & (arrival >= first)) & has_left).sum() >= _ENOUGH else rows
-            yield tells, Slope.of(values, seen, np.column_stack([given, tenure, has_left]), whole)
-            # It grows with the years of service, beyond what is due to who leaves and who stays.
             exposure = np.maximum(seen - np.where(is_dated, np.maximum(arrival, first), first), 0).sum()
-            growth, hazard = slope(tenure, seen, has_left), (has_left & (seen >= first)).sum() / max(exposure, 1)
-            yield tells, Slope(growth.value + hazard * jump.value, np.hypot(growth.error, hazard * jump.error))
+            hazard = (has_left & (seen >= first)).sum() / max(exposure, 1)
+            # It grows with the years of service, or with those and the calendar together. Who leaves and who stays
+            # makes even a fixed cause seem to, by the hazard times the jump, so that is taken off.
+            for growth in (slope(tenure, seen, has_left), slope(seen, arrival, has_left)):
+                yield (
+                    tells,
+                    Slope(growth.value + hazard * jump.value, np.hypot(growth.error, hazard * jump.error)),
+                    True,
+                )
         for cause in self._outcomes(arrival):
             # The date of arrival is an instrument: it decides how much can have happened, and is no part of a value.
             moves, effect = (Slope.of(each, arrival, given, is_dated) for each in (cause, values))
             is_strong = moves.z >= _STRONG
             drift = Slope(effect.value / moves.value, effect.error / abs(moves.value)) if is_strong else None
-            yield slope(cause, tenure), drift
+            yield slope(cause, tenure), drift, False
 
     def _outcomes(self, arrival: Doubles) -> Iterator[Doubles]:
         """Gives what has happened to each so far, which may have changed them: how much, and how long ago."""
