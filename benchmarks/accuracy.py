@@ -60,15 +60,18 @@ def main(
         print(f"The paper preset on cora, {paper_seeds} seeds: {np.mean(scores):.1%} ± {np.std(scores):.1%}")
 
 
+def rounds(people: pd.DataFrame) -> list[tuple[pd.Series, pd.Series]]:
+    """For each fold, or for the set's split, who is hidden and who is scored."""
+    if "fold" in people:
+        return [(people.fold == fold, people.fold == fold) for fold in sorted(people.fold.dropna().unique())]
+    return [(~people.split.isin(["train", "validation"]), people.split == "test")]
+
+
 def measure(db: Database, folder: Path, name: str, columns: list[str]) -> Iterator[dict[str, float]]:
     source, target = folder / name.split("/")[0], name.split("/")[1]
     people = pd.read_csv(source / "people.csv")
     known = people[target].notna()
-    if "fold" in people:
-        rounds = [(people.fold == fold, people.fold == fold) for fold in sorted(people.fold.dropna().unique())]
-    else:
-        rounds = [(~people.split.isin(["train", "validation"]), people.split == "test")]
-    for hidden, scored in rounds:
+    for hidden, scored in rounds(people):
         rows, truth = (scored & known).to_numpy(), people[target][scored & known]
         result: dict[str, float] = {"people": len(truth)}
         for preset in (each for each in columns if each in PRESETS):
@@ -85,13 +88,14 @@ def measure(db: Database, folder: Path, name: str, columns: list[str]) -> Iterat
 
 
 def through_neo4j(
-    db: Database, source: Path, target: str, hidden: pd.Series, preset: str
+    db: Database, source: Path, target: str, hidden: pd.Series, preset: str, bookkeeping: tuple[str, ...] = ("fold",)
 ) -> tuple[pd.DataFrame, float]:
     """Blank the hidden values, import into an empty database, run, and read the predictions back."""
     empty(db)
     texts = pd.read_csv(source / "people.csv", dtype=str, keep_default_na=False)
     texts.loc[hidden, target] = ""
-    texts.drop(columns="fold", errors="ignore").to_csv("people.csv", index=False)
+    texts = texts.drop(columns=[*bookkeeping], errors="ignore")
+    texts.to_csv("people.csv", index=False)
     execute(*KITHGRAPH, "import", "people.csv", source / "relationships.csv")
     split = ["--split", "split"] if "split" in texts else []
     run = execute(*KITHGRAPH, "run", "--target", target, "--preset", preset, "--json", *split)

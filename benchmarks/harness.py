@@ -30,13 +30,13 @@ class Finished:
 
 
 @contextmanager
-def servers(home: Path) -> Iterator[Database]:
+def servers(home: Path, **neo4j_options) -> Iterator[Database]:
     """Neo4j and Prefect in `home`, which becomes the working folder. Whatever the environment names is ignored."""
     home.mkdir(parents=True, exist_ok=True)
     for name in [name for name in os.environ if name.startswith(("NEO4J_", "PREFECT_"))]:
         del os.environ[name]
     os.chdir(home)
-    neo4j, prefect = Neo4jServer(home), PrefectServer(home)
+    neo4j, prefect = Neo4jServer(home, **neo4j_options), PrefectServer(home)
     try:
         start_all([neo4j, prefect], silent)
         os.environ.update(neo4j.connection().environment(), KITHGRAPH_HOME=str(home))

@@ -35,7 +35,11 @@ def listed(version: str) -> list[Jar]:
     lists = {file.stem: file for file in _LISTS.glob("*.txt")}
     if version not in lists:
         raise ConfigError(f"KITHGRAPH_NEO4J_VERSION is '{version}', which has no jar list. {near_miss(version, lists)}")
-    lines = map(str.split, lists[version].read_text(encoding="utf-8").splitlines())
+    return read_list(lists[version])
+
+
+def read_list(file: Path) -> list[Jar]:
+    lines = map(str.split, file.read_text(encoding="utf-8").splitlines())
     return [Jar(coordinates, sha256) for sha256, coordinates in lines]
 
 

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -33,14 +33,14 @@ _JVM_OPTIONS = (
 
 
 class Neo4jServer(Server):
-    """`conf` adds to neo4j.conf, or overrides it, from the next launch on."""
+    """`conf` adds to neo4j.conf, or overrides it, from the next launch on. `plugins` are jars for its class path."""
 
     name = "Neo4j"
     port_names = ("bolt", "http")
 
-    def __init__(self, home: Path, conf: Mapping[str, str] | None = None) -> None:
+    def __init__(self, home: Path, conf: Mapping[str, str] | None = None, plugins: Sequence[Path] = ()) -> None:
         super().__init__(home)
-        self.conf = dict(conf or {})
+        self.conf, self._plugins = dict(conf or {}), plugins
         self._unfinished = self.folder / "first-start-unfinished"
         self._new_password = ""
 
@@ -74,7 +74,7 @@ class Neo4jServer(Server):
         self._check_version(chosen.neo4j_version)
         files = jars.fetch(listed, chosen.cache.expanduser().resolve() / "jars", progress)
         environment = inherited_environment() | {
-            "CLASSPATH": os.pathsep.join(map(str, files)),
+            "CLASSPATH": os.pathsep.join(map(str, [*files, *self._plugins])),
             "NEO4J_HOME": str(self.folder),
             "NEO4J_CONF": str(self.folder / "conf"),
         }
