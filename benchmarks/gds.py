@@ -80,7 +80,7 @@ def measure(db: Database, folder: Path, name: str, trials: int) -> list[str]:
 
 
 def features(people: pd.DataFrame) -> list[list[float]]:
-    """Makes numbers by hand, as the library needs: ranks, one-hot categories, and components of tags. It is not timed."""
+    """Makes the numbers that the library needs: ranks, one-hot categories, and components of tags. It is untimed."""
     lists = [name for name in people if name.endswith("[]")]
     plain = people.drop(columns=lists).assign(one=1.0)
     numbers = plain.select_dtypes("number").columns

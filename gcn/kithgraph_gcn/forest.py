@@ -101,7 +101,7 @@ def boosted(
     return _as_forest(trees, fitted._baseline_prediction[0] @ unit, _DEPTH, "softmax" if classes else "identity")
 
 
-def bagged(x: Floats, values: Floats, seed: int, count: int = 100, leaf: int = 3, share: float = 0) -> Forest:
+def bagged(x: Floats, values: Floats, seed: int, count: int, leaf: int = 3, share: float = 0) -> Forest:
     """Fits extremely randomised trees. Each split tries `share` of the d columns, and at least 2√d of them."""
     from sklearn import config_context
     from sklearn.ensemble import ExtraTreesRegressor

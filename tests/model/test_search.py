@@ -35,7 +35,7 @@ def searched(people, ties, model, target="salary", **settings):
 
     def run(wanted):
         jobs.extend(job for job in wanted if isinstance(job.estimator, GCNEstimator))
-        return in_turn(tensors, labels, tally)(wanted)
+        return in_turn((tensors, labels), tally)(wanted)
 
     found = train_preset(dataset.config.model, dataset.budget, tensors, labels, run, tally)
     assert tally.done <= tally.expected
@@ -65,7 +65,7 @@ def test_a_folds_values_have_no_part_in_the_search_that_chooses_its_networks():
         replace(labels, examples=replace(examples, truth=truth)),
         prepared((people, ties), "salary", THOROUGH),
     )
-    other = train_preset(dataset.config.model, dataset.budget, tensors, changed, in_turn(tensors, changed), Tally())
+    other = train_preset(dataset.config.model, dataset.budget, tensors, changed, in_turn((tensors, changed)), Tally())
     for ours, (theirs, _) in zip(estimators, other.to_blend, strict=True):
         np.testing.assert_array_equal(ours.predict(tensors, labels, held), theirs.predict(tensors, changed, held))
 
@@ -77,7 +77,8 @@ def test_scoring_the_peers_while_workers_train_changes_no_candidate(blend):
     labels = VisibleLabels.of(dataset.examples, tensors)
     budgets = (replace(dataset.budget, workers=count) for count in (0, 1))
     alone, helped = (
-        train_preset(dataset.config.model, each, tensors, labels, in_turn(tensors, labels), Tally()) for each in budgets
+        train_preset(dataset.config.model, each, tensors, labels, in_turn((tensors, labels)), Tally())
+        for each in budgets
     )
     assert len(alone.baselines) == (not blend)
     for ours, theirs in zip(alone, helped, strict=True):
@@ -89,7 +90,7 @@ def test_an_ensemble_predicts_as_any_estimator_does():
     dataset = prepared(teams(200)[:2], "salary")
     tensors, examples = tensors_of(dataset), dataset.examples
     labels, known = VisibleLabels.of(examples, tensors), np.flatnonzero(examples.split.train)
-    estimators = fit_all([Trees(style="boosted"), Propagation()], examples.split.folds, in_turn(tensors, labels))
+    estimators = fit_all([Trees(style="boosted"), Propagation()], examples.split.folds, in_turn((tensors, labels)))
     fitted = Ensemble.of(as_candidates(estimators, tensors, labels), tensors, examples)[0]
     assert np.corrcoef(fitted.predict(tensors, labels, known)[:, 0], examples.values[known, 0])[0, 1] > 0.7
 

@@ -35,7 +35,7 @@ def members(inputs, jobs, eventually=None):
     """With `eventually`, nothing is asked for until the worker has done all."""
     tally = Tally()
     with on_this_machine(inputs[0]) as runners:
-        found = runners(*inputs[1:], tally)(jobs)
+        found = runners(inputs[1:], tally)(jobs)
         if eventually:
             eventually(lambda: tally.done == len(jobs))
         return list(found)

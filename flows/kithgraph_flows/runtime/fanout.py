@@ -38,7 +38,7 @@ def on_dask(scheduler: str) -> Iterator[Runners]:
             dask.client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except (OSError, ValueError):
             raise ServerError(f"No Dask scheduler with a worker answers at {scheduler}. Check [compute].") from None
-        yield lambda tensors, labels, tally: _OnWorkers(dask, Sealed((tensors, labels), travels=True), tally)
+        yield lambda inputs, tally: _OnWorkers(dask, Sealed(inputs, travels=True), tally)
 
 
 @dataclass

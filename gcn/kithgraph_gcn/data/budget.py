@@ -16,7 +16,8 @@ SMALL_PEOPLE, SMALL_TIES = 3000, 200_000  # past which mini-batches are quicker 
 LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take minutes on two cores
 _WORTH_A_WORKER, _MOST_WORKERS = 1500, 4  # nodes, from which a worker repays its start; each takes half a GB
 _MOST_COPIED = 1e9  # bytes of full batches for each worker to hold: past it, the copy costs more than it saves
-_FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by
+_FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by, and full batches are quick
+_WIDE_UP_TO = 500  # nodes, up to which a step takes as long whatever the network's width
 _BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people; people times columns: past both, bagging takes seconds
 _GB = 1e9
 
@@ -32,6 +33,8 @@ class Budget:
     """Whether bagged trees are worth growing."""
     batched: bool
     """Whether to train on sampled mini-batches."""
+    narrow: bool
+    """Whether the costly networks have half their width."""
     space: Space
     one_thread: bool
     """Whether members are trained side by side with a thread each, rather than in turn with all threads."""
@@ -60,7 +63,7 @@ def plan(
     mapped, thorough, few = full_batch > allowed, config.preset == "thorough", labelled < _FEW_LABELLED
     small, large = nodes <= SMALL_PEOPLE and ties <= SMALL_TIES, nodes > LARGE_PEOPLE or ties > LARGE_TIES
     searches = config.preset != "paper" and config.epochs is None
-    batched = mapped or (searches and (large if thorough else not small))
+    batched = mapped or (searches and (large if thorough else not (small and few)))
     copies = int(allowed // full_batch) - 1 if full_batch < _MOST_COPIED else 0
     one_thread = copies > 0 and (batched or not large)
     return Budget(
@@ -71,6 +74,7 @@ def plan(
         winners=3 if thorough else 1 if batched else 2,
         bagged=thorough or labelled < _BAGGED_BELOW or labelled * width < _BAGGED_CELLS,
         batched=batched,
+        narrow=searches and not (batched or thorough) and nodes > _WIDE_UP_TO,
         space=Space(mapped),
         one_thread=one_thread,
         workers=min(copies, _MOST_WORKERS) if one_thread and (thorough or nodes >= _WORTH_A_WORKER) else 0,

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, chunks
-from kithgraph_gcn.forest import FOREST, Forest, bagged
+from kithgraph_gcn.forest import FOREST, Forest, bagged, forward_selection
 from kithgraph_gcn.records import many, record
 from kithgraph_gcn.tasks.base import Scored
 
 COVERAGE = 0.9
 DEVIATIONS = 1.645  # standard deviations to each side, within which 90% of a normal distribution lies
-_ROWS = 5000  # for each forest: errors are so noisy that more rows do not predict them better
+_ROWS, _COLUMNS = 5000, 64  # for each forest: errors are so noisy that more do not predict them better
 _ERROR_CAP = 0.98  # the quantile at which errors are capped, so that a typing error widens no one's interval
 _FLOOR = 0.05  # of the mean error: no one's interval shrinks to nothing
 _POWERS = (0.3, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0)  # from nearly one width for all, to twice the trees' contrast
@@ -60,7 +60,9 @@ class Intervals:
         leaf, forests = max(12, len(truth) // 150), []
         for k in range(3):
             use = np.flatnonzero(third != k if (third != k).any() else third == k)[:_ROWS]
-            forests.append(bagged(x[use], capped_errors[use, None], 0, count=30, leaf=leaf, share=0.7))
+            columns = forward_selection(x[use], capped_errors[use, None], _COLUMNS)
+            forest = bagged(x[use][:, columns], capped_errors[use, None], 0, count=30, leaf=leaf, share=0.7)
+            forests.append(forest.reading(columns))
         unit = cls(tuple(forests), _FLOOR * float(capped_errors.mean()), 1.0, 1.0)
         expected = unit.half_widths(scored)
         # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,6 +20,7 @@ from kithgraph_gcn.ops import side_by_side
 from kithgraph_gcn.training.recipe import Recipe
 
 _FEW_NODES = 0.1  # share of the graph, past which a set's neighbours are nearly everyone and not worth looking for
+_KEPT_CELLS = 25_000_000  # of ÂX, which take 100 MB. A larger graph's nodes are seldom read twice
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Loader:
     labels: VisibleLabels
     recipe: Recipe
     times: Callable[[csr_array, Floats], Floats] = times
+    for_many_batches: bool = False
+    """Whether each node will be read many times, so that ÂX is worth keeping."""
 
     @property
     def x(self) -> csr_array | Floats:
@@ -88,8 +92,15 @@ class Loader:
     def _can_gather(self) -> bool:
         return self.recipe.self_weight != "learned" and isinstance(self.x, np.ndarray)
 
+    @cached_property
+    def _kept(self) -> Floats | None:
+        fits = not self.tensors.space.mapped and self.x.size * (len(self.operators) + 1) <= _KEPT_CELLS
+        return self._gathered(None) if self.for_many_batches and fits else None
+
     def _gathered(self, nodes: Rows | None) -> Floats:
         """Gives the rows `nodes` of [Â₁X | Â₂X | … | X], or all rows for None."""
+        if nodes is not None and self._kept is not None:
+            return self._kept[nodes]
         parts = [self.times(each.matrix if nodes is None else each.matrix[nodes], self.x) for each in self.operators]
         parts += [self.x if nodes is None else self.x[nodes]] if self.recipe.relational else []
         return np.asarray(side_by_side(parts))

@@ -26,7 +26,7 @@ def train_network(loader: Loader, fold: int, seed: int, device: str, bar: float,
 
     In mini-batches, the recipe's epochs count batches, and each check reads the same sample of ties.
     """
-    loader = replace(loader, times=times)
+    loader = replace(loader, times=times, for_many_batches=batched)
     recipe, examples, masks = loader.recipe, loader.labels.examples, Masks(seed)
     task, (rows, stop) = examples.task, examples.split.train_and_stop(fold, examples.values.argmax(axis=1))
     if recipe.patience is None and not recipe.averaged:

@@ -56,6 +56,11 @@ class Recipe:
     fanout: int = 5
     """In mini-batches of `batch` people, the ties of each type that a node samples above the first layer."""
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether every type of tie has weights in a hidden layer, which every neighbour must then pass through."""
+        return self.relational and self.layers > 1
+
     def describe(self) -> str:
         layers = f"{self.layers} {'residual ' * self.residual}layer{'s' * (self.layers > 1)} of {self.hidden}"
         return f"{self.name} ({layers}, {self.aggregation})"

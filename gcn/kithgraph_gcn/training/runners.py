@@ -16,8 +16,6 @@ from typing import Any, NamedTuple, Protocol
 from kithgraph_core.progress import Progress, Tally, silent
 from kithgraph_gcn import workers
 from kithgraph_gcn.data.budget import Budget
-from kithgraph_gcn.data.labels import VisibleLabels
-from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.workers import Worker
 
@@ -25,25 +23,46 @@ _WORTH_AN_IMPORT = 3.0  # seconds of queued work that justify importing its libr
 
 
 class Work(Protocol):
-    """One model to train. It depends on nothing but the tensors and the labels, so it may run anywhere."""
+    """One model to train. It depends on nothing but its runner's inputs, so it may run anywhere."""
 
     @property
     def library(self) -> str:
         """Names the library that a process must import to run the job: `torch` or `sklearn`."""
 
-    def __call__(self, tensors: GraphTensors, labels: VisibleLabels) -> Any: ...
+    @property
+    def __call__(self) -> Callable[..., Any]: ...
+
+
+class Call(NamedTuple):
+    """A job that brings its own data, and so needs no inputs."""
+
+    library: str
+    function: Callable[[], Any]
+
+    def __call__(self) -> Any:
+        return self.function()
+
+    def __str__(self) -> str:
+        return f"Training with {self.library}"
+
+
+class Input(Protocol):
+    """Something that all of a runner's jobs read, such as the tensors. A worker is sent it only once."""
+
+    def release(self) -> None:
+        """Frees its caches."""
 
 
 Runner = Callable[[Sequence[Work]], Iterable[Any]]
 """A function that runs jobs and gives their results in order. The jobs may finish only as results are read."""
-Runners = Callable[[GraphTensors, VisibleLabels, Tally], Runner]
+Runners = Callable[[tuple[Input, ...], Tally], Runner]
 
 
-def in_turn(tensors: GraphTensors, labels: VisibleLabels, tally: Tally | None = None) -> Runner:
+def in_turn(inputs: tuple[Input, ...], tally: Tally | None = None) -> Runner:
     """Gives a `Runner` that runs jobs one after another in this process, with all of its threads."""
 
     def run(job: Work) -> Any:
-        member = job(tensors, labels)
+        member = job(*inputs)
         if tally:
             tally()
         return member
@@ -80,15 +99,14 @@ class Compute(NamedTuple):
 
 @dataclass
 class _Inputs:
-    tensors: GraphTensors
-    labels: VisibleLabels
+    shared: tuple[Input, ...]
     tally: Tally
 
     @cached_property
     def pickled(self) -> bytes:
-        self.tensors.release()
-        self.labels.release()
-        return pickle.dumps((self.tensors, self.labels), pickle.HIGHEST_PROTOCOL)
+        for each in self.shared:
+            each.release()
+        return pickle.dumps(self.shared, pickle.HIGHEST_PROTOCOL)
 
 
 @dataclass(eq=False)
@@ -123,8 +141,8 @@ class _JobQueue:
             self._open = False
             self._changed.notify_all()
 
-    def runner(self, tensors: GraphTensors, labels: VisibleLabels, tally: Tally) -> Runner:
-        inputs = _Inputs(tensors, labels, tally)
+    def runner(self, shared: tuple[Input, ...], tally: Tally) -> Runner:
+        inputs = _Inputs(shared, tally)
         if self._worker_count:
             _ = inputs.pickled  # Pickle now, before a job in this process changes their caches.
 
@@ -148,7 +166,7 @@ class _JobQueue:
                     continue
             with one_thread(order.library):
                 started = time.perf_counter()
-                member = order.job(order.inputs.tensors, order.inputs.labels)
+                member = order.job(*order.inputs.shared)
             self._finish(order, member, started)
 
     def _feed(self, worker: Worker) -> None:

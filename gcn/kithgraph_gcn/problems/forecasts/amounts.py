@@ -1,6 +1,7 @@
 """The ensemble for an amount. Its learners correct a person's own past, and aim at the median."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,19 +10,26 @@ import pandas as pd
 from kithgraph_core.config import ModelConfig, TargetConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Rows
 from kithgraph_gcn.features.kinds import Spelling
-from kithgraph_gcn.forest import Forest, bagged, boosted
+from kithgraph_gcn.forest import Forest, boosted
 from kithgraph_gcn.problems.forecasts.forecaster import FOLDS, Setting
-from kithgraph_gcn.problems.forecasts.learners import ForecastExamples, Guide, Layout, fit_gcn, gcn_outputs
+from kithgraph_gcn.problems.forecasts.learners import (
+    ForecastExamples,
+    Guide,
+    Layout,
+    both_forests,
+    fit_gcn,
+    gcn_outputs,
+)
 from kithgraph_gcn.tasks.base import Scored
 from kithgraph_gcn.tasks.conformal import DEVIATIONS
 from kithgraph_gcn.tasks.regression import Regression
 from kithgraph_gcn.tasks.scalars import Known
-from kithgraph_gcn.threads import one_thread
+from kithgraph_gcn.training.runners import Call, Runner
 from kithgraph_gcn.training.stacking import least_squares_weights
 from kithgraph_gcn.training.trained import member_seed
 
 NAMES = ("GCN", "boosted trees", "bagged trees")
-_ROUNDS, _RATE, _BAGGED_ROWS, _LEAF, _STOP_ROWS = 150, 0.08, 6000, 8, 3000  # as for a yes or a no, but for the steps
+_ROUNDS, _RATE, _LEAF = 80, 0.15, 8  # The steps of boosting are longer than for a yes or no, as a median moves slowly.
 _HALF_LIFE = 0.5  # windows, after which an example counts half: amounts move with the times far more than ranks do
 _TO_BLEND, _TO_LEARN = 500, 2000  # active examples: where they are few, a half-life is lengthened to span this many
 _REWEIGHINGS = 8  # of least squares, which by then has the least absolute error nearly enough
@@ -34,16 +42,15 @@ class AmountMember:
     boosted: Forest
     bagged: Forest
 
-    @classmethod
-    def fit(cls, learnt: ForecastExamples, task: Regression, layout: Layout, config: ModelConfig, seed: int) -> Self:
-        stops, some = learnt.stops, learnt.thinned(_BAGGED_ROWS)
-        rest, stop = (learnt.only(~stops), learnt.only(stops)) if 0 < stops.sum() < len(stops) else (learnt, learnt)
-        with one_thread("torch"), one_thread("sklearn"):
-            return cls(
-                fit_gcn(rest, stop.thinned(_STOP_ROWS), task, layout.types, config, seed),
-                boosted(layout.with_ratios(learnt.x), learnt.happened, seed, _ROUNDS, _RATE, loss="absolute_error"),
-                bagged(layout.with_ratios(some.x), some.happened[:, None], seed, 50, _LEAF),
-            )
+    @staticmethod
+    def jobs(learnt: ForecastExamples, task: Regression, layout: Layout, config: ModelConfig, seed: int) -> list[Call]:
+        """Gives the jobs that fit the GCN and the trees on `learnt` alone."""
+        stops, y = learnt.stops if 0 < learnt.stops.sum() < len(learnt.stops) else None, learnt.happened
+        grow = partial(boosted, y=y, seed=seed, rounds=_ROUNDS, rate=_RATE, loss="absolute_error")
+        return [
+            Call("torch", partial(fit_gcn, learnt, stops, task, layout.types, config, seed)),
+            Call("sklearn", partial(both_forests, layout.with_ratios(learnt.x), y[:, None], grow, seed, _LEAF)),
+        ]
 
     def __call__(self, x: Floats, layout: Layout) -> Floats:
         own = layout.with_ratios(x)
@@ -60,7 +67,7 @@ class AmountForecaster:
     task: Regression
 
     @classmethod
-    def fit(cls, examples: ForecastExamples, setting: Setting) -> Self:
+    def fit(cls, examples: ForecastExamples, setting: Setting, run: Runner) -> Self:
         window, layout, config, guides, _ = setting
         x, truth = examples.x, examples.happened
         values = pd.Series(truth.astype(np.int64) if (truth % 1 == 0).all() else truth)
@@ -73,14 +80,14 @@ class AmountForecaster:
         start = task.encode(_guess(rule, x))
         changes = examples._replace(happened=(task.encode(truth) - start)[:, 0])
         fold = examples.fold if len(np.unique(examples.fold)) == FOLDS else np.arange(len(x)) % FOLDS
-        members, outputs = [], np.tile(start, len(NAMES) + 1)
-        for k in range(FOLDS):
-            members.append(
-                AmountMember.fit(
-                    changes.only(is_learnt & (fold != k)), task, layout, config, member_seed(config.seed, k)
-                )
-            )
-            outputs[fold == k, :-1] += members[-1](x[fold == k], layout)
+        jobs = (
+            AmountMember.jobs(changes.only(is_learnt & (fold != k)), task, layout, config, member_seed(config.seed, k))
+            for k in range(FOLDS)
+        )
+        members = [AmountMember(weights, *trees) for weights, trees in [*map(run, jobs)]]
+        outputs = np.tile(start, len(NAMES) + 1)
+        for k, member in enumerate(members):
+            outputs[fold == k, :-1] += member(x[fold == k], layout)
         errors = task.decode(task.bounded(outputs)) - truth[:, None]
         blend = _least_absolute_weights(errors, weights) if config.blend else np.eye(len(NAMES) + 1)[0]
         whole = cls(tuple(members), layout, blend, rule, task)

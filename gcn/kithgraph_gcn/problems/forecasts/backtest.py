@@ -1,5 +1,6 @@
 """Making the examples, and scoring each of the latest windows by a model that learnt only from earlier ones."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -20,12 +21,13 @@ from kithgraph_gcn.problems.forecasts.forecaster import FOLDS, Forecaster, Setti
 from kithgraph_gcn.problems.forecasts.learners import ForecastExamples, Guide, Layout
 from kithgraph_gcn.problems.forecasts.seasons import Weeks
 from kithgraph_gcn.problems.forecasts.snapshots import gathered, in_chunks, read_types
+from kithgraph_gcn.training.runners import Runner
 
 if TYPE_CHECKING:
     from kithgraph_gcn.problems.forecasts.problem import ForecastProblem
 
-_EXAMPLES = 45_000  # examples over all days: more cost seconds, and gain the learners little
-_RARE = 3000  # examples of each outcome that are kept, however many there are of the other outcome
+_OF_AN_OUTCOME = 7000  # examples of a yes, and of a no, over all days: more cost seconds, and gain the learners little
+_OF_AMOUNTS = 20_000  # examples of the active, and of the idle. It takes more, since only the latest are learnt from
 _ORIGINS, _LARGE_ORIGINS = 3, 1  # models in a backtest: each scores the windows until the next one is trained
 _MOST_AMOUNTS = 12  # amounts whose pairwise ratios become features, which makes 66 columns
 _RATE_WINDOWS = 3  # the base rate is the share of events in this many of the latest windows
@@ -49,6 +51,7 @@ class Backtesting:
     tensors: GraphTensors
     """The tensors of the day of the forecast."""
     progress: Progress
+    run: Runner
 
     @property
     def config(self) -> ModelConfig:
@@ -69,14 +72,15 @@ class Backtesting:
         """The training examples: a fresh weighted sample on each day, which keeps a rare outcome whole."""
         timeline, days, parts = self.problem.timeline, self.problem.schedule.days, []
         question = timeline.question
+        most = math.ceil((_OF_AMOUNTS if question.is_amount else _OF_AN_OUTCOME) / len(days))
         self.progress(f"Reading the graph as it stood on {len(days)} earlier days")
         for day in counted(self.progress, days):
             rows, happened = np.flatnonzero(timeline.answered(day)), timeline.happened(day)
             is_active = timeline.had_one(day - question.days, day) | question.needs_a_tie
             kinds = (is_active if question.is_amount else happened)[rows].astype(int)
-            chance = np.minimum(1, np.maximum(_EXAMPLES / len(rows), _RARE / np.bincount(kinds)[kinds]) / len(days))
-            drawn = pd.util.hash_array(self.split.order[rows] + np.uint64(day)) / 2**64 <= chance
-            rows, weights = rows[drawn], 1 / chance[drawn]
+            turns = pd.Series(pd.util.hash_array(self.split.order[rows] + np.uint64(day))).groupby(kinds).rank()
+            drawn = turns.to_numpy() <= most
+            rows, weights = rows[drawn], np.maximum(1, np.bincount(kinds) / most)[kinds[drawn]]
             x = gathered(self.on(day), self.types, rows)
             fold, stops = self.split.fold[rows], self.split.group[rows] < FOLDS  # A fifth is for early stopping.
             parts.append(
@@ -94,8 +98,8 @@ class Backtesting:
         latest = examples.weight * (examples.day > examples.day.max() - _RATE_WINDOWS * window)
         if is_amount:
             constant = np.quantile(examples.happened, 0.5, weights=latest, method="inverted_cdf")
-            return AmountForecaster.fit(examples, self._setting), float(constant)
-        forecaster = Forecaster.fit(examples, self._setting, self._weeks.seasons(day - window))
+            return AmountForecaster.fit(examples, self._setting, self.run), float(constant)
+        forecaster = Forecaster.fit(examples, self._setting, self._weeks.seasons(day - window), self.run)
         return forecaster, float(np.average(examples.happened, weights=latest))
 
     def __call__(self) -> Iterator[tuple[Forecaster | AmountForecaster, TestedDay]]:

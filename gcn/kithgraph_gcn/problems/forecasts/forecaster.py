@@ -12,6 +12,7 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.problems.forecasts.learners import NAMES, ForecastExamples, Guide, Layout, Member
 from kithgraph_gcn.problems.forecasts.seasons import Seasons
+from kithgraph_gcn.training.runners import Runner
 from kithgraph_gcn.training.stacking import least_squares_weights
 from kithgraph_gcn.training.trained import member_seed
 
@@ -74,15 +75,18 @@ class Forecaster:
     seasons: Seasons = field(default_factory=Seasons)
 
     @classmethod
-    def fit(cls, examples: ForecastExamples, setting: Setting, seasons: Seasons) -> Self:
+    def fit(cls, examples: ForecastExamples, setting: Setting, seasons: Seasons, run: Runner) -> Self:
         window, layout, config, guides, of_own_past = setting
-        members, outputs = [], np.zeros((len(examples.x), len(NAMES)))
+        outputs = np.zeros((len(examples.x), len(NAMES)))
         fold = (
             examples.fold if examples.has_both_in_each(examples.fold, FOLDS) else _stratified_folds(examples.happened)
         )
-        for k in range(FOLDS):
-            members.append(Member.fit(examples.only(fold != k), layout, config, member_seed(config.seed, k)))
-            outputs[fold == k] = members[-1](examples.x[fold == k], layout)
+        jobs = (
+            Member.jobs(examples.only(fold != k), layout, config, member_seed(config.seed, k)) for k in range(FOLDS)
+        )
+        members = [Member(weights, *trees, slopes) for weights, trees, slopes in [*map(run, jobs)]]
+        for k, member in enumerate(members):
+            outputs[fold == k] = member(examples.x[fold == k], layout)
         blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])
         even = _BLEND_PRIOR / (_BLEND_PRIOR + min(examples.happened.sum(), (~examples.happened).sum()))
         blend = (1 - even) * blend + even / len(NAMES) if config.blend else np.eye(len(NAMES))[0]

@@ -1,8 +1,9 @@
 """A forecast's learners, which read people's rows of [ÂX | X] on earlier days: a GCN, trees, a logistic regression."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -12,19 +13,23 @@ from scipy.special import expit, log_expit, softmax
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows, chunks
-from kithgraph_gcn.forest import Forest, bagged, boosted
+from kithgraph_gcn.forest import Forest, bagged, boosted, forward_selection
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.problems.forecasts.task import Forecast
 from kithgraph_gcn.tasks.base import Task
-from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.training.recipe import Recipe
+from kithgraph_gcn.training.runners import Call
 
 NAMES = ("GCN", "boosted trees", "bagged trees", "logistic regression")
 _HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05, 0.005, 0.5
 _BATCH, _STEPS, _CHECK, _PATIENCE = 256, 500, 20, 100  # examples in a batch; the other three count steps
 _STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady early stopping, or repay the bagged trees' time
-_ROUNDS, _RATE = 120, 0.05  # of boosting: small steps, since events are few and noisy
+_ROUNDS, _RATE = 60, 0.1  # of boosting: twice as many steps of half the length rank people no better
+_COLUMNS, _BAGGED_TREES = (
+    48,
+    40,
+)  # Counts of ties over several periods say much the same, so trees need only some.
 _EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # a bagged tree's leaf expects this many events, and has this many examples
 _PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: strong for a few noisy events, and weak where ratios matter
 _SMOOTH = 0.1  # standard deviations, past which the error of an amount counts linearly, so that its median is learnt
@@ -54,6 +59,11 @@ class ForecastExamples(NamedTuple):
 
     def thinned(self, most: int) -> Self:
         return self.only(slice(None, None, math.ceil(len(self.x) / most) or 1))
+
+    def parted(self, stops: Mask | None) -> tuple[Self, Self]:
+        """Gives the examples to learn from and those to stop early on. With no `stops`, all serve for both."""
+        rest, stop = (self, self) if stops is None else (self.only(~stops), self.only(stops))
+        return rest, stop.thinned(_STOP_ROWS)
 
     def recency(self, window: int, half_life: float) -> Doubles:
         """Gives the sampling weights, halved for every `half_life` windows of age."""
@@ -100,22 +110,16 @@ class Member:
     slopes: Floats
     """The logistic regression's coefficients. The last is the intercept, since the last column of X is 1."""
 
-    @classmethod
-    def fit(cls, learnt: ForecastExamples, layout: Layout, config: ModelConfig, seed: int) -> Self:
-        """Fits on `learnt` alone. Some of its people are held out for early stopping and to choose the penalty."""
-        stops = learnt.stops
-        rest, stop = (
-            (learnt.only(~stops), learnt.only(stops)) if learnt.has_both_in_each(stops, 2) else (learnt, learnt)
-        )
-        stop, some = stop.thinned(_STOP_ROWS), learnt.thinned(_BAGGED_ROWS)
-        leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(learnt.happened.mean(), 0.02)))
-        with one_thread("torch"), one_thread("sklearn"):
-            return cls(
-                fit_gcn(rest, stop, Forecast.at_rate(rest.happened.mean()), layout.types, config, seed),
-                boosted(layout.with_ratios(learnt.x), learnt.happened.astype(np.intp), seed, _ROUNDS, _RATE, classes=2),
-                bagged(layout.with_ratios(some.x), some.happened[:, None].astype(np.float32), seed, 50, leaf),
-                _fit_logistic(*(each._replace(x=layout.own(each.x)) for each in (learnt, rest, stop))),
-            )
+    @staticmethod
+    def jobs(learnt: ForecastExamples, layout: Layout, config: ModelConfig, seed: int) -> list[Call]:
+        """Gives the jobs that fit the GCN, the trees and the regression on `learnt` alone."""
+        stops = learnt.stops if learnt.has_both_in_each(learnt.stops, 2) else None
+        task, own = Forecast.at_rate(learnt.happened.mean()), learnt._replace(x=layout.own(learnt.x))
+        return [
+            Call("torch", partial(fit_gcn, learnt, stops, task, layout.types, config, seed)),
+            Call("sklearn", partial(_fit_trees, layout.with_ratios(learnt.x), learnt.happened, seed)),
+            Call("sklearn", partial(_fit_logistic, own, stops)),
+        ]
 
     def __call__(self, x: Floats, layout: Layout) -> Doubles:
         """Gives each learner's probabilities as [rows, learners], in the order of `NAMES`."""
@@ -124,10 +128,26 @@ class Member:
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
 
-def _fit_logistic(everyone: ForecastExamples, rest: ForecastExamples, stop: ForecastExamples) -> Floats:
-    """Fits a logistic regression on `everyone`, with the penalty that does best on `stop` when fitted on `rest`."""
+def _fit_trees(x: Floats, happened: Mask, seed: int) -> tuple[Forest, Forest]:
+    leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(happened.mean(), 0.02)))
+    grow = partial(boosted, y=happened.astype(np.intp), seed=seed, rounds=_ROUNDS, rate=_RATE, classes=2)
+    return both_forests(x, happened[:, None].astype(np.float32), grow, seed, leaf)
+
+
+def both_forests(
+    x: Floats, values: Floats, boost: Callable[[Floats], Forest], seed: int, leaf: int
+) -> tuple[Forest, Forest]:
+    """Grows boosted and bagged trees, on the columns that tell most of `values`."""
+    columns, some = forward_selection(x, values, _COLUMNS), slice(None, None, math.ceil(len(x) / _BAGGED_ROWS))
+    forests = boost(x[:, columns]), bagged(x[some, columns], values[some], seed, _BAGGED_TREES, leaf)
+    return forests[0].reading(columns), forests[1].reading(columns)
+
+
+def _fit_logistic(everyone: ForecastExamples, stops: Mask | None) -> Floats:
+    """Fits a logistic regression on `everyone`, with the penalty that does best on `stops` when fitted on the rest."""
     from sklearn.linear_model import LogisticRegression
 
+    rest, stop = everyone.parted(stops)
     linear = LogisticRegression(solver="newton-cholesky", tol=1e-3, warm_start=True)
 
     def fitted(penalty: float, examples: ForecastExamples) -> Floats:
@@ -146,13 +166,14 @@ def gcn_outputs(weights: dict[str, Floats], x: Floats) -> Floats:
 
 
 def fit_gcn(
-    learnt: ForecastExamples, stop: ForecastExamples, task: Task, types: int, config: ModelConfig, seed: int
+    everyone: ForecastExamples, stops: Mask | None, task: Task, types: int, config: ModelConfig, seed: int
 ) -> dict[str, Floats]:
     import torch
 
     from kithgraph_gcn.training.dropout import Masks
     from kithgraph_gcn.training.steps import Steps
 
+    learnt, stop = everyone.parted(stops)
     dropout = _DROPOUT if config.dropout is None else config.dropout
     recipe = replace(_RECIPE, hidden=config.hidden or _HIDDEN, dropout=dropout)
     random, masks = np.random.default_rng(seed), Masks(seed)

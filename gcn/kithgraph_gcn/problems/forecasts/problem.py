@@ -11,12 +11,14 @@ from kithgraph_core import forecast
 from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import DataError
 from kithgraph_core.graph import GraphData
+from kithgraph_core.progress import Tally
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.data.budget import plan
 from kithgraph_gcn.data.examples import people_of
 from kithgraph_gcn.data.tensors import Encoded, GraphTensors
 from kithgraph_gcn.features.columns import read_column
 from kithgraph_gcn.problems.base import Problem
+from kithgraph_gcn.problems.forecasts.backtest import Backtesting
 from kithgraph_gcn.problems.forecasts.dates import Calendar
 from kithgraph_gcn.problems.forecasts.fitted import FittedForecast, counts_of
 from kithgraph_gcn.problems.forecasts.history import Side, sides_of
@@ -105,7 +107,10 @@ class ForecastProblem(Problem):
         return self.snapshots.first_tensors(encoded, self.budget.space)
 
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedForecast:
-        return TrainedForecast.of(self, tensors, compute.without_workers())
+        # The learners get a sample of rows and not the graph, so a worker needs no more room for a large one.
+        budget = replace(self.budget, one_thread=True, workers=int(self.budget.workers > 0 or self.budget.large))
+        with compute.runners(budget) as runners:
+            return TrainedForecast.of(Backtesting(self, tensors, compute.progress, runners((), Tally())))
 
 
 def _calendar(graph: GraphData, selection: Selection, config: TargetConfig, as_of: date) -> tuple[Calendar, Selection]:

@@ -13,10 +13,8 @@ from kithgraph_core.forecast import Backtest, Question, Window
 from kithgraph_core.groups import pooled
 from kithgraph_core.health import Fit
 from kithgraph_core.predictions import Predictions
-from kithgraph_core.progress import Progress
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows
 from kithgraph_gcn.data.familiar import Familiar
-from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation.bins import binned
 from kithgraph_gcn.evaluation.compare import clear_gain
 from kithgraph_gcn.evaluation.held_out import HeldOut, margin
@@ -63,11 +61,12 @@ class TrainedForecast(Trained):
     ranges_held: Mask
 
     @classmethod
-    def of(cls, problem: "ForecastProblem", tensors: GraphTensors, progress: Progress) -> Self:
+    def of(cls, backtesting: Backtesting) -> Self:
         """Runs the backtest, and then trains the final model on every closed window."""
-        backtesting, timeline, snapshots = Backtesting(problem, tensors, progress), problem.timeline, problem.snapshots
+        problem, tensors = backtesting.problem, backtesting.tensors
+        timeline, snapshots = problem.timeline, problem.snapshots
         origins, tests = map(list, zip(*backtesting(), strict=True))
-        progress("Training on every closed window")
+        backtesting.progress("Training on every closed window")
         forecaster, losses = backtesting.known_on(timeline.day)[0], _held_out(tests).losses
         if timeline.question.measure and clear_gain(losses["model"], losses["rule"], 0):
             forecaster, origins = forecaster.as_its_rule(), [each.as_its_rule() for each in origins]
@@ -207,6 +206,7 @@ def _importance(trained: TrainedForecast) -> tuple[Importance, ...]:
 
     def loss(x: Floats) -> float:
         misses = np.abs(trained.last_origin(x, trained.tests[-1].day)["model"] - examples.happened)
-        return float((misses if snapshots.timeline.question.is_amount else misses**2).mean()) + 1e-9
+        losses = misses if snapshots.timeline.question.is_amount else misses**2
+        return float(np.average(losses, weights=examples.weight)) + 1e-9
 
     return ranked(loss(examples.x), ((name, loss(x)) for name, x in shuffled_by_input(examples.x, [*around, *own])))

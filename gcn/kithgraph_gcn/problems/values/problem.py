@@ -137,7 +137,7 @@ class ValueProblem(Problem):
         past = self.earlier and past_of(self.earlier, self.graph, self.selection, self.config, examples, tensors)
         labels = VisibleLabels.of(replace(examples, past=past) if past else examples, tensors)
         with compute.runners(self.budget) as runners:
-            run = runners(tensors, labels, tally)
+            run = runners((tensors, labels), tally)
             candidates, baselines = train_preset(config, self.budget, tensors, labels, run, tally)
             usual, outputs = Ensemble.of(candidates, tensors, self.examples, plain=config.preset == "paper")
             estimators = tuple(each.estimator for each in candidates)

@@ -55,7 +55,7 @@ class RecipeSearch:
 
     @property
     def _recipes(self) -> list[Recipe]:
-        return recipes_for(self.config, batched=self.budget.batched)
+        return recipes_for(self.config, batched=self.budget.batched, narrow=self.budget.narrow)
 
     @property
     def _thorough_folds(self) -> int:
@@ -72,14 +72,14 @@ class RecipeSearch:
         bar = min(errors.values()) + _BEHIND * fmean(each[first].first_error for each in tried)
         near_best = [recipe for recipe in sorted(errors, key=errors.__getitem__) if errors[recipe] <= bar]
         # The costly recipes are much alike, so a blend gains more from a cheap one than from a second costly one.
-        winners = [recipe for recipe in near_best if recipe not in [*filter(_is_costly, near_best)][1:]]
+        winners = [recipe for recipe in near_best if recipe not in [it for it in near_best if it.is_costly][1:]]
         return [self.gcn(recipe=it, members=tuple(each[it] for each in tried)) for it in winners[: self.budget.winners]]
 
     def _by_short_trials(self, run: Runner) -> list[GCNEstimator]:
         recipes = self._recipes
         trials = list(run([MemberJob(self.gcn(recipe=replace(each, epochs=_TRIAL_BATCHES)), 0) for each in recipes]))
         errors = [
-            trial.error + _COSTLY_LEAD * trial.first_error * _is_costly(recipe)
+            trial.error + _COSTLY_LEAD * trial.first_error * recipe.is_costly
             for recipe, trial in zip(recipes, trials, strict=True)
         ]
         return [self.gcn(recipe=recipes[at]) for at in np.argsort(errors, kind="stable")[: self.budget.winners]]
@@ -107,10 +107,6 @@ class RecipeSearch:
         members = run([MemberJob(self.gcn(recipe=recipe, bar=bars[fold]), fold) for fold, recipe in wanted])
         for (fold, recipe), member in zip(wanted, members, strict=True):
             tried[fold][recipe] = member
-
-
-def _is_costly(recipe: Recipe) -> bool:
-    return recipe.relational and recipe.layers > 1
 
 
 def _ranked(tried: Tried) -> list[Recipe]:

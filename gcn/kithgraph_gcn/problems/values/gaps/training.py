@@ -91,7 +91,7 @@ class GapTraining:
             self.progress(f"Calibrating for people {GAP_NAMES['teams']}")
             learnt_from = replace(teams, examples=replace(teams.examples, split=teams.examples.split.regrouped(split)))
             fresh = [replace(each, members=()) for each in self.usual.estimators]
-            run = self.runner(tensors, learnt_from, Tally(self.progress, split.folds * len(fresh)))
+            run = self.runner((tensors, learnt_from), Tally(self.progress, split.folds * len(fresh)))
             twins = fit_all(fresh, split.folds, run)
             yield "teams", recalibrated_on_teams(self.usual, twins, Graph(tensors, teams, known), support)
         self.progress("Calibrating for newcomers and bare records")
