@@ -91,11 +91,6 @@ class Compute(NamedTuple):
     progress: Progress = silent
     runners: Callable[[Budget], AbstractContextManager[Runners]] = on_this_machine
 
-    def without_workers(self) -> Progress:
-        """Ends any waiting workers, for a training that stays in this process, and gives its `progress`."""
-        workers.dismiss()
-        return self.progress
-
 
 @dataclass
 class _Inputs:

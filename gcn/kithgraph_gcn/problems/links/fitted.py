@@ -36,11 +36,12 @@ from kithgraph_gcn.problems.links.target import TargetTies, known_and_gaps
 from kithgraph_gcn.problems.links.task import LinkTask, MissingTies, Outcome, Ranked, SingleTie
 from kithgraph_gcn.problems.stored import CONFIG, FAMILIAR, PREPROCESSOR
 from kithgraph_gcn.records import Codec, many, one_of, record
+from kithgraph_gcn.training.runners import Runner
 
 _EXAMPLES = 12_000  # candidate lists to train on, one for each person and fold: more do not improve the network
 _TESTED = 2500  # people scored in each test fold: enough for a score to two decimal places
 _WIDTH, _LARGE_WIDTH = 64, 48  # candidates for each person: the top ten seldom come from further down
-_MEMBERS = 3  # networks in the ensemble. A large graph gets only one
+_MEMBERS = 2  # networks in the ensemble. A large graph gets only one
 
 
 class Test(NamedTuple):
@@ -71,7 +72,7 @@ class FittedLinks(Fitted):
 
     @classmethod
     def fit(
-        cls, task: LinkTask, holdout: Holdout, config: TargetConfig, progress: Progress, *, large: bool
+        cls, task: LinkTask, holdout: Holdout, config: TargetConfig, progress: Progress, run: Runner, *, large: bool
     ) -> tuple[Self, Curve, list[Test]]:
         tensors, target = holdout.tensors, holdout.target
         progress("Hiding ties, and counting paths")
@@ -95,7 +96,7 @@ class FittedLinks(Fitted):
             raise DataError(f"Too few people have one '{target.kind.name}' tie to hold some out. Change `task`.")
         progress("Training the networks that rank candidates")
         known = np.flatnonzero(holdout.about & (holdout.counts > 0))
-        ranker, curve = Ranker.fit(task, training_sets, config.model, 1 if large else _MEMBERS, progress)
+        ranker, curve = Ranker.fit(task, training_sets, config.model, 1 if large else _MEMBERS, run)
         del training_sets, finder
         familiar = Familiar.fit(tensors.columns, known, _support(holdout, known))
         model = cls(tensors.preprocessor, config, task, search, ranker, familiar)

@@ -10,6 +10,7 @@ from kithgraph_core.config import TargetConfig
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.graph import GraphData
 from kithgraph_core.matching import concerned
+from kithgraph_core.progress import Tally
 from kithgraph_core.selection import Selection
 from kithgraph_gcn.arrays import Mask
 from kithgraph_gcn.data.budget import plan
@@ -103,9 +104,11 @@ class LinkProblem(Problem):
     def train(self, tensors: GraphTensors, compute: Compute) -> TrainedLinks:
         target = TargetTies.of(self.graph, self.selection)
         holdout = holdout_of(target, tensors, self.selection, self.task, self.config)
-        fitted, curve, tests = FittedLinks.fit(
-            self.task, holdout, self.config, compute.without_workers(), large=self.budget.large
-        )
+        large = self.budget.large  # Such a graph has only one network, and a smaller one two.
+        budget = replace(self.budget, one_thread=self.budget.one_thread and not large, workers=0)
+        with compute.runners(budget) as runners:
+            run = runners((), Tally(compute.progress, expected=2))
+            fitted, curve, tests = FittedLinks.fit(self.task, holdout, self.config, compute.progress, run, large=large)
         return TrainedLinks(self, fitted, tensors, holdout.split, holdout, curve, tests)
 
 

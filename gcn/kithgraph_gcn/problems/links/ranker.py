@@ -3,25 +3,26 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.diagnostics import Curve
-from kithgraph_core.progress import Progress, counted
 from kithgraph_gcn.arrays import Floats, Mask, Rows, chunks
 from kithgraph_gcn.nn.pair import PairNetwork
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.problems.links.candidates import PEOPLE_AT_ONCE, Candidates, Finder
 from kithgraph_gcn.problems.links.task import LinkTask, Ranked
 from kithgraph_gcn.threads import one_thread
+from kithgraph_gcn.training.runners import Call, Runner
 from kithgraph_gcn.training.trained import member_seed
 
 NAME = "a GCN that is given path counts"
 _STATE, _HIDDEN, _DROPOUT = 16, 32, 0.5
-_BATCH, _STEPS, _CHECK, _PATIENCE = 32, 1200, 50, 400  # people in a batch; the other three count steps
-_LEARNING_RATE, _WEIGHT_DECAY = 0.005, 0.1
+_BATCH, _STEPS, _CHECK, _PATIENCE = 32, 800, 50, 300  # people in a batch; the other three count steps
+_LEARNING_RATE, _WEIGHT_DECAY = 0.008, 0.1
 _STOP_EVERY = 7  # one person in this many is kept out of a member's training, for early stopping
 _PADDING = -30.0  # the logit given to padding, whose probability is then nearly 0
 
@@ -42,12 +43,12 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, task: LinkTask, folds: Sequence[TrainingSet], config: ModelConfig, members: int, progress: Progress
+        cls, task: LinkTask, folds: Sequence[TrainingSet], config: ModelConfig, members: int, run: Runner
     ) -> tuple[Self, Curve]:
         first = folds[0].candidates
         features = first.features[first.ends >= 0]
         unfitted = cls(features.mean(axis=0), np.maximum(features.std(axis=0), np.float32(0.1)))
-        trained = [unfitted._member(task, folds, config, number) for number in counted(progress, range(members))]
+        trained = [*run([Call("torch", partial(unfitted._member, task, folds, config, it)) for it in range(members)])]
         return cls(unfitted.centre, unfitted.spread, tuple(weights for weights, _ in trained)), trained[0][1]
 
     def probabilities(self, task: LinkTask, gathered: Floats, parts: Iterator[Candidates]) -> Iterator[Ranked]:
