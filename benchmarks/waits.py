@@ -64,8 +64,7 @@ def main(
 
 
 def measure(size: int) -> Iterator[tuple[str, float]]:
-    files = generated(size)
-    for name, frame in files.items():
+    for name, frame in generated(size).items():
         frame.to_csv(f"{name}.csv", index=False)
     for name, line in COMMANDS.items():
         done = execute(*KITHGRAPH, *shlex.split(line), *["--json"] * name.startswith("`run`,"))
@@ -73,6 +72,15 @@ def measure(size: int) -> Iterator[tuple[str, float]]:
         stages = json.loads(done.output)[0]["seconds"] if name.startswith("`run`,") else ""
         print(f"{size:,}: {name}: {done.seconds:.1f} s, {done.peak_gb:.1f} GB {stages}", file=sys.stderr)
         yield name, done.seconds
+    # In a process of its own, which ends while its Prefect server is still there to take its last events.
+    script = f"from benchmarks.waits import from_python; from_python({size})"
+    yield from json.loads(
+        execute("env", f"PYTHONPATH={Path(__file__).parents[1]}", sys.executable, "-c", script).output
+    )
+
+
+def from_python(size: int) -> None:
+    files, found = generated(size), []
     staff, calls = files["staff"].drop(columns=["boss", "tools:string[]"]), files["calls"]
     with kithgraph.connect() as client:
         kithgraph.fit(staff[:100], target="pay")  # A notebook has loaded its libraries by then.
@@ -85,7 +93,8 @@ def measure(size: int) -> Iterator[tuple[str, float]]:
         for name, call in calls_of_python.items():
             started = time.perf_counter()
             call()
-            yield name, time.perf_counter() - started
+            found.append((name, time.perf_counter() - started))
+    print(json.dumps(found))
 
 
 def generated(size: int) -> dict[str, pd.DataFrame]:
