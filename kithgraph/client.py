@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import date
 from functools import partial, wraps
@@ -103,7 +104,7 @@ class Client:
     @_discreet
     def run(self, target: str, *, accept: bool = True, **settings: Any) -> RunRecord:
         """Train a model and write its predictions. Without `accept`, data that looks damaged is held back."""
-        (record,) = self.run_jobs("train", self.plan([target], **settings), unattended=not accept)
+        (record,) = self.run_jobs("train", self.plan([target], to_train=True, **settings), unattended=not accept)
         return record
 
     @_discreet
@@ -187,15 +188,22 @@ class Client:
 
     # What follows is for the command line, which takes several targets at once.
 
-    def plan(self, targets: Sequence[str], **settings: Any) -> list[spec.Job]:
-        """A job for each of `targets`, or of the config's. A setting that is None is as good as not given."""
+    def plan(self, targets: Sequence[str], *, to_train: bool = False, **settings: Any) -> list[spec.Job]:
+        """A job for each of `targets`, or of the config's. A setting that is None is as good as not given.
+
+        It writes nothing, unless it fails when it is `to_train`.
+        """
         settings = {name: value for name, value in settings.items() if value is not None}
         graph = {name: settings.pop(name) for name in _OF_THE_GRAPH & settings.keys()}
         self.progress("Looking at the database")
         configs = spec.each_target(self.db, self.config.changed(graph=self.config.graph.updated(graph)), targets)
         if not configs:
             raise ConfigError("Name a property to predict with --target, or write a config with `kithgraph init`.")
-        return [spec.plan(self.db, one, settings) for one in configs]
+        jobs = []
+        for one in configs:
+            with spec.noting_failure(self.db, one) if to_train else nullcontext():
+                jobs.append(spec.plan(self.db, one, settings))
+        return jobs
 
     def plan_scoring(self, targets: Sequence[str], as_of: Day = None) -> list[spec.Job]:
         """A job for each current model of `targets`, or of any."""

@@ -15,7 +15,7 @@ from kithgraph_cypher.read.outputs import refuse_foreign
 from kithgraph_cypher.read.personal import personal_properties
 from kithgraph_cypher.read.runs import standing_run
 from kithgraph_cypher.write.lock import Lock, wait_until_free
-from kithgraph_cypher.write.runs import fail_run, save_run
+from kithgraph_cypher.write.runs import as_failed, fail_run, note_failure, save_run
 from kithgraph_flows.runtime.caller import CALLER, OvertakenError, SharedGraph, public
 from kithgraph_flows.spec import Job
 from kithgraph_flows.store.models import ModelStore
@@ -24,7 +24,7 @@ Kind = Literal["train", "predict", "rollback"]
 
 
 class Run(ExitStack):
-    """Use it in a `with` block. Nothing is written before `begin`, so a mistake that is found early leaves no trace.
+    """Use it in a `with` block. Before `begin`, a mistake leaves no trace but a line in its target's history.
 
     Tasks only read it. The flow notes what they return.
     """
@@ -36,11 +36,15 @@ class Run(ExitStack):
         self.record = RunRecord(kind=kind, selection=job.selection, settings=job.settings, excluded=job.excluded)
         self.lock = Lock(self.db, job.target, job.config.serve.lock_seconds, self.caller.progress)
         self.tell = prefixed(self.caller.progress, job.target)
+        self.failure: RunRecord | None = None
+        """What the history says of this run, if it has failed."""
         self._reading: SharedGraph | None = None
+        self._has_begun = False
 
     def __enter__(self) -> Self:
         wait_until_free(self.db, self.job.target, self.caller.progress)
         self.current = self._standing()
+        self.push(self._fail_early)
         return self
 
     @cached_property
@@ -68,6 +72,7 @@ class Run(ExitStack):
         standing = self._standing()
         if (standing and standing.id) != (self.current and self.current.id):
             raise OvertakenError
+        self._has_begun = True
         self.push(self._fail)
         save_run(self.lock, self.record)
 
@@ -90,7 +95,13 @@ class Run(ExitStack):
             with suppress(KithError):  # Then the next run marks it, and until then its lapsed lock shows it.
                 self.db.version()
                 self.note()
-                fail_run(self.db, self.record, public(error).message)
+                fail_run(self.db, self.record, reason := public(error).message)
+                self.failure = as_failed(self.record, reason, id=self.record.id, kind=self.record.kind)
+
+    def _fail_early(self, _: object, error: BaseException | None, __: object) -> None:
+        if error and not self._has_begun and not isinstance(error, OvertakenError):
+            labels, reason = self.job.selection.labels, public(error).message
+            self.failure = note_failure(self.db, self.job.target, labels, reason, self.record.kind)
 
     def _standing(self) -> RunRecord | None:
         return standing_run(self.db, self.job.target, self.job.selection.labels)

@@ -1,5 +1,7 @@
 """The flows: train a model and write its predictions; write those of the current model; go back to an earlier one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
 from kithgraph_core.graph import GraphData
@@ -7,7 +9,9 @@ from kithgraph_core.model import Model
 from kithgraph_core.predictions import Predictions
 from kithgraph_core.run import RunRecord
 from kithgraph_flows import baselines, holding, outcomes, promotion, tasks
-from kithgraph_flows.context import Run
+from kithgraph_flows.context import Kind, Run
+from kithgraph_flows.report import as_markdown
+from kithgraph_flows.runtime.caller import Summary
 from kithgraph_flows.runtime.engine import job_flow
 from kithgraph_flows.spec import Job
 
@@ -18,7 +22,7 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
 
     An `unattended` run writes none if the data looks damaged.
     """
-    with Run(job, "train") as run:
+    with _running(job, "train") as run:
         graph = tasks.extract(run, job.selection)
         problem = tasks.screen(run, graph)
         fingerprint, baseline = tasks.fingerprint(run, graph, job.selection.without_lasting(problem.selection.left_out))
@@ -45,15 +49,27 @@ def train(job: Job, unattended: bool = False) -> RunRecord:
 @job_flow
 def predict(job: Job) -> RunRecord:
     """Score today's graph with the current model."""
-    with Run(job, "predict") as run:
+    with _running(job, "predict") as run:
         return _score(run, promotion.current_run(run))
 
 
 @job_flow
 def rollback(job: Job, to: str) -> RunRecord:
     """Make the model of run `to` current again, and write its predictions."""
-    with Run(job, "rollback") as run:
+    with _running(job, "rollback") as run:
         return _score(run, promotion.earlier_run(run.db, run.store, promotion.current_run(run), to))
+
+
+@contextmanager
+def _running(job: Job, kind: Kind) -> Iterator[Run]:
+    """A run that fails or is held back has an artifact too, which says why."""
+    run = Run(job, kind)
+    try:
+        with run:
+            yield run
+    finally:
+        if run.failure:
+            run.caller.summaries.append(Summary(job.target, as_markdown(run.failure), []))
 
 
 def _score(run: Run, source: RunRecord) -> RunRecord:
@@ -77,7 +93,7 @@ def _refuse(run: Run, reason: str | None, current: Model, graph: GraphData) -> R
     """End the training as refused, and let the current model score the graph that it read."""
     run.note(reason=reason)
     refused = run.finish("refused")
-    run.caller.summaries[f"kithgraph-{refused.id}"] = tasks.report(run)
+    run.caller.summaries.append(tasks.report(run))
     run.follow("predict")
     _adopt(run, promotion.current_run(run))
     _publish(run, graph, _predict(run, current, graph, run.job.as_of))
@@ -110,5 +126,5 @@ def _publish(run: Run, graph: GraphData, predictions: Predictions) -> RunRecord:
     record = run.finish("complete")
     outcomes.drop_earlier_estimates(run)
     outcomes.keep(run, predictions)
-    run.caller.summaries[f"kithgraph-{record.id}"] = tasks.report(run)
+    run.caller.summaries.append(tasks.report(run))
     return record

@@ -63,9 +63,10 @@ def _command(job: Job) -> str:
         *([("--key", selection.key)] if selection.key != "id" else []),
         *(("--include", name) for name in config.include),
         *(("--exclude", name) for name in config.exclude),
+        *(("--by", name) for name in config.by or ()),
         *(
             (f"--{name}", value)
-            for name in ("split", "event", "silent", "within", "by")
+            for name in ("split", "event", "when", "silent", "forecast", "within")
             if (value := getattr(config, name))
         ),
         *([("--preset", config.model.preset)] if config.model.preset != usual.preset else []),

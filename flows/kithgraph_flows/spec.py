@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from datetime import date
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from kithgraph_cypher.database import Database
 from kithgraph_cypher.read.names import StoredNames
 from kithgraph_cypher.read.runs import list_runs, own_first
 from kithgraph_cypher.read.select import select
+from kithgraph_cypher.write.runs import note_failure
 from kithgraph_flows.recall import recall
 
 J = TypeVar("J")
@@ -83,6 +85,16 @@ def plan(db: Database, config: Config, settings: dict[str, Any] | None = None) -
         excluded=tuple(dict.fromkeys((*found.excluded, *said.exclude))),
         remembered=found.note(),
     )
+
+
+@contextmanager
+def noting_failure(db: Database, config: Config) -> Iterator[None]:
+    """If the plan for the one target in `config` fails, that target's history says so."""
+    try:
+        yield
+    except (ConfigError, DataError) as error:
+        note_failure(db, next(iter(config.targets)), config.graph.label, error.message)
+        raise
 
 
 def plan_scoring(db: Database, config: Config, run: RunRecord) -> Job:

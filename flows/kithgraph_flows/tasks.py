@@ -146,4 +146,4 @@ def report(run: Run) -> Summary:
         place = run.store.save_report(run.record.id, as_html(run.record, run.current))
     except Exception as error:  # The run is over, and `kithgraph report` can draw the page from its record.
         place = public(error).message
-    return Summary(as_markdown(run.record, run.current, place), as_log(run.record, run.current, place))
+    return Summary(run.job.target, as_markdown(run.record, run.current, place), as_log(run.record, run.current, place))

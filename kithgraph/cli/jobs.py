@@ -65,6 +65,7 @@ def run(
         window = {"within": within, "as_of": as_of, "by": by or None}
         jobs = client.plan(
             targets or (),
+            to_train=not dry_run,
             key=key,
             exclude=exclude,
             include=include,

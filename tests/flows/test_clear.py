@@ -35,8 +35,9 @@ def test_clear_and_a_run_keep_each_other_out(firm, typed, monkeypatch):
 
 def test_clear_removes_the_artifacts_of_its_targets_or_else_nothing(firm, typed, client, home):
     def shown():
-        wanted = ArtifactFilter(key={"any_": [f"kithgraph-{name}" for name in (pay, lost, team, foreign)]})
-        return {it.key.removeprefix("kithgraph-"): it.data for it in client.read_artifacts(artifact_filter=wanted)}
+        wanted = ArtifactFilter(key={"any_": ["kithgraph-pay", "kithgraph-team", f"kithgraph-{foreign}"]})
+        found = [it.data for it in client.read_artifacts(artifact_filter=wanted, sort="CREATED_DESC")]
+        return {name: data for data in found for name in (pay, lost, team, foreign) if f"Run {name} (" in data}
 
     pay, lost, team = run(firm).id, run(firm, "predict").id, run(firm, settings=config("team")).id
     foreign = "20260101-000000-abcdef"

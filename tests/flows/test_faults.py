@@ -155,7 +155,7 @@ def test_no_password_and_no_value_reaches_prefect_the_logs_or_a_run_node(
 
     servers.drain_prefect_clients()
     eventually(lambda: files_with("must be unique", prefect_server.folder) and "ZeroDivisionError" in caplog.text)
-    assert history(firm) == [("train", "complete"), ("train", "failed")]
+    assert history(firm) == [("train", "complete"), *[("train", "failed")] * 2]
     stored = str(firm.read("MATCH (n:KithRun|KithTarget) RETURN n {.*}"))
     assert "ZeroDivisionError" in stored
     for secret in (marker, neo4j_server.password.get_secret_value()):

@@ -2,15 +2,18 @@
 
 import json
 import math
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import neo4j
 
 from kithgraph_core.disclosure import disclosed
+from kithgraph_core.errors import KithError
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import query
-from kithgraph_cypher.read.runs import ABANDONED
+from kithgraph_cypher.read.runs import ABANDONED, list_runs
 from kithgraph_cypher.write.lock import Lock
 
 TURNS_KEPT = 2000
@@ -36,6 +39,28 @@ def save_run(lock: Lock, record: RunRecord) -> None:
 def fail_run(db: Database, record: RunRecord, reason: str) -> None:
     """Mark the run as failed, which needs no lock: the failure may be that it was lost."""
     db.write(query("runs/abandon"), target=record.selection.target, id=record.id, reason=reason)
+
+
+def note_failure(
+    db: Database, target: str, labels: tuple[str, ...], reason: str, kind: str = "train"
+) -> RunRecord | None:
+    """Adds a run that failed before it took the lock to its target's history, lest an older one look the latest.
+
+    A target that was never trained has no history, and gets none.
+    """
+    with suppress(KithError):
+        db.version()  # This fails at once if the server is away.
+        for last in list_runs(db, target, labels, kind="train", limit=1):
+            record = as_failed(last, reason, kind=kind, finished=datetime.now(UTC))
+            db.write(query("runs/note"), id=record.id, properties=_flat(record))
+            return record
+    return None
+
+
+def as_failed(like: RunRecord, reason: str, **fields: Any) -> RunRecord:
+    """Gives a failed run with no figures, which keeps what later runs remember of `like`."""
+    kept = {name: getattr(like, name) for name in ("selection", "settings", "excluded")}
+    return RunRecord(status="failed", reason=reason, **kept, **fields)
 
 
 def _flat(record: RunRecord) -> dict[str, Any]:

@@ -46,6 +46,7 @@ class SharedGraph:
 class Summary(NamedTuple):
     """What Prefect shows of a run."""
 
+    target: str
     markdown: str
     """For an artifact."""
     lines: list[str]
@@ -61,8 +62,8 @@ class Caller:
     """The last error, with its `private` part."""
     record: RunRecord | None = None
     """The run, once it has ended well."""
-    summaries: dict[str, Summary] = field(default_factory=dict)
-    """By the artifact's key, what to show when the lock has been released."""
+    summaries: list[Summary] = field(default_factory=list)
+    """What to show when the lock has been released."""
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller")

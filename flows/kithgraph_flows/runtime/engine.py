@@ -21,8 +21,10 @@ from kithgraph_core.errors import KithError, ServerError, UnreachableError
 from kithgraph_core.progress import Progress
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.runtime import contact
+from kithgraph_flows.runtime.artifacts import artifact_key
 from kithgraph_flows.runtime.caller import CALLER, Caller, OvertakenError, Sealed, public, redacted
 from kithgraph_flows.runtime.claim import Scope, claiming
+from kithgraph_flows.runtime.logs import log_errors_plainly
 
 _RETRY_SECONDS = 5  # on top of the half minute that the database has already been waited for
 
@@ -94,6 +96,7 @@ def job_flow(function: Callable[P, RunRecord]) -> Flow[P, State[Any]]:
 
 def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
     caller = CALLER.get()
+    log_errors_plainly()
     try:
         while not caller.record:
             with suppress(OvertakenError):
@@ -106,17 +109,19 @@ def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
         state = Completed(name=name, message=f"Run {record.id}. {record.reason or ''}".strip(), data=record)
     if not contact.answers():
         raise Abort("Prefect does not answer.")  # The one way out on which its engine asks the server nothing.
+    if state.is_failed():
+        get_run_logger().error("%s", state.message)
     _show(caller)
     return state
 
 
 def _show(caller: Caller) -> None:
     """In the flow run that is under way here."""
-    for key, summary in caller.summaries.items():
+    for summary in caller.summaries:
         with suppress(Exception):  # The run is over, and its report is in the store.
             for line in summary.lines:
                 get_run_logger().info("%s", line)
-            create_markdown_artifact(summary.markdown, key=key)
+            create_markdown_artifact(summary.markdown, key=artifact_key(summary.target))
 
 
 def call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, **options: Any) -> RunRecord:
@@ -144,10 +149,10 @@ def _call(job_flow: Flow[..., State[Any]], caller: Caller, job: Any, options: di
         return _without_prefect(caller, error)
     finally:
         CALLER.reset(token)
-    if not (state.is_completed() and caller.record):
-        raise caller.error or KithError(f"Prefect ended the run as {state.name}.")
     if FlowRunContext.get():  # That is the run which someone started, and looks at.
         _show(caller)
+    if not (state.is_completed() and caller.record):
+        raise caller.error or KithError(f"Prefect ended the run as {state.name}.")
     return caller.record
 
 

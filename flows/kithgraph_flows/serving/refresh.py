@@ -1,6 +1,6 @@
 """The flow that is deployed: it brings every target up to date."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -20,11 +20,11 @@ from kithgraph_flows import flows
 from kithgraph_flows.runtime.caller import Caller, public
 from kithgraph_flows.runtime.claim import Scope, claiming
 from kithgraph_flows.runtime.engine import call
+from kithgraph_flows.runtime.logs import log_errors_plainly
 from kithgraph_flows.serving.rule import Cause, Checked, Need, check
 from kithgraph_flows.serving.tether import tethered
-from kithgraph_flows.spec import Job, each_job, each_target
+from kithgraph_flows.spec import Job, each_job, each_target, noting_failure
 
-Log = Callable[[str], None]
 CHECKED: ContextVar[Sequence[Checked]] = ContextVar("checked", default=())
 """From a watcher in this process, which has just read every target."""
 
@@ -32,7 +32,8 @@ CHECKED: ContextVar[Sequence[Checked]] = ContextVar("checked", default=())
 @flow(name="kithgraph-refresh", persist_result=False, log_prints=False, retries=0)
 def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "demand") -> State[Any]:
     """Score or retrain each target, as the retraining rule says. On demand, it always retrains."""
-    outcome = _Outcome(get_run_logger().info)
+    log_errors_plainly()
+    outcome = _Outcome()
     with outcome.of(""), Database(find_connection()) as db, ExitStack() as stack:
         trainings: list[tuple[Job, Caller, str]] = []
         # Every target is scored before any is trained, so that a newcomer waits for no training.
@@ -40,11 +41,16 @@ def refresh(config: Config, targets: tuple[str, ...] = (), cause: Cause = "deman
             (target,) = (one.job.config if isinstance(one, Checked) else one).targets
             with outcome.of(target):
                 wait_until_free(db, target, outcome.log)
-                job, need, reading = one if isinstance(one, Checked) else check(db, one, cause, to_train=True)
+                job, need, reading = one if isinstance(one, Checked) else _checked(db, one, cause)
                 if reason := _score(Caller(db, outcome.log, reading), job, need, outcome):
                     trainings.append((job, Caller(db, outcome.log, reading), reason))
         list(each_job(lambda training: _retrain(*training, outcome), trainings, config))
     return outcome.state()
+
+
+def _checked(db: Database, config: Config, cause: Cause) -> Checked:
+    with noting_failure(db, config):
+        return check(db, config, cause, to_train=True)
 
 
 def _take_up(stack: ExitStack, db: Database, config: Config, asked: tuple[str, ...]) -> list[Config]:
@@ -66,12 +72,12 @@ def _take_up(stack: ExitStack, db: Database, config: Config, asked: tuple[str, .
 class _Outcome:
     """What happened to each target. One target's failure does not stop the others."""
 
-    def __init__(self, log: Log) -> None:
-        self.log = log
+    def __init__(self) -> None:
+        self.log, self._complain = get_run_logger().info, get_run_logger().error
         self._lines: list[tuple[str, str]] = []
 
     def add(self, state: str, line: str) -> None:
-        self.log(line)
+        (self._complain if state == "Failed" else self.log)(line)
         self._lines.append((state, line))
 
     @contextmanager
@@ -85,7 +91,9 @@ class _Outcome:
         states = {state for state, _ in self._lines}
         name = next((name for name in ("Failed", "Refused", "Completed") if name in states), "Unchanged")
         message = " ".join(line for _, line in self._lines) or "There is no target yet."
-        return Failed(message=message) if name == "Failed" else Completed(name=name, message=message)
+        if name == "Failed":
+            return Failed(message=message, data=KithError(message))
+        return Completed(name=name, message=message)
 
 
 def _score(caller: Caller, job: Job, need: Need, outcome: _Outcome) -> str | None:
