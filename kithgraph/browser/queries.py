@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection
 
 from kithgraph_core.naming import OUTPUT_SUFFIXES, output_name
+from kithgraph_core.person_names import name_properties
 from kithgraph_core.run import RunRecord
 from kithgraph_core.staff import Stays, currencies_among
 from kithgraph_cypher.query import query
@@ -41,7 +42,7 @@ _OF_TASKS = {
 def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str, str]:
     """By title. Each begins with its title as a comment, which Browser shows as its name.
 
-    Among people's `properties` are found the dates by which leavers are left out, and the currency.
+    Among people's `properties` are found their names, the dates by which leavers are left out, and the currency.
     """
     selection, task = run.selection, run.evaluation.task if run.evaluation else "regression"
     question = selection.forecast
@@ -59,7 +60,14 @@ def saved_queries(run: RunRecord, properties: Collection[str] = ()) -> dict[str,
         files[_UNCERTAIN] = "regression/uncertain_share"
     stays = Stays.among({*properties, *(records.names if records else ())}, selection.end)
     units = {*(run.evaluation.units if run.evaluation else ()), *currencies_among(properties, selection.target)}
-    lists = {"codes": codes, "exits": [*stays.exits], "hires": [*stays.hires], "units": sorted(units)}
+    names["name"], *surname = name_properties(properties) or [selection.key if properties else "name"]
+    lists = {
+        "surname": surname,
+        "codes": codes,
+        "exits": [*stays.exits],
+        "hires": [*stays.hires],
+        "units": sorted(units),
+    }
     texts = {
         title: query(f"browser/{file}", labels=selection.labels, **lists, **names) for title, file in files.items()
     }

@@ -1,6 +1,7 @@
 """The style sheet. Browser reads a `.grass` file as JSON too, and only in that form can a name hold a space."""
 
 import json
+import re
 from itertools import cycle
 
 from kithgraph_core.naming import output_name
@@ -8,30 +9,33 @@ from kithgraph_core.person_names import name_properties, naming_properties
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.read.runs import list_runs
 from kithgraph_cypher.read.schema import has_property, property_tokens, sample_texts
 
 _PEOPLE = ("#1F63B5", "#1B7F72", "#7A4FB0")
 _TIES = ("#9AA7B8", "#D9822B", "#2E9E8F", "#9A6FD0", "#D0577B")
-_LETTER, _MARGIN = 6, 16  # pixels, of a broad letter; and of a mark, a space and the circle's curve
-_SMALLEST, _LARGEST = 68, 200  # pixels across: past that, a circle of twenty cannot be read on one screen
+_FONT, _LETTER, _MARGIN = 18, 10, 30  # pixels: of a caption, of a broad letter, and of a mark and the circle's curve
+_SMALLEST, _LARGEST = 130, 360  # pixels across: Browser shrinks a circle to fit its frame, and the captions with it
 
 
 def style_sheet(db: Database, run: RunRecord) -> str:
     """People show their name, their recorded value and their prediction, and each type of tie has its colour.
 
-    A style can neither choose between two properties nor single out one node.
+    A style can neither choose between two properties nor single out one node, and holds for every query. So it names
+    its target. One that has nothing to show, as a forecast, keeps to another target of these people.
     """
     selection = run.selection
     naming = _naming(db, selection)
-    parts = dict.fromkeys(naming, "") | _values(run)
+    shown = (_values(each) for each in (run, *list_runs(db, labels=selection.labels, current=True)))
+    parts = dict.fromkeys(naming, "") | next(filter(None, shown), {})
     diameter = _diameter(sample_texts(db, selection.labels, [*parts]), len(naming))
-    text = {"font-size": "10px", "text-color-internal": "#FFFFFF"}
+    text = {"font-size": f"{_FONT}px", "text-color-internal": "#FFFFFF"}
     rules = {
-        "node": {"diameter": "50px", "border-width": "2px", **_fill("#7D8999"), **text},
+        "node": {"diameter": "90px", "border-width": "2px", **_fill("#7D8999"), **text},
         "relationship": {
             "color": _TIES[0],
             "shaft-width": "1px",
-            "font-size": "8px",
+            "font-size": "10px",
             "padding": "3px",
             "text-color-external": "#000000",
             "text-color-internal": "#FFFFFF",
@@ -39,9 +43,9 @@ def style_sheet(db: Database, run: RunRecord) -> str:
         },
         "node.KithRun": {**_fill("#7D8999"), "caption": "{target} {kind}"},
     }
-    shown = " ".join(f"{mark}{{{name}}}" for name, mark in parts.items())
+    caption = " ".join(f"{mark}{{{name}}}" for name, mark in parts.items())
     for label, colour in zip(selection.labels, cycle(_PEOPLE)):
-        rules[_selector("node", label)] = {"diameter": f"{diameter}px", **_fill(colour), **text, "caption": shown}
+        rules[_selector("node", label)] = {"diameter": f"{diameter}px", **_fill(colour), **text, "caption": caption}
     for kind, colour in zip(sorted({tie.type for tie in selection.relations}), cycle(_TIES)):
         rules[_selector("relationship", kind)] = {"color": colour, "shaft-width": "2px"}
     return json.dumps(rules, indent=2) + "\n"
@@ -54,13 +58,12 @@ def _naming(db: Database, selection: Selection) -> list[str]:
 
 
 def _values(run: RunRecord) -> dict[str, str]:
-    """Properties, each with the mark that goes before it. A list would not fit."""
+    """Properties, each with what goes before it. A list would not fit, and someone's chances are not for a picture."""
     selection, task = run.selection, run.evaluation.task if run.evaluation else None
-    if selection.forecast:
-        return {output_name(selection.target, "" if selection.forecast.is_amount else "_probability"): "≈"}
-    if task in ("multilabel", "link", "single link"):
+    if selection.forecast or task in ("multilabel", "link", "single link"):
         return {}
-    return ({} if selection.link else {selection.target: ""}) | {output_name(selection.target): "≈"}
+    title, predicted = re.sub(r"[{}<>]", "", selection.target) + ": ", output_name(selection.target)
+    return {predicted: f"{title}≈"} if selection.link else {selection.target: title, predicted: "≈"}
 
 
 def _diameter(captions: list[list[str]], naming: int) -> int:

@@ -149,7 +149,6 @@ def queries(
     say("// Drop these files on Neo4j Browser's window, one at a time:", "dim")
     say(f"//   {saved}")
     say(f"//   {style}")
-    say("// After `:config autoComplete: false`, a circle is a star, with its person in the middle.", "dim")
 
 
 def _tie(typed: str) -> tuple[str, str]:

@@ -1,14 +1,18 @@
 import json
+import re
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from kithgraph.browser import gaps_query, saved_queries
+from kithgraph.browser import gaps_query, saved_queries, style_sheet
+from kithgraph_core.disclosure import disclosed
+from kithgraph_core.forecast import Question
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.database import Database
 from kithgraph_cypher.query import quote
 from kithgraph_cypher.read.runs import ABANDONED
+from kithgraph_cypher.read.schema import property_names
 from kithgraph_cypher.write.lock import Lock
 from kithgraph_cypher.write.runs import save_run
 from tests.insight.support import ODD, SIZE, command, predicted, ring
@@ -39,8 +43,11 @@ def test_the_queries_for_a_number(db):
     db.write("CREATE (:KithRun {id: 'other', target: 'other'})")
     texts = list(saved_queries(run).values())
     circle, gaps, uncertain, outside, _, history = map(db.read, texts)
-    assert {(row["p"][KEY], row["other"].get(KEY)) for row in circle} == {(0, 1), (0, 3), (0, None)}
-    assert {row["p"][KEY] for row in db.read(texts[0].replace("null AS chosen", "17 AS chosen"))} == {17}
+    assert {(row["p"][KEY], row["other"].get(KEY)) for row in circle} == {(0, 1), (0, 3)}, "Their club is tied to both."
+    for chosen in ("17", "'17'", "'Name17x'"):
+        found = db.read(texts[0].replace("null AS chosen", f"{chosen} AS chosen"))
+        assert {(row["circle_of"], row["in_all"]) for row in found} == {("Name17x", 5)}
+        assert {row["other"].get(KEY) for row in found} == {14, 16, 18, 20}
     assert [row["key"] for row in gaps] == sorted([1, *range(0, SIZE, 7)])
     assert all(row["low"] < row["predicted"] < row["high"] for row in gaps)
     assert uncertain[0]["key"] == 14
@@ -63,7 +70,20 @@ def test_the_queries_for_a_class(db):
     assert uncertain[0]["key"] == 15
     assert outside[0]["key"] == 3
     assert not any(row["actual"].strip().upper() in ["", *row["candidates"]] for row in outside)
-    assert history[0]["metric"] == "accuracy"
+    assert history[0]["score"] == f"right for {disclosed(run).evaluation.scores['model'].metrics['accuracy']:.0%}"
+    assert history[0].keys()[-1] == "reason"
+
+
+def test_people_are_named_whatever_holds_their_name_and_a_forecast_keeps_the_other_style(db):
+    ring(db)
+    db.write("MATCH (p:Person) SET p.firstName = p.name, p.last_name = 'Ivel' REMOVE p.name")
+    run = predicted(db)
+    texts = saved_queries(run, property_names(db, ("Person",)))
+    assert db.read(texts["Gaps now filled"])[0]["name"] == "Name0x Ivel"
+    asked = run.selection.model_copy(update={"target": "leaves", "forecast": Question(event="left", days=90)})
+    for each in (run, RunRecord(selection=asked)):
+        caption = json.loads(style_sheet(db, each))["node.Person"]["caption"]
+        assert caption == "{firstName} {last_name} pay: {pay} ≈{pay_predicted}"
 
 
 def test_the_history_shows_a_killed_run_as_failed_and_says_why(db):
@@ -104,7 +124,7 @@ def test_the_command_prints_and_writes_the_same_queries(db):
     style, saved = sorted(Path("out").iterdir())
     with zipfile.ZipFile(saved) as archive:
         assert [archive.read(name).decode() for name in archive.namelist()] == texts
-    assert f"{{name}} {{{PAY}}} ≈{{{PAY}_predicted}}" in [
+    assert f"{{name}} {PAY.replace('<i>', 'i')}: {{{PAY}}} ≈{{{PAY}_predicted}}" in [
         rule.get("caption") for rule in json.loads(style.read_text()).values()
     ]
 
@@ -145,6 +165,6 @@ def test_browser_shows_a_prediction_and_imports_the_files(served, page):
     person = page.locator("g.node", has_text="Name0x")
     assert str(prediction) in person.text_content()
     assert person.locator("circle.b-outline").get_attribute("fill") == "#1F63B5"
-    assert f"Featherstonehaugh-Mowbray{recorded}≈" in page.locator("g.node", has_text="Wilh").text_content().replace(
-        " ", ""
-    )
+    caption = page.locator("g.node", has_text="Wilh").text_content()
+    assert re.search(rf"Featherstonehaugh-Mowbray.*{recorded} ?≈", caption)
+    assert person.locator("text").first.get_attribute("font-size") == "18px"

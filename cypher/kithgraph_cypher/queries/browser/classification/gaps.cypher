@@ -7,7 +7,8 @@ WHERE p.`<value>` IS NOT NULL
     IN ['', 'nan', 'infinity', '-infinity'] + `<codes>`
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates, p.`<unfamiliar>` AS unfamiliar,
   size(found) AS in_all
 ORDER BY key LIMIT 100

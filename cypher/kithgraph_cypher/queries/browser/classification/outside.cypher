@@ -9,7 +9,8 @@ WHERE NOT known
   AND none(class IN p.`<set>` WHERE class = p.`<target>` OR toLower(trim(toString(class))) = known)
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<target>` AS actual, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<target>` AS actual, p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates,
   size(found) AS in_all
 ORDER BY confidence DESC, key LIMIT 100

@@ -2,7 +2,8 @@
 // Parameters: none. Columns: group, people, expected, in_all
 MATCH (p:`<labels>`)
 WHERE p.`<expected>` IS NOT NULL
-WITH p.`<by>` AS group, count(p) AS people, round(sum(p.`<expected>`), 1) AS expected
+WITH CASE WHEN p.`<by>` IS NULL OR p.`<by>` = '' THEN 'not recorded' ELSE p.`<by>` END AS group,
+  count(p) AS people, round(sum(p.`<expected>`), 1) AS expected
 WHERE people >= 10
 WITH collect([group, people, expected]) AS found
 UNWIND found AS row

@@ -4,6 +4,7 @@ MATCH (p:`<labels>`)
 WHERE p.`<value>` IS NOT NULL
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted, p.`<low>` AS low, p.`<high>` AS high,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<value>` AS predicted, p.`<low>` AS low, p.`<high>` AS high,
   p.`<until>` AS until, size(found) AS in_all
 ORDER BY predicted DESC LIMIT 100

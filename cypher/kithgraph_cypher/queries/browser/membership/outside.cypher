@@ -7,7 +7,8 @@ WHERE NOT known IN `<codes>` AND none(each IN p.`<set>` WHERE toLower(trim(toStr
 WITH collect(DISTINCT [p, actual]) AS found
 UNWIND found AS row
 WITH found, row[0] AS p, row[1] AS actual
-RETURN p.`<key>` AS key, p.name AS name, actual, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  actual, p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates,
   size(found) AS in_all
 ORDER BY confidence DESC, key LIMIT 100

@@ -12,7 +12,8 @@ WHERE p.`<value>` IS NOT NULL AND NOT EXISTS {
       AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<value>` AS predicted,
   round(p.`<confidence>`, 3) AS confidence, p.`<set>` AS candidates, p.`<unfamiliar>` AS unfamiliar,
   size(found) AS in_all
 ORDER BY confidence, key LIMIT 100

@@ -8,7 +8,8 @@ WHERE p.`<value>` IS NOT NULL AND p.`<new>` IS NULL
       AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<value>` AS predicted,
   [chance IN p.`<probabilities>` | round(chance, 2)] AS probabilities, p.`<unfamiliar>` AS unfamiliar,
   size(found) AS in_all
 ORDER BY p.`<probabilities>`[0], key LIMIT 100

@@ -8,7 +8,8 @@ WHERE (actual < low OR actual > high) AND NOT toLower(trim(toStringOrNull(p.`<ta
 WITH collect([p, actual, low, high]) AS found
 UNWIND found AS row
 WITH found, row[0] AS p, row[1] AS actual, row[2] AS low, row[3] AS high
-RETURN p.`<key>` AS key, p.name AS name, p.`<target>` AS actual, p.`<value>` AS predicted, low, high,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<target>` AS actual, p.`<value>` AS predicted, low, high,
   round(CASE WHEN actual < low THEN low - actual ELSE actual - high END / (high - low), 2) AS widths_outside,
   size(found) AS in_all
 ORDER BY widths_outside DESC, key LIMIT 100

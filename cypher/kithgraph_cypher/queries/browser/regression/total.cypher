@@ -9,6 +9,7 @@ WHERE p.`<mean>` IS NOT NULL
       AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH p, CASE WHEN NOT toLower(trim(toStringOrNull(p.`<target>`))) IN ['', 'nan', 'infinity', '-infinity'] + `<codes>`
   THEN toFloatOrNull(p.`<target>`) END AS value
-RETURN [name IN `<units>` | p[name]] AS unit, count(p) AS people, count(value) AS known,
+RETURN [name IN `<units>` | coalesce(p[name], 'not recorded')] AS unit,
+  count(p) AS people, count(value) AS known,
   round(sum(coalesce(value, p.`<mean>`)), 2) AS total
 ORDER BY people DESC

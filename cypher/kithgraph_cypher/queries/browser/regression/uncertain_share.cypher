@@ -11,7 +11,8 @@ WHERE p.`<value>` IS NOT NULL
       AND none(name IN `<hires>` WHERE coalesce(exit < left(toStringOrNull(p[name]), 10) <= toString(date()), false)))
 WITH collect(p) AS found
 UNWIND found AS p
-RETURN p.`<key>` AS key, p.name AS name, p.`<value>` AS predicted,
+RETURN p.`<key>` AS key, p.`<name>` + coalesce(' ' + p[head(`<surname>`)], '') AS name,
+  p.`<value>` AS predicted,
   p.`<low>` AS low, p.`<high>` AS high, p.`<unfamiliar>` AS unfamiliar,
   size(found) AS in_all
 ORDER BY (high - low) * 1.0 / (abs(high) + abs(low) + 1e-9) DESC, key LIMIT 100
