@@ -126,7 +126,9 @@ class Audit(BaseModel, frozen=True):
     leavers: int = 0
     """How many people with a known value are left out of the gaps, because they have left."""
 
-    def gaps(self) -> list[str]:
-        """Names each flagged figure, as in `bias of F`."""
-        found = ((name, group, getattr(group, name)) for group in self.groups for name in MEASURES)
-        return [f"{name.replace('_', ' ')} of {group.name}" for name, group, it in found if it and it.flagged]
+    def flags(self) -> dict[str, list[str]]:
+        """Gives, for each of the `MEASURES` that is flagged, the groups that it is flagged for."""
+        found = (
+            (name, [it.name for it in self.groups if getattr(getattr(it, name), "flagged", 0)]) for name in MEASURES
+        )
+        return {name: groups for name, groups in found if groups}

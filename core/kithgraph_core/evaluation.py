@@ -9,7 +9,7 @@ from kithgraph_core.health import Fit, Health, Input
 METRIC_NAMES = {
     "r2_log": "R² (log)",
     "r2": "R²",
-    "mae": "MAE",
+    "mae": "mean error",
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "auc": "AUC",
@@ -21,6 +21,7 @@ METRIC_NAMES = {
     "brier": "Brier score",
     "error_removed": "share of the error removed",
 }
+_SHARES = ("accuracy", "recall_at_10", "first_right", "top_tenth")
 _PREDICTORS = {
     "model": "Kithgraph",
     "gcn": "its GCN alone",
@@ -57,6 +58,9 @@ def metric_name(name: str) -> str:
 
 
 def format_metric(name: str, value: float) -> str:
+    """Formats a score, in the same way wherever it is shown. A share of people or of ties is a percentage."""
+    if name in _SHARES:
+        return f"{value:.1%}".replace(".0%", "%")
     if name != "mae":
         return f"{value:.3f}".removesuffix("0")
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -143,6 +143,16 @@ class Closed(Window, frozen=True):
     """The number of people who had a forecast and are no longer in the graph, so that their outcome is unknown."""
 
 
+class TestedGroup(BaseModel, frozen=True):
+    """One group's numbers, added up over the windows of a backtest, and in how many of those its range held."""
+
+    forecasts: int
+    expected: float
+    happened: float
+    ranges: int
+    held: int
+
+
 class Backtest(BaseModel, frozen=True):
     windows: tuple[Window, ...]
     rule: str
@@ -150,6 +160,8 @@ class Backtest(BaseModel, frozen=True):
     ranges: int
     held: int
     """How many of the `ranges` held the true number. Each window has a range for everyone, and one for each group."""
+    groups: dict[str, TestedGroup] = {}
+    """There are none if the groups are people, or if leaving overwrites them."""
 
 
 class Outlook(BaseModel, frozen=True):

@@ -1,5 +1,6 @@
 """Groups people by a property or by a type of tie, and names the pooled and the unrecorded group."""
 
+import re
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -13,6 +14,7 @@ from kithgraph_core.selection import Relation
 
 POOLED, NOT_RECORDED = "all others", "not recorded"
 CROSSED = " / "
+_IN_A_BAND = re.compile(rf"(?<=\d) to (?=\D*\d)| and above| and below| or {NOT_RECORDED}")
 Naming = Callable[[str], str]
 """Gives the property that names the nodes of a context label."""
 _SEVERAL = 0.5  # of the people with a tie to a person may have several: past that it leads to friends, not to a manager
@@ -39,6 +41,35 @@ def pooled(names: pd.Series) -> pd.Series:
     small = int((sizes < SMALLEST_BIN).sum())
     small += 0 < sizes.iloc[:small].sum() < SMALLEST_BIN
     return names.mask(names.isin(sizes.index[:small]), POOLED)
+
+
+def banded(names: pd.Series, order: list[str]) -> pd.Series:
+    """Pools the levels of under ten people with their neighbours in `order`, as in `6 and above`.
+
+    If under ten have no level, they join the smallest band.
+    """
+    sizes, bands = names.value_counts(), list[list[str]]()
+    for name in (each for each in order if each in sizes):
+        if not bands or sizes[bands[-1]].sum() >= SMALLEST_BIN:
+            bands.append([])
+        bands[-1].append(name)
+    if bands[1:] and sizes[bands[-1]].sum() < SMALLEST_BIN:
+        bands[-2:] = [bands[-2] + bands[-1]]
+    if not bands[1:]:
+        return pooled(names)
+    titles = [band[0] if len(band) == 1 else f"{band[0]} to {band[-1]}" for band in bands]
+    titles[0] = f"{bands[0][-1]} and below" if bands[0][1:] else titles[0]
+    titles[-1] = f"{bands[-1][0]} and above" if bands[-1][1:] else titles[-1]
+    if 0 < sizes.get(NOT_RECORDED, 0) < SMALLEST_BIN:
+        smallest = int(np.argmin([sizes[band].sum() for band in bands]))
+        bands[smallest].append(NOT_RECORDED)
+        titles[smallest] += f" or {NOT_RECORDED}"
+    return names.map({name: title for band, title in zip(bands, titles, strict=True) for name in band}).fillna(names)
+
+
+def values_in(title: str) -> list[str]:
+    """Gives the values that a group's title names: its own, or those at the ends of its band."""
+    return [*filter(None, _IN_A_BAND.split(title))]
 
 
 def crossed(groups: list[pd.Series]) -> pd.Series:

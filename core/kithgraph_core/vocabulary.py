@@ -93,6 +93,7 @@ AMOUNT = re.compile(
 CLASS = re.compile(r"\b(department|dept|team|unit|division|class|category|type|group|community|region|office|site)$")
 CODE = re.compile(r"\b(id|code|no|zip|zipcode|postcode|cent(er|re))$")
 """The names of numbers that are codes, and so are read as categories."""
+PAY = re.compile(r"\b(salary|pay|wages?|compensation|remuneration)\b")
 OTHER_PAY = re.compile(
     r"\b(bonus\w*|commission|incentive|pension|401 k|tax|net pay|gross pay|compa|compensation|severance)\b"
 )
@@ -160,6 +161,9 @@ TRUE_WORDS = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro"
 FALSE_WORDS = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non")
 AMBIGUOUS_BOOLEANS = {"NO", "no", "ja", "Y", "y", "N", "n", "T", "t", "F", "f"}
 """The spellings of booleans that may also be a gender or a country code."""
+WOMEN_AND_MEN = dict.fromkeys(("f", "female", "w", "woman", "women"), "women") | dict.fromkeys(
+    ("m", "male", "man", "men"), "men"
+)
 YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "0", "1"}
 SPLIT_ROLES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val"), "validation"

@@ -84,7 +84,7 @@ def _show_effects(found: Explanation) -> None:
         rows = [
             [_who(each), ", ".join(each["kinds"]), f"{each['degree']:,}", effect(each["effect"])] for each in neighbours
         ]
-        table(["Neighbour", "Tied by", "Degree", "Effect"], rows, numeric=(2, 3))
+        table(["Neighbour", "Tied by", "Their ties", "Effect"], rows, numeric=(2, 3))
         say()
         some = f" (the strongest {len(neighbours)} are shown)" if len(neighbours) < found.degree else ""
         say(f"All ties together: {effect(found.all_ties)}. Neighbours: {found.degree:,}{some}.")

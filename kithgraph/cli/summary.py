@@ -11,6 +11,7 @@ from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.findings import PREDICTION
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
+from kithgraph_core.selection import Selection
 
 if TYPE_CHECKING:
     from kithgraph.client import Client
@@ -96,7 +97,7 @@ def _show_run(record: RunRecord, previous: RunRecord | None) -> None:
     if compared := plain.against_earlier(record, previous):
         say(compared)
     if record.kind == "train" and record.evaluation:
-        _show_findings(record.evaluation)
+        _show_findings(record.evaluation, selection)
     if selection.forecast and record.outlook:
         show_outlook(selection.forecast, record.outlook)
     if counts["stray_ties"]:
@@ -130,8 +131,8 @@ def _show_inputs(record: RunRecord, evaluation: Evaluation) -> None:
             say(f"Left out {item.name}: {item.reason.rstrip('.')}.")
 
 
-def _show_findings(evaluation: Evaluation) -> None:
-    from kithgraph_flows.report import sentences
+def _show_findings(evaluation: Evaluation, selection: Selection) -> None:
+    from kithgraph_flows.report import audits
 
     say()
     for note in evaluation.notes:
@@ -139,11 +140,11 @@ def _show_findings(evaluation: Evaluation) -> None:
     for slip in evaluation.slips:
         say(f"  {slip}", "yellow")
     for audit in evaluation.audits:
-        say(f"Audit by {audit.property}: {sentences.audit_finding(audit, evaluation)}")
-        for sentence in sentences.known_gaps(audit, evaluation.task == "regression"):
+        say(f"Audit by {audit.property}: {audits.finding(audit, evaluation)}")
+        for sentence in audits.differences(audit, selection, numeric=evaluation.task == "regression"):
             say(sentence)
         if any(group.adjusted_gap for group in audit.groups):
-            say(sentences.adjusted_for(audit))
+            say(audits.adjusted_for(audit, selection))
 
 
 def _either(values: tuple[str, ...]) -> str:

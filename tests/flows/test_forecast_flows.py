@@ -49,7 +49,7 @@ def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
     assert f"Of the {len(at_risk)} people at risk on 1 January 2025" in printed
     for words in (
         "Left out status: gives",
-        "of the top tenth left",
+        "of the tenth with the highest chances left",
         "better than going by",
         "all others",
         "Audit by gender",

@@ -1,7 +1,9 @@
 """What `run`, `runs` and `rollback` say, and what Prefect shows of a run."""
 
 import json
+import logging
 import re
+from pathlib import Path
 
 from prefect import flow
 from prefect.client.schemas.filters import ArtifactFilter, LogFilter
@@ -9,7 +11,7 @@ from prefect.context import get_run_context
 
 import kithgraph
 from tests import servers
-from tests.flows.support import QUICK, files_with
+from tests.flows.support import QUICK, QUICK_TOML, files_with
 
 
 def test_a_run_its_history_and_a_rollback_in_plain_words(firm, typed):
@@ -23,10 +25,46 @@ def test_a_run_its_history_and_a_rollback_in_plain_words(firm, typed):
     assert not re.search("R²|GCN|MAE|Blend|replaces", first)
 
     firm.write("CREATE (:Person {id: 1000})")
-    assert f"The model that it replaces was off by {error}" in typed("run --exclude city --seed 1")
+    assert f"The one that it replaces was off by {error}" in typed("run --exclude city --seed 1")
     assert "without city; seed 1 (was the default); people +1." in typed("runs")
     assert f"Restored the model of run {record['id']}: with city; seed as by default (was 1)." in typed("rollback")
     assert f"back to the model of {record['id']}" in typed("runs")
+
+    Path("kithgraph.toml").write_text(QUICK_TOML + "\n[targets.pay.where]\nlevel = [1, 2, 3]\n")
+    assert "was about other people or another question, so their scores are not compared" in typed("run")
+
+
+def test_a_run_that_fails_before_training_is_in_the_history_and_in_prefect(firm, typed, client, eventually):
+    typed("run --target pya", status=1)
+    assert not firm.read("MATCH (n:KithRun|KithTarget) RETURN n")
+    typed("run --exclude city")
+    typed("run --dry-run --exclude levle", status=1)
+    typed("run --exclude levle", status=1)
+    firm.write("MATCH (p:Person) WHERE p.id > 3 REMOVE p.pay")
+    said = typed("run --exclude level", status=1)
+    latest, misspelt, good = json.loads(typed("runs --json"))
+    assert [(it["status"], it["current"]) for it in (latest, misspelt, good)] == [
+        *[("failed", False)] * 2,
+        ("complete", True),
+    ]
+    assert latest["reason"] in said
+    assert "level" in misspelt["reason"]
+    assert latest["excluded"] == ["city"], "What a failed run excluded is not remembered."
+    (shown,) = (it for it in client.read_artifacts() if latest["id"] in it.data)
+    assert (shown.key, latest["reason"] in shown.data) == ("kithgraph-pay", True)
+
+
+def test_a_misspelt_target_is_one_error_in_prefect(firm, client, eventually):
+    state = kithgraph.flows.train("pya", return_state=True)
+
+    def log():
+        return client.read_logs(LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]}))
+
+    eventually(lambda: any("Finished in state" in it.message for it in log()))
+    assert not any("Traceback" in it.message for it in log())
+    assert [it.message for it in log() if it.level == logging.ERROR] == [
+        "No Person has a property 'pya'. Did you mean 'pay'?"
+    ]
 
 
 def test_a_slip_is_named_to_the_user_alone_and_changes_nothing(firm, typed, home, prefect_server):

@@ -64,7 +64,7 @@ def test_the_run_and_the_report_lead_with_the_gaps_and_give_the_pay_gap(firm, ty
     printed = " ".join(typed("run").split())
     assert "Left out title: a trait under another name" in printed
     assert printed.index("For the 20 people with no value, expect") < printed.index("simple rule")
-    assert re.search(r"Among like people, those of f are [\d.]+% lower than those of m", printed)
+    assert re.search(r"Women are paid [\d.]+% less than comparable men", printed)
     typed("report --output report.html")
     page = Path("report.html").read_text(encoding="utf-8")
     assert '<p class="lead">For the 20 people with no value' in page

@@ -71,7 +71,7 @@ def of_report(record):
         return [{"people": int(it[0]), **dict(enumerate(it[1:]))} for it in lines if it]
 
     charts = [rows(r"<title>(\d+ people.*?)</title>", each) for each in page.split("<svg")[1:]]
-    tables = [rows(r"</th><td>(.*?)</tr>", each) for each in page.split("<h3>Error by <bdi>")[1:]]
+    tables = [rows(r"</th><td[^>]*>(.*?)</tr>", each) for each in page.split("<h3>Error by <bdi>")[1:]]
     sentences = numbers(" ".join(re.findall(r"off by [\d,]+|by [\d,]+\.", page)))
     return sums({"tables": dict(enumerate(charts + tables)), "said": sentences}, record.evaluation.held_out)
 

@@ -1,5 +1,6 @@
 import re
 import stat
+from datetime import date
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,11 +11,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 import kithgraph
+from kithgraph.sample import company_with_history
 from kithgraph_core.diagnostics import Confusion, Diagnostics
 from kithgraph_core.disclosure import disclosed
 from kithgraph_core.errors import ConfigError
+from kithgraph_core.evaluation import format_metric
+from kithgraph_core.groups import banded, values_in
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import as_html, as_markdown
+from kithgraph_flows.report import as_html, as_markdown, facts
 from kithgraph_flows.report.plot import Axis
 from tests.insight.support import QUICK, command, predicted, ring
 
@@ -57,11 +61,13 @@ EVERY_KIND = pytest.mark.parametrize("target", ["pay", f"team {MARKUP}", "remote
 def test_the_report_leads_with_the_verdict_and_shows_no_individual(target):
     run = record(target)
     page = as_html(run, record(target))
-    assert page.index(run.evaluation.verdict.partition("'")[0]) < page.index("<h2>")
+    assert page.index(run.evaluation.finding.partition("'")[0]) < page.index("<h2>")
+    assert page.index("For whom is it worst?") < page.index("Did earlier estimates hold?") < page.index("<h2>")
+    assert not re.search("R²|GCN|F1|AUC|all others|held-out", page[page.index("<main>") : page.index("<h2>")])
     for title in (
         "Predicted against actual",
         "Coverage",
-        "Error by degree",
+        "Error by number of ties",
         "Error by group",
         "Learning curve",
         "an identifier",
@@ -128,6 +134,93 @@ def test_on_a_phone_the_confusion_matrix_shows_each_name_and_number_whole(page, 
     assert page.evaluate(CUT) == []
     assert all(name in shown for name in names)
     assert len(re.findall(rf"\b{count:,}\b", shown)) == classes
+
+
+MISFITS = """() => {
+  const faults = [], edge = document.documentElement.clientWidth;
+  for (const table of document.querySelectorAll('table')) {
+    const limit = Math.min(edge, table.parentElement.getBoundingClientRect().right) + 1;
+    for (const cell of table.querySelectorAll('th, td')) {
+      if (cell.offsetParent && (cell.getBoundingClientRect().right > limit || cell.scrollWidth > cell.clientWidth + 1))
+        faults.push('cut: ' + cell.textContent);
+    }
+  }
+  const texts = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT), range = new Range();
+  while (texts.nextNode()) {
+    for (const word of texts.currentNode.data.matchAll(/[A-Za-z]{2,}|[\\d,.]+%?/g)) {
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      const lines = new Set([...range.getClientRects()].map(each => Math.round(each.top)));
+      if (lines.size > 1) faults.push('broken: ' + word[0]);
+    }
+  }
+  return faults;
+}"""
+A4 = 680  # pixels between the margins
+
+
+@cache
+def _company(target):
+    graph = company_with_history(date(2026, 1, 1), 900)
+    people = graph.nodes[graph.labels[0]].drop(columns="skills").reset_index()
+    people["gender"] = np.where(people["id"] % 2, "Female", "Male")
+    (reports,) = (edges for tie, edges in graph.edges.items() if tie.type == "REPORTS_TO")
+    ties = reports.details.assign(source=people["id"].to_numpy()[reports.source], type="REPORTS_TO")
+    ties["target"] = people["id"].to_numpy()[reports.target]
+    asked = {"event": "exit_date", "within": "180d", "by": "department", "as_of": "2026-01-01", "epochs": 10}
+    model = kithgraph.fit(people, ties, target=target, audit="gender", **(asked if target == "leaves" else QUICK))
+    return RunRecord(selection=model.selection, evaluation=model.evaluation, status="complete")
+
+
+@pytest.mark.parametrize("target", ["salary", "department", "leaves"])
+def test_no_table_is_cut_and_no_word_is_broken_on_any_screen_or_on_paper(page, target):
+    page.set_content(as_html(_company(target), _company(target)))
+    for media, width in [*(("screen", each) for each in (360, 600, 768, 900, 1024, 1280)), ("print", A4)]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(MISFITS) == [], (media, width)
+
+
+@pytest.mark.slow
+def test_rare_levels_are_pooled_with_their_neighbours_and_inputs_are_spelt_out():
+    run = _company("salary")
+    names = [group.name for group in run.evaluation.diagnostics.by_input["level"]]
+    (top,) = (name for name in names if name.endswith(" and above"))
+    assert "all others" not in names
+    assert f"<bdi>level {top}</bdi>" in as_html(run)
+    assert (
+        facts.in_words("REPORTS_TO.since (in), earliest", run.selection)
+        == "earliest “since” of REPORTS_TO ties to them"
+    )
+    assert not re.search(r"\((in|out)\)", as_html(run))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({"1": 3, "2": 20, "3": 12, "4": 6, "5": 1}, {"2 and below": 23, "3 and above": 19}),
+        ({"1": 10, "2": 4, "3": 7, "4": 30, "not recorded": 2}, {"1 or not recorded": 12, "2 to 3": 11, "4": 30}),
+        ({"L1": 10, "L2": 10, "not recorded": 10}, {"L1": 10, "L2": 10, "not recorded": 10}),
+    ],
+)
+def test_no_band_has_under_ten_people(sizes, expected):
+    names = pd.Series([*sizes]).repeat([*sizes.values()])
+    assert banded(names, [name for name in sizes if name != "not recorded"]).value_counts().to_dict() == expected
+    assert {value for title in expected for value in values_in(title)} <= sizes.keys()
+
+
+@pytest.mark.slow
+def test_a_backtests_ranges_can_be_traced_to_its_tables():
+    run = _company("leaves")
+    backtest, page = run.evaluation.backtest, as_html(run)
+    groups, windows = backtest.groups.values(), backtest.windows
+    assert sum(it.happened for it in groups) == sum(it.happened for it in windows)
+    assert sum(it.expected for it in groups) == pytest.approx(sum(it.expected.number for it in windows))
+    assert f"in {sum(it.held for it in groups)} of {sum(it.ranges for it in groups)} for a group" in page
+    assert f"On the same {sum(it.forecasts for it in groups):,} forecasts" in page
+    assert not re.search(r"<title>[\d,]+ people", page)
+    share = format_metric("top_tenth", disclosed(run).evaluation.scores["model"].metrics["top_tenth"])
+    assert all(text in page for text in (f"<td>{share}</td>", f"{share} of the tenth with the highest chances"))
 
 
 def test_the_summary_keeps_users_text_as_text():
@@ -200,5 +293,5 @@ def test_the_task_saves_the_page_and_makes_an_artifact(db, prefect_server, home)
     (saved,) = home.rglob(f"{run.id}.html")
     assert f"Compared with run {earlier.id}" in saved.read_text(encoding="utf-8")
     with get_client(sync_client=True) as client:
-        artifacts = {artifact.key: artifact.data for artifact in client.read_artifacts()}
-    assert artifacts[f"kithgraph-{run.id}"] == as_markdown(run, earlier, str(saved))
+        artifacts = [(it.key, it.data) for it in client.read_artifacts(sort="CREATED_DESC") if run.id in it.data]
+    assert artifacts == [("kithgraph-pay", as_markdown(run, earlier, str(saved)))]

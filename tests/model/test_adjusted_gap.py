@@ -48,7 +48,7 @@ def test_a_run_reports_the_planted_gap_and_reads_no_title():
     assert women.value == pytest.approx(-0.1, abs=0.02)
     assert women.low < women.value < women.high < 0
     assert (women.against, (1 + women.value) * (1 + men.value)) == ("m", pytest.approx(1))
-    assert "adjusted gap of f" in audit.gaps()
+    assert "f" in audit.flags()["adjusted_gap"]
 
 
 @pytest.mark.parametrize("seed", range(1, 6))

@@ -76,7 +76,7 @@ def test_a_planted_gap_is_found_and_the_trait_is_no_input():
     groups = {group.name: group for group in gender.groups}
     assert model.selection.features == ("skill",)
     assert {name: group.people for name, group in groups.items()} == {"all others": 12, "f": 294, "m": 294}
-    assert "bias of f" in gender.gaps()
+    assert "f" in gender.flags()["bias"]
     assert groups["f"].bias.low > 0 > groups["m"].bias.high
     assert gender.recovery < 0.6 < 0.85 < team.recovery
 

@@ -7,7 +7,7 @@ import pytest
 import kithgraph
 from kithgraph_core.disclosure import disclosed
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import as_html, as_markdown, sentences
+from kithgraph_flows.report import as_html, as_markdown, audits
 from tests.model.graphs import prepared, quick
 
 
@@ -71,9 +71,9 @@ def test_an_audit_says_what_it_did_not_compare():
     said = {}
     for target, other in (("salary", "band"), ("band", "salary")):
         model = quick(people, target=target, audit=["gender"], exclude=[other])
-        said[target] = sentences.audit_finding(model.evaluation.audits[0], model.evaluation)
+        said[target] = audits.finding(model.evaluation.audits[0], model.evaluation)
         for text in (as_html(record(model)), as_markdown(record(model))):
-            assert ("no gap beyond chance" in text) == (target == "salary")
+            assert ("nothing is flagged" in text) == (target == "salary")
     assert "in the known values or in the model's error, bias and coverage" in said["salary"]
     assert "error, bias and coverage do not differ beyond chance. The known values were not compared" in said["band"]
 

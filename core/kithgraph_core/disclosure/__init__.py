@@ -12,7 +12,7 @@ from kithgraph_core.diagnostics import Audit, AuditGroup
 from kithgraph_core.disclosure.personal import are_people
 from kithgraph_core.disclosure.rounding import changed, rounded_evaluation, rounded_outlook, rounded_track_record
 from kithgraph_core.evaluation import Evaluation, ForGaps, Score
-from kithgraph_core.groups import CROSSED, NOT_RECORDED, POOLED
+from kithgraph_core.groups import CROSSED, NOT_RECORDED, POOLED, values_in
 from kithgraph_core.run import RunRecord
 
 WithScores = TypeVar("WithScores", Score, ForGaps)
@@ -27,10 +27,13 @@ def labels_of(record: RunRecord) -> dict[str, set[str]]:
         confusion = evaluation.diagnostics.confusion
         classes = [*evaluation.scores["model"].recall, *(confusion.classes if confusion else ())]
         found += [(record.selection.target, classes)]
-        found += [(name, [it.name for it in groups]) for name, groups in evaluation.diagnostics.by_input.items()]
+        tables = evaluation.diagnostics.by_input.items()
+        found += [(name, [value for it in groups for value in values_in(it.name)]) for name, groups in tables]
         found += [(audit.property, [it.name for it in audit.groups]) for audit in evaluation.audits]
-    if record.outlook and not record.outlook.rounded and (question := record.selection.forecast) and question.by:
-        parts = [each.split(CROSSED, len(question.groupings) - 1) for each in record.outlook.groups]
+    if (question := record.selection.forecast) and question.by:
+        groups = [*record.outlook.groups] if record.outlook and not record.outlook.rounded else []
+        groups += evaluation.backtest.groups if evaluation and evaluation.backtest and not evaluation.rounded else []
+        parts = [each.split(CROSSED, len(question.groupings) - 1) for each in groups]
         found += [(name, [it[at] for it in parts if it[at:]]) for at, name in enumerate(question.groupings)]
     return {name: named for name, labels in found if (named := {*labels} - {POOLED, NOT_RECORDED})}
 
@@ -40,11 +43,14 @@ def disclosed(record: RunRecord) -> RunRecord:
     labels = labels_of(record)
     personal = {name for name, values in labels.items() if name in record.personal or are_people(name, values)}
     evaluation, outlook, question = record.evaluation, record.outlook, record.selection.forecast
+    among_people = {tie.type for tie in record.selection.relations if not tie.context(record.selection.labels)}
+    by_people = bool(question and {*question.groupings} & (personal | among_people))
     if evaluation and not evaluation.rounded:
+        if by_people and evaluation.backtest:  # Numbers in place of names would not be those of a later outlook.
+            evaluation = changed(evaluation, backtest=changed(evaluation.backtest, groups={}))
         evaluation = rounded_evaluation(_without_people(_undominated(evaluation), record.selection.target, personal))
     if outlook and question and not outlook.rounded:
-        among_people = {tie.type for tie in record.selection.relations if not tie.context(record.selection.labels)}
-        names = _numbered(outlook.groups) if {*question.groupings} & (personal | among_people) else {}
+        names = _numbered(outlook.groups) if by_people else {}
         groups = {names.get(name, name): it for name, it in outlook.groups.items()}
         outlook = rounded_outlook(changed(outlook, groups=groups), of_amounts=question.is_amount)
     return changed(

@@ -21,7 +21,7 @@ from kithgraph_core.diagnostics import (
     Group,
 )
 from kithgraph_core.evaluation import Evaluation, Score, TrackRecord
-from kithgraph_core.forecast import Expected, Outlook, Window
+from kithgraph_core.forecast import Backtest, Expected, Outlook, TestedGroup, Window
 
 M = TypeVar("M", bound=BaseModel)
 W = TypeVar("W", bound=Window)
@@ -105,7 +105,7 @@ def rounded_evaluation(exact: Evaluation) -> Evaluation:
         finding=finding,
         coverage=_coverage(exact.coverage, people),
         for_gaps=gaps,
-        backtest=backtest and changed(backtest, windows=tuple(map(_window, backtest.windows))),
+        backtest=backtest and _backtest(backtest, of_amounts=exact.task == "regression"),
         blend={name: _share(weight, _TWO_DECIMAL_PEOPLE) for name, weight in exact.blend.items()},
         diagnostics=_diagnostics(exact.diagnostics, people, rng),
         audits=tuple(_audit(each, rng) for each in exact.audits),
@@ -187,6 +187,18 @@ def _audit(audit: Audit, rng: random.Random) -> Audit:
     groups = [changed(it, **{name: rounded(getattr(it, name), it.people) for name in MEASURES}) for it in audit.groups]
     groups = list(map(with_raw_gaps, groups))
     return changed(audit, groups=_round_sizes(groups, rng), recovery=audit.recovery and round(audit.recovery, 2))
+
+
+def _backtest(exact: Backtest, *, of_amounts: bool) -> Backtest:
+    def rounded(group: TestedGroup) -> TestedGroup:
+        if not of_amounts:
+            return changed(group, expected=round(group.expected, 1))
+        # A person is in every window, so a group has only as many people as it has forecasts in one.
+        people, sums = group.forecasts // group.ranges, {"expected": group.expected, "happened": group.happened}
+        return changed(group, **{name: _mean(it, it, people) for name, it in sums.items()})
+
+    groups = {name: rounded(each) for name, each in exact.groups.items()}
+    return changed(exact, windows=tuple(map(_window, exact.windows)), groups=groups)
 
 
 def _window(window: W) -> W:

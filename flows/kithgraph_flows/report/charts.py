@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kithgraph_core.diagnostics import Bin, Curve
 from kithgraph_core.evaluation import Evaluation
-from kithgraph_flows.report.facts import error_title
+from kithgraph_flows.report.facts import counted, error_title
 from kithgraph_flows.report.numbers import amount, percent
 from kithgraph_flows.report.plot import Axis, ChartMark, Line, Plot
 
@@ -14,28 +14,28 @@ PROMISED = 0.9
 
 def charts(evaluation: Evaluation) -> list[Plot]:
     found, numeric = evaluation.diagnostics, evaluation.task == "regression"
-    plots = []
+    plots, unit = [], counted(evaluation)
     if bins := found.by_prediction:
         calibration = _against_what_happened if evaluation.backtest else _calibration
-        plots.append(_against_actual(bins, found.compressed) if numeric else calibration(bins))
-        plots += [_coverage(bins, numeric, found.compressed)] if evaluation.spread else []
+        plots.append(_against_actual(bins, found.compressed, unit) if numeric else calibration(bins))
+        plots += [_coverage(bins, numeric, found.compressed, unit)] if evaluation.spread else []
     if len(found.by_degree) > 1:
-        plots.append(_by_degree(found.by_degree, numeric, error_title(evaluation)))
+        plots.append(_by_degree(found.by_degree, numeric, error_title(evaluation), unit))
     if found.curve and len(found.curve.epochs) > 1:
         plots.append(_learning(found.curve))
     return plots
 
 
-def _against_actual(bins: Sequence[Bin], log: bool) -> Plot:
+def _against_actual(bins: Sequence[Bin], log: bool, unit: str) -> Plot:
     values = [value for each in bins for value in (each.x, each.y, each.low, each.high) if value is not None]
     axis = Axis.around("Predicted", values, log=log)
     return Plot(
         "Predicted against actual",
-        "Each dot is a group with similar predictions. Its bar spans one standard deviation of their actual values.",
+        "Each dot is a group with similar predictions. Its bar spans about two thirds of their actual values.",
         axis,
         replace(axis, title="Actual"),
         dots=[
-            ChartMark(b.x, b.y, f"{b.people:,} people: {amount(b.x)} against {amount(b.y)}", b.low, b.high)
+            ChartMark(b.x, b.y, f"{b.people:,} {unit}: {amount(b.x)} against {amount(b.y)}", b.low, b.high)
             for b in bins
         ],
         lines=[_diagonal("exactly right", axis)],
@@ -67,7 +67,7 @@ def _against_what_happened(bins: Sequence[Bin]) -> Plot:
     )
 
 
-def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
+def _coverage(bins: Sequence[Bin], numeric: bool, log: bool, unit: str) -> Plot:
     places, shares = [each.x for each in bins], [each.coverage or 0 for each in bins]
     x = Axis.around("Predicted", places, log=log) if numeric else Axis.around("Stated confidence", places, percent)
     return Plot(
@@ -77,20 +77,20 @@ def _coverage(bins: Sequence[Bin], numeric: bool, log: bool) -> Plot:
         x,
         Axis.around("Covered", [0.5, 1, *shares], percent),
         dots=[
-            ChartMark(b.x, y, f"{b.people:,} people: {percent(y)} covered") for b, y in zip(bins, shares, strict=True)
+            ChartMark(b.x, y, f"{b.people:,} {unit}: {percent(y)} covered") for b, y in zip(bins, shares, strict=True)
         ],
         lines=[Line("the promised 90%", "guide", [(x.low, PROMISED), (x.high, PROMISED)])],
     )
 
 
-def _by_degree(bins: Sequence[Bin], numeric: bool, title: str) -> Plot:
+def _by_degree(bins: Sequence[Bin], numeric: bool, title: str, unit: str) -> Plot:
     errors, label = [0, *(each.y for each in bins)], amount if numeric else percent
     return Plot(
-        "Error by degree",
+        "Error by number of ties",
         "People are grouped by how many others they are tied to, from the least connected to the most.",
-        Axis.of_names("Mean degree of the group", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
+        Axis.of_names("Ties a person, on average", [f"{b.x:.1f}" if b.x < 9.95 else f"{b.x:,.0f}" for b in bins]),
         Axis.around(title, errors) if numeric else Axis.around(title, [0.05, *errors], percent),
-        bars=[ChartMark(place, b.y, f"{b.people:,} people: {label(b.y)}") for place, b in enumerate(bins)],
+        bars=[ChartMark(place, b.y, f"{b.people:,} {unit}: {label(b.y)}") for place, b in enumerate(bins)],
     )
 
 
@@ -100,8 +100,8 @@ def _learning(curve: Curve) -> Plot:
         lines.append(Line("people held back", "second", list(zip(curve.epochs, curve.stopping, strict=False))))
     return Plot(
         "Learning curve",
-        f"One network in training; lower is better. It is {curve.name}.",
-        Axis.around("Epoch", [0, 5, *curve.epochs]),
+        f"The error (loss) of one network after each step of its training. Lower is better. It is {curve.name}.",
+        Axis.around("Step", [0, 5, *curve.epochs]),
         Axis.around("Loss", [0, *curve.training, *curve.stopping]),
         lines=lines,
     )

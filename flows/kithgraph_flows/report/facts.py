@@ -1,5 +1,6 @@
 """What the report says of a run, as rows and sentences."""
 
+import re
 from typing import NamedTuple
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
@@ -11,11 +12,12 @@ from kithgraph_flows.report import forecasts
 from kithgraph_flows.report.numbers import amount, fine_percent, percent, signed
 
 COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
+_WAYS = {"in": "<type> ties to them", "out": "<type> ties from them", "both": "their <type> ties"}
 _ERROR_TITLES = {
     "regression": "Mean error",
-    "multilabel": "1 − F1 a person",
+    "multilabel": "Items wrong or missed",
     "link": "Hidden ties not found",
-    "forecast": "Mean error of the probability",
+    "forecast": "Mean error",
 }
 
 
@@ -99,15 +101,44 @@ def class_rows(evaluation: Evaluation) -> list[ClassRow]:
     ]
 
 
+def is_comparable(one: RunRecord, other: RunRecord) -> bool:
+    """Says whether two runs are about the same people and ask the same, so that their scores may be compared."""
+    ours, theirs = one.selection, other.selection
+    same = all(getattr(ours, name) == getattr(theirs, name) for name in ("labels", "where", "people_query", "split"))
+    return same and (not (ours.forecast and theirs.forecast) or ours.forecast.asks_the_same(theirs.forecast))
+
+
+def counted(evaluation: Evaluation) -> str:
+    """Names what the scores are of. A backtest has a forecast for each person in each of its windows."""
+    return "forecasts" if evaluation.backtest else "people"
+
+
+def in_words(name: str, selection: Selection) -> str:
+    """Spells out an input that comes from ties or context nodes, such as `REPORTS_TO.since (in), earliest`."""
+    for detail in selection.details:
+        if found := re.fullmatch(rf"{re.escape(str(detail))}(?: \((.*)\))?(?:, (mean|total|earliest|latest))?", name):
+            route, pooling = found.groups()
+            whose = f"their {detail.owner}" + " ties" * (detail.of == "tie")
+            way = _WAYS.get(route, f"{whose}, by {route}") if route else whose
+            return f"{pooling or ''} “{detail.name}” of {way.replace('<type>', detail.owner)}".strip()
+    return name
+
+
 def change(record: RunRecord, previous: RunRecord) -> RunChange:
     rows = []
     now, before = publishable(record), publishable(previous)
-    if now and before:
+    if now and before and is_comparable(record, previous):
         new, old = now.scores["model"].metrics, before.scores["model"].metrics
         for name in filter(old.__contains__, now.metrics):
-            gap = new[name] - old[name]
+            step = new[name] - old[name]
             texts = format_metric(name, old[name]), format_metric(name, new[name])
-            rows.append((metric_name(name), *texts, signed(amount(gap) if name == "mae" else format_metric(name, gap))))
+            rows.append(
+                (
+                    metric_name(name),
+                    *texts,
+                    signed(amount(step) if name == "mae" else format_metric(name, step).replace("%", " pts")),
+                )
+            )
         if now.coverage is not None and before.coverage is not None:
             points = signed(f"{100 * (now.coverage - before.coverage):.0f}")
             rows.append(("coverage", percent(before.coverage), percent(now.coverage), f"{points} pts"))

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import date
 
 from kithgraph_core.evaluation import Evaluation
-from kithgraph_core.forecast import Closed, Expected, Outlook, Question, Window
-from kithgraph_flows.report.numbers import amount, percent
+from kithgraph_core.forecast import Backtest, Closed, Expected, Outlook, Question, Window
+from kithgraph_flows.report.numbers import amount, fine_percent
 
 
 def group_headers(question: Question) -> tuple[str, ...]:
@@ -24,7 +24,7 @@ def window_headers(question: Question, *, closed: bool = False) -> tuple[str, ..
 
 
 def expected(question: Question, outlook: Outlook) -> str:
-    total, (_, number, between) = outlook.total, _numbers(question, outlook.total)
+    total, (_, number, between) = outlook.total, numbers(question, outlook.total)
     who = f"{total.people:,} people {'asked about' if question.measure else 'at risk'} on {_day(outlook.as_of)}"
     if question.needs_a_tie:
         who = f"{total.people:,} people with a {question.tie_type} tie shortly before {_day(outlook.as_of)}"
@@ -48,19 +48,49 @@ def tested(question: Question, evaluation: Evaluation) -> str:
         )
     else:
         found = (
-            f"{percent(ours['top_tenth'])} of the top tenth {question.past_tense}, against "
-            f"{percent(base['top_tenth'])} of everyone. It expected "
+            f"{fine_percent(ours['top_tenth'])} of the tenth with the highest chances {question.past_tense}, against "
+            f"{fine_percent(base['top_tenth'])} of everyone. It expected "
             f"{sum(it.expected.number for it in backtest.windows):,.0f}, and "
             f"{sum(it.happened for it in backtest.windows):,} did."
         )
     return (
-        f"In a backtest on the latest closed {windows}, which the scored model had not learnt from, {found} "
-        f"The ranges are made wide enough to have held there: {backtest.held:,} of {backtest.ranges:,} did."
+        f"Tried on the latest {windows} of {question.days:,} days, which it had not learnt from (a backtest), {found} "
+        f"{held(backtest)}"
     )
 
 
+def held(backtest: Backtest) -> str:
+    """Says how many of the backtest's ranges held, so that they can be found in its tables."""
+    whole = sum(it.expected.low <= it.happened <= it.expected.high for it in backtest.windows)
+    count = len(backtest.windows)
+    said = f"Its 90% range, which is widened to suit that test, held in {whole:,} of {count:,} for everyone"
+    groups = backtest.ranges - count
+    return said + (f", and in {min(groups, backtest.held - whole):,} of {groups:,} for a group." if groups else ".")
+
+
+def tested_group_headers(question: Question) -> tuple[str, ...]:
+    return str(question.by), "Forecasts", group_headers(question)[2], "Happened", "Ranges held"
+
+
+def tested_group_rows(question: Question, backtest: Backtest) -> list[tuple[str, ...]]:
+    def figure(total: float, forecasts: int) -> str:
+        if not question.is_amount:
+            return f"{total:,.1f}".removesuffix(".0")
+        return amount(total / forecasts if question.needs_a_tie else total)
+
+    return [
+        (
+            name,
+            f"{it.forecasts:,}",
+            *(figure(each, it.forecasts) for each in (it.expected, it.happened)),
+            f"{it.held:,} of {it.ranges:,}",
+        )
+        for name, it in backtest.groups.items()
+    ]
+
+
 def group_rows(question: Question, outlook: Outlook) -> list[tuple[str, ...]]:
-    return [(name, *_numbers(question, each)) for name, each in outlook.groups.items()]
+    return [(name, *numbers(question, each)) for name, each in outlook.groups.items()]
 
 
 def window_rows(question: Question, windows: Iterable[Window]) -> list[tuple[str, ...]]:
@@ -70,7 +100,7 @@ def window_rows(question: Question, windows: Iterable[Window]) -> list[tuple[str
     return [
         (
             str(it.as_of),
-            *_numbers(question, it.expected),
+            *numbers(question, it.expected),
             _figure(question, it.happened, it.expected)
             + (f", and {it.deleted:,} deleted" if isinstance(it, Closed) and it.deleted else ""),
             score(it.auc, it.error),
@@ -80,7 +110,7 @@ def window_rows(question: Question, windows: Iterable[Window]) -> list[tuple[str
     ]
 
 
-def _numbers(question: Question, expected: Expected) -> tuple[str, str, str]:
+def numbers(question: Question, expected: Expected) -> tuple[str, str, str]:
     number, low, high = (_figure(question, each, expected) for each in (expected.number, expected.low, expected.high))
     return f"{expected.people:,}", number if question.is_amount else f"{expected.number:,.1f}", f"{low} to {high}"
 

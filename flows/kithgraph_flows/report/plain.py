@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kithgraph_core.disclosure import disclosed
-from kithgraph_core.evaluation import Evaluation, metric_name
+from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
 from kithgraph_core.naming import output_name
 from kithgraph_core.run import RunRecord
 from kithgraph_flows.report import facts, forecasts, sentences
-from kithgraph_flows.report.numbers import amount, fine_percent, percent, signed
+from kithgraph_flows.report.numbers import amount, percent, signed
 
 _PHRASES = {
     "mae": "off by {} on average",
-    "top_tenth": "right for {} of its top tenth",
+    "top_tenth": "right for {} of its likeliest tenth",
     "accuracy": "right for {}",
     "recall_at_10": "finding {} of the hidden ties",
-    "micro_f1": "at {} of a perfect score",
+    "micro_f1": "at {} for micro-F1, where 1 is perfect",
 }
 """Of a model's metrics, the first of these is the one that is told."""
 
@@ -71,7 +71,11 @@ def against_earlier(run: RunRecord, previous: RunRecord | None) -> str | None:
         return None
     if _metric(now) != _metric(before):
         return None
-    return f"The model that it replaces was {score(before)} when it was trained, against {_figure(now, 'model')}."
+    if not facts.is_comparable(run, previous):
+        return (
+            "The model that it replaces was about other people or another question, so their scores are not compared."
+        )
+    return f"The new model is {score(now)}. The one that it replaces was {score(before)} when it was trained."
 
 
 def written(run: RunRecord) -> str:
@@ -114,7 +118,7 @@ def _metric(evaluation: Evaluation) -> str:
 
 def _figure(evaluation: Evaluation, predictor: str) -> str:
     value = evaluation.scores[predictor].metrics[metric := _metric(evaluation)]
-    return amount(value) if metric == "mae" else fine_percent(value)
+    return format_metric(metric, value)
 
 
 def _against_rules(evaluation: Evaluation) -> str:
@@ -136,4 +140,4 @@ def _weakest_class(evaluation: Evaluation) -> Iterator[str]:
     if recall := evaluation.scores["model"].recall:
         name = min(recall, key=recall.__getitem__)
         ours, guess = percent(recall[name]), percent(evaluation.scores["constant"].recall[name])
-        yield f"Its lowest recall is for '{name}': it finds {ours} of them, and a constant guess {guess}."
+        yield f"It is weakest for '{name}': it finds {ours} of them, and a constant guess {guess}."

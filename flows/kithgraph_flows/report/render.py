@@ -6,11 +6,13 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup
 
 from kithgraph_core.disclosure import disclosed
 from kithgraph_core.evaluation import format_metric, metric_name
 from kithgraph_core.run import RunRecord
-from kithgraph_flows.report import facts, forecasts, numbers, plain, plot, sentences
+from kithgraph_flows.report import audits, facts, forecasts, numbers, plain, plot, sentences
+from kithgraph_flows.report.answers import answers
 from kithgraph_flows.report.charts import charts
 
 MARK = '<meta name="generator" content="Kithgraph">'
@@ -55,6 +57,11 @@ def _render(template: str, record: RunRecord, previous: RunRecord | None, **more
     return _environment().get_template(template).render(context, **more)
 
 
+def _name(text: object) -> Markup:
+    """A user's name for something, which may break after an underscore or a dot, and reads in its own direction."""
+    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(re.split(r"(?<=[_./])(?=[^\W\d])", str(text))))
+
+
 def _code(text: str) -> str:
     """A Markdown code span, in which nothing is obeyed. It does not belong in a table, where a `|` would end it."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -71,12 +78,19 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        amount=numbers.amount, percent=numbers.percent, signed=numbers.signed, whole="{:,}".format, code=_code
+        name=_name,
+        amount=numbers.amount,
+        percent=numbers.percent,
+        signed=numbers.signed,
+        whole="{:,}".format,
+        code=_code,
     )
     environment.globals.update(
         MARK=MARK,
         metric_name=metric_name,
         format_metric=format_metric,
+        answers=answers,
+        audits=audits,
         facts=facts,
         forecasts=forecasts,
         sentences=sentences,

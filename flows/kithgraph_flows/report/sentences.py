@@ -1,14 +1,12 @@
 """What the terminal, the report and its summary all say of an evaluation."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from kithgraph_core.diagnostics import MEASURES, Audit, AuditGroup
 from kithgraph_core.evaluation import APART, GAP_NAMES, Evaluation, TrackRecord, metric_name
-from kithgraph_flows.report.numbers import amount, percent, signed
+from kithgraph_flows.report.numbers import amount, fine_percent, percent
 
 _WORTH_SAYING = 0.02  # of the gaps, in classes that cannot be learnt
-_WORTH_NAMING = 0.001  # of a raw gap: a smaller part would be shown as 0.0 points
 _TRACKED = {"mae": "were off by {} on average", "accuracy": "were right for {}"}
 
 
@@ -20,7 +18,7 @@ def expected(evaluation: Evaluation) -> str | None:
         figure = f"to be off by {amount(gaps.metrics['mae'])} on average"
         figure += f" (typically by {percent(math.expm1(gaps.log_error))})" if gaps.log_error else ""
     elif "accuracy" in gaps.metrics:
-        figure = f"to be right for {percent(gaps.metrics['accuracy'])}"
+        figure = f"to be right for {fine_percent(gaps.metrics['accuracy'])}"
     elif "precision" in gaps.metrics:
         right, found = (percent(gaps.metrics[name]) for name in ("precision", "recall"))
         figure = f"to name {found} of their items, and to be right in {right} of those that it names"
@@ -47,7 +45,7 @@ def about_ties(evaluation: Evaluation) -> str | None:
         return None
     return (
         f"With a tenth of the ties hidden, a person's ten suggestions held "
-        f"{percent(evaluation.scores['model'].metrics['recall_at_10'])} of theirs. "
+        f"{fine_percent(evaluation.scores['model'].metrics['recall_at_10'])} of theirs. "
         "The probabilities are for a graph that lacks as many."
     )
 
@@ -94,70 +92,3 @@ def track_record(record: TrackRecord | None, spread: str | None) -> str | None:
         f"The track record is worse than chance explains. {said}. So {widened} now allow for errors "
         f"{record.widening:g} times as large as the model expects."
     )
-
-
-def known_gaps(audit: Audit, numeric: bool) -> Iterator[str]:
-    """How each group's known values differ. Of two groups, only the smaller's, since the other mirrors it."""
-    said = set()
-    for group in sorted(audit.groups, key=lambda group: group.people):
-        against = group.adjusted_gap.against if group.adjusted_gap else group.against
-        if against is not None and (against, group.name) not in said:
-            said.add((group.name, against))
-            yield " ".join(_gaps_of(group, against, "%" if numeric else " points"))
-
-
-def _gaps_of(group: AuditGroup, against: str, unit: str) -> Iterator[str]:
-    def points(value: float) -> str:
-        return signed(f"{100 * value:.1f}")
-
-    def differs(value: float) -> str:
-        return f"{abs(100 * value):.1f}{unit} {'lower' if value < 0 else 'higher'}" if value else "no higher or lower"
-
-    if group.raw_gap is not None:
-        median = "" if group.median_gap is None else f", and their median is {differs(group.median_gap)}"
-        yield (
-            f"The known values of {group.name} are on average {differs(group.raw_gap)} than those of {against}"
-            f"{median}. That is the raw gap, which compares everyone, whatever their job."
-        )
-    if gap := group.adjusted_gap:
-        yield (
-            f"Among like people, those of {group.name} are {differs(gap.value)} than those of {against} "
-            f"({points(gap.low)}{unit} to {points(gap.high)}{unit}). That is the adjusted gap, which no input explains."
-        )
-    if parts := [f"{name} {points(it)}" for name, it in group.explained.items() if abs(it) >= _WORTH_NAMING]:
-        yield f"The rest of the raw gap is due to how the groups differ, in percentage points: {_listed(parts)}."
-
-
-def adjusted_for(audit: Audit) -> str:
-    listed = _listed(audit.adjusted_for)
-    said = f"The gap is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and it is no legal finding."
-    derived = f" It is not adjusted for what follows from the target: {_listed(audit.not_adjusted_for)}."
-    leavers = f" It is of today's staff: {audit.leavers:,} leavers with a known value are left out."
-    return said + derived * bool(audit.not_adjusted_for) + leavers * bool(audit.leavers)
-
-
-def audit_finding(audit: Audit, evaluation: Evaluation) -> str:
-    """What the audit compared and found, and what it did not compare."""
-    if not audit.groups:
-        return "too few people to compare groups."
-    compared = [name.replace("_", " ") for name in MEASURES[:-1] if getattr(audit.groups[0], name)]
-    lacking = [group.name for group in audit.groups if not group.adjusted_gap]
-    if audit.gaps():
-        found = f"gaps in {', '.join(audit.gaps())}."
-    elif lacking:
-        found = f"the model's {_listed(compared)} do not differ beyond chance."
-    else:
-        found = f"no gap beyond chance, in the known values or in the model's {_listed(compared)}."
-    if not lacking:
-        return found
-    if evaluation.task == "regression" and evaluation.backtest:
-        return f"{found} The groups' amounts were not compared, as they are not known yet."
-    if evaluation.task != "regression" and (evaluation.positive_class is None or evaluation.backtest):
-        what = "How often it happens to each group was" if evaluation.backtest else "The known values were"
-        return f"{found} {what} not compared: that takes a target that is an amount or has two classes."
-    whose = f" of {_listed(lacking)}" * (len(lacking) < len(audit.groups))
-    return f"{found} The known values{whose} were not compared, for want of like people in another group."
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kithgraph_core.diagnostics import Group
-from kithgraph_core.groups import NOT_RECORDED, POOLED, group_names, pooled
+from kithgraph_core.groups import NOT_RECORDED, POOLED, banded, group_names, pooled
 from kithgraph_gcn.arrays import Rows
 from kithgraph_gcn.evaluation.bins import coverage
 from kithgraph_gcn.evaluation.held_out import Errors
@@ -29,13 +29,22 @@ def by_input(
     return {name: groups for name, groups in found.items() if len(groups) > 1}
 
 
+def _levels(names: pd.Series) -> pd.Series | None:
+    """Gives the numbers in names that differ only in those, such as `L4` and `L10`."""
+    parts = names.astype("str").str.extract(r"^(\D*)(\d{1,9})$")
+    return parts[1].astype(int) if parts[0].nunique(dropna=False) == 1 and parts[1].notna().all() else None
+
+
 def _groups(column: Column, stored: pd.Series, rows: Rows, errors: Errors) -> tuple[Group, ...]:
     codes, first = np.unique(column.codes, return_index=True)
     spelled = group_names(stored.iloc[first]).mask(codes < 0, NOT_RECORDED)
-    order = spelled.str.casefold() if column.numbers is None else pd.Series(column.numbers[first])
-    names = pooled(pd.Series(spelled.to_numpy()[np.searchsorted(codes, column.codes[rows])]))
-    places = names.groupby(names).indices
-    ordered = dict.fromkeys([*spelled[order[codes >= 0].sort_values().index], NOT_RECORDED, POOLED])
+    levels = _levels(spelled[codes >= 0]) if column.numbers is None else pd.Series(column.numbers[first])[codes >= 0]
+    order = [*spelled[(spelled[codes >= 0].str.casefold() if levels is None else levels).sort_values().index]]
+    values = pd.Series(spelled.to_numpy()[np.searchsorted(codes, column.codes[rows])])
+    names = pooled(values) if levels is None else banded(values, order)
+    places, title = names.groupby(names).indices, dict(zip(values, names, strict=True))
+    titles = (title[each] for each in (*order, NOT_RECORDED) if title.get(each, POOLED) != POOLED)
+    ordered = dict.fromkeys([*titles, POOLED])
     return tuple(
         Group(
             name=name,

@@ -36,16 +36,19 @@ class Ranges:
     of_groups: float
 
     @classmethod
-    def fit(cls, windows: Sequence[Tested]) -> tuple[Self, Mask]:
-        """Finds the least drifts at which nine ranges in ten held in the backtest. Also gives which ranges held."""
+    def fit(cls, windows: Sequence[Tested]) -> tuple[Self, pd.DataFrame]:
+        """Finds the least drifts at which nine ranges in ten held in the backtest.
+
+        Also gives a row for each range, with its sums and whether it `held`. Those for everyone come first.
+        """
         totals = pd.concat([_sums(it.found.assign(happened=it.happened), None) for it in windows])
         grouped = (_sums(it.found.assign(happened=it.happened), it.groups) for it in windows if it.groups is not None)
         drifts, held = [], []
         for sums in (totals, pd.concat([totals[:0], *grouped])):
             drifts.append(next((it for it in _DRIFTS if _held(sums, it).sum() >= COVERAGE * len(sums)), _DRIFTS[-1]))
-            held.append(_held(sums, drifts[-1]))
+            held.append(sums.assign(held=_held(sums, drifts[-1])))
         # With no groups to go by, a group is taken to drift as far as everyone does.
-        return cls(float(drifts[0]), float(drifts[bool(len(held[1]))])), np.concatenate(held)
+        return cls(float(drifts[0]), float(drifts[bool(len(held[1]))])), pd.concat(held)
 
     def total(self, found: pd.DataFrame) -> Expected:
         return next(iter(_expected(found, None, self.of_all).values()), Expected(people=0, number=0, low=0, high=0))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kithgraph_core.diagnostics import Diagnostics, Importance
 from kithgraph_core.evaluation import Evaluation, Score, metric_name
-from kithgraph_core.forecast import Backtest, Question, Window
+from kithgraph_core.forecast import Backtest, Question, TestedGroup, Window
 from kithgraph_core.groups import pooled
 from kithgraph_core.health import Fit
 from kithgraph_core.predictions import Predictions
@@ -58,7 +58,7 @@ class TrainedForecast(Trained):
     backtesting: Backtesting
     last_origin: Forecaster | AmountForecaster
     tests: list[TestedDay]
-    ranges_held: Mask
+    tested_ranges: pd.DataFrame
 
     @classmethod
     def of(cls, backtesting: Backtesting) -> Self:
@@ -115,20 +115,26 @@ class TrainedForecast(Trained):
         # Most of a forecast's error is chance, so what it relies on is measured against its lead over a constant guess.
         ours, constant = (held.scores[who].metrics[loss] + 1e-12 for who in ("model", "constant"))
         lead, rule = max(constant / ours - 1, _LEAST_LEAD), self.last_origin.rule.name if self.last_origin.rule else ""
-        windows = tuple(map(self._window, self.tests))
         return self.summary(
             held,
             wording._replace(rule=rule),
             self.day.health({name: gain / lead for name, gain in gains_of(importance).items()}, fit),
             diagnostics.model_copy(update={"importance": importance}),
             notes=(None if question.is_amount else _few_events(happened, question),),
-            backtest=Backtest(windows=windows, rule=rule, ranges=len(self.ranges_held), held=self.ranges_held.sum()),
+            backtest=self._backtest(rule),
             blend={name: float(it) for name, it in zip((*names, "the rule"), forecaster.blend, strict=False) if it},
             positive_class=None if question.is_amount else "true",
         )
 
     def predictions(self, evaluation: Evaluation, earlier: bytes | None) -> Predictions:
         return self.fitted.predictions(self.day, evaluation, evaluation.reference(self.problem.selection.target))
+
+    def _backtest(self, rule: str) -> Backtest:
+        ranges, windows = self.tested_ranges, tuple(map(self._window, self.tests))
+        of_groups = ranges.iloc[len(windows) :] if self.problem.groups_hold else ranges.iloc[:0]
+        sums = of_groups.assign(ranges=1).groupby(level=0).sum().sort_values("expected", ascending=False)
+        groups = {str(name): TestedGroup(forecasts=it["people"], **it) for name, it in sums.to_dict("index").items()}
+        return Backtest(windows=windows, rule=rule, ranges=len(ranges), held=ranges["held"].sum(), groups=groups)
 
     def _window(self, test: TestedDay) -> Window:
         as_of, expected = date.fromordinal(test.day), self.fitted.ranges.total(test.found)
