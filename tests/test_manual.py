@@ -20,7 +20,7 @@ from tests.servers import KITHGRAPH
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 COMMAND = typer.main.get_command(app)
 
 
@@ -44,38 +44,58 @@ def rows_within(db, text, seconds=240):
     return rows
 
 
+def assert_shown(shown, printed):
+    """Each piece of the manual's output was printed, in that order. Figures may differ with the processor."""
+
+    def masked(text):
+        return " ".join(re.sub(r"[−+-]?\d(?:[\w,.-]*\w)?", "0", text).replace("─", "").split())
+
+    rest = masked(printed)
+    for piece in filter(None, map(masked, re.split("[…\n]", shown))):
+        assert piece in rest, printed
+        rest = rest.partition(piece)[2]
+
+
 @pytest.mark.heavy
-def test_the_tutorial(db, cli, tmp_path):
-    for name in ("staff.csv", "leavers.csv", "february.csv"):
-        shutil.copy(DOCS / name, tmp_path)
-    serve = None
+def test_the_guides(db, cli, tmp_path):
+    for file in DOCS.glob("*.csv"):
+        shutil.copy(file, tmp_path)
+    guides = re.findall(r"\((guides/.*)\)", (DOCS / "tutorial.md").read_text(encoding="utf-8"))
+    assert {DOCS / name for name in guides} == {*DOCS.glob("guides/*.md")}
+    steps = [each for name in guides for each in examples(DOCS / name, "sh", "text", "toml", "cypher")]
+    serve, printed, everything = None, "", ""
     try:
-        for language, text in examples(DOCS / "tutorial.md", "sh", "toml", "cypher"):
-            if language == "toml":
-                path = Path("kithgraph.toml")
-                path.write_text(path.read_text().partition("[serve]")[0] + text)
+        for language, text in steps:
+            if language == "text":
+                assert_shown(text, printed)
+            elif language == "toml":
+                with Path("kithgraph.toml").open("a") as file:
+                    file.write(text)
             elif language == "cypher":
                 assert db.write(f"{text} RETURN 1") if "CREATE" in text else rows_within(db, text), text
-            elif text == "kithgraph serve\n":
+            elif text.startswith("kithgraph serve"):
                 for page in ("properties.md", "totals.md"):
                     assert all(db.read(query) for _, query in examples(DOCS / page, "cypher"))
-                serve = subprocess.Popen([*KITHGRAPH, "serve"], env=os.environ, stdout=subprocess.DEVNULL)
+                command = [*KITHGRAPH, *shlex.split(text)[1:]]
+                serve = subprocess.Popen(command, env=os.environ, stdout=subprocess.DEVNULL)
             else:
                 if serve:
                     serve.terminate()
                     serve.wait(120)
-                for line in text.splitlines():
-                    done = cli(*shlex.split(line)[1:])
-                    assert done.returncode == 0, done.stderr
-                    assert "leaked" not in done.stderr
+                ended = [cli(*shlex.split(line)[1:], env={"COLUMNS": "100"}) for line in text.splitlines()]
+                assert [done.stderr for done in ended if done.returncode or "leaked" in done.stderr] == []
+                everything += (printed := "".join(done.stdout for done in ended))
     finally:
         if serve:
             serve.terminate()
             serve.wait(120)
+    for page in (ROOT / "README.md", DOCS / "explain.md", DOCS / "features.md"):
+        for _, text in examples(page, "text"):
+            assert_shown(text, everything)
     assert {"salary.html", "salaries.xlsx"} <= {path.name for path in tmp_path.iterdir()}
     assert all(db.read(query) for _, query in examples(DOCS / "history.md", "cypher"))
     left = "MATCH (p:Person) RETURN count(p) - count(p.exit_date), count(p.salary_predicted), count(p.leaves_predicted)"
-    assert db.read(left)[0].values() == [299, 0, 0]
+    assert db.read(left)[0].values() == [300, 0, 0]
 
 
 def test_the_python_examples(db, prefect_server, tmp_path, capsys):
@@ -87,7 +107,7 @@ def test_the_python_examples(db, prefect_server, tmp_path, capsys):
     assert "salary_predicted_low" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_configs_commands_and_links_are_valid(page):
     for _, text in examples(page, "toml"):
         config.Config.checked(tomllib.loads(text), page.name)
