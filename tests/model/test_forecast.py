@@ -11,6 +11,9 @@ from sklearn.metrics import roc_auc_score
 import kithgraph
 from kithgraph_core.errors import ConfigError, DataError
 from kithgraph_core.groups import group_names, pooled
+from kithgraph_core.progress import silent
+from kithgraph_gcn import workers
+from kithgraph_gcn.problems.forecasts import backtest
 from kithgraph_gcn.problems.forecasts.forecaster import Forecaster
 from kithgraph_gcn.problems.forecasts.ranges import Ranges
 from kithgraph_gcn.problems.forecasts.ranges import Tested as Window
@@ -123,6 +126,27 @@ def test_each_tested_window_comes_after_all_that_its_model_learnt_from(monkeypat
     assert all(one.until == other.as_of for one, other in pairwise(windows))
     starts = [each[0].as_of.toordinal() for each in np.array_split(np.array(windows), 3)]
     assert [day + 180 for day in learnt] == [*starts, END.toordinal()]
+
+
+def test_a_sample_keeps_the_rare_outcome_whole_and_stands_for_everyone(monkeypatch):
+    monkeypatch.setattr(backtest, "_OF_AN_OUTCOME", 2500)
+    problem = dataset(*roster())
+    examples = backtest.Backtesting(problem, problem.build_tensors(problem.encode()), silent, list).examples
+    assert (examples.weight[examples.happened] == 1).all()
+    assert examples.weight.max() > 1
+    for day in problem.schedule.days:
+        assert examples.weight[examples.day == day].sum() == pytest.approx(problem.timeline.answered(day).sum())
+
+
+@pytest.mark.slow
+def test_a_worker_changes_no_probability(monkeypatch):
+    people, ties = roster(500)
+    alone = written(forecast(people, ties), people, ties)
+    workers.waiting.extend(workers.start(1))
+    jobs, call = [], workers.Worker.__call__
+    monkeypatch.setattr(workers.Worker, "__call__", lambda *given: jobs.append(1) or call(*given))
+    pd.testing.assert_frame_equal(written(forecast(people, ties), people, ties), alone)
+    assert jobs
 
 
 def test_days_before_leavers_were_kept_are_no_examples():

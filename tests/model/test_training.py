@@ -277,6 +277,13 @@ def test_past_the_memory_budget_it_trains_in_batches_from_files(home):
     assert list((home / "scratch").iterdir()) == []
 
 
+def test_a_batch_from_the_kept_product_is_the_batch_that_is_gathered_anew():
+    loader, rows = Loader(*inputs_of(*teams(60)[:2]), replace(AUTO[0], gathers_first=True)), np.array([3, 17, 40])
+    kept = replace(loader, for_many_batches=True)
+    np.testing.assert_array_equal(kept.batch(0, rows).x, loader.batch(0, rows).x)
+    assert (kept._kept is None, loader._kept is None) == (False, True)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_agrees_with_the_cpu():
     people, ties, _ = teams()

@@ -52,8 +52,8 @@ def recipes_for(config: ModelConfig, *, batched: bool = False, narrow: bool = Fa
     With `narrow`, the costly ones have half the width. They then take a third of the time, and blend as well.
     """
     recipes = (PAPER,) if config.preset == "paper" else IN_BATCHES if batched else AUTO
-    recipes = tuple(replace(each, **_NARROW) if narrow and each.is_costly else each for each in recipes)
-    return [as_configured(recipe, config, batched=batched) for recipe in recipes]
+    sized = (replace(each, **_NARROW) if narrow and each.is_costly else each for each in recipes)
+    return [as_configured(recipe, config, batched=batched) for recipe in sized]
 
 
 def as_configured(recipe: Recipe, config: ModelConfig, *, batched: bool) -> Recipe:

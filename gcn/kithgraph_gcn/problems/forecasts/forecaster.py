@@ -84,7 +84,7 @@ class Forecaster:
         jobs = (
             Member.jobs(examples.only(fold != k), layout, config, member_seed(config.seed, k)) for k in range(FOLDS)
         )
-        members = [Member(weights, *trees, slopes) for weights, trees, slopes in [*map(run, jobs)]]
+        members = [Member(weights, boosted, bagged, slopes) for weights, (boosted, bagged), slopes in [*map(run, jobs)]]
         for k, member in enumerate(members):
             outputs[fold == k] = member(examples.x[fold == k], layout)
         blend = least_squares_weights((outputs - examples.happened[:, None])[:, None])
