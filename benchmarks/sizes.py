@@ -7,8 +7,8 @@ import json
 import subprocess
 import time
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
-from statistics import median
 from typing import Annotated
 
 import numpy as np
@@ -17,9 +17,12 @@ from sklearn.metrics import r2_score
 
 from benchmarks.harness import KITHGRAPH, execute, machine, release, servers, show
 from benchmarks.speed import prepare, warm_up
-from kithgraph.sample import company_with_truth
+from kithgraph.sample import company_with_history, company_with_truth
 from kithgraph_cypher.database import Database
+from kithgraph_cypher.write.load import load
 
+AS_OF = date(2026, 1, 1)
+LEAVES = f"--label Employee --event exit_date --within 180d --as-of {AS_OF} --by department".split()
 QUIET_SECONDS = 10
 SERVE = f"[serve]\nquiet_seconds = {QUIET_SECONDS}\n"
 GAPS = "MATCH (p:Person) WHERE p[$target] IS NULL RETURN collect(p.id), collect(p[$target + '_predicted'])"
@@ -27,7 +30,7 @@ NEWCOMER = """
 MATCH (p:Person {id: $like}) CREATE (new:Person {id: $id, level: p.level, city: p.city})
 WITH p, new MATCH (p)-[:WORKS_WITH]-(other) CREATE (new)-[:WORKS_WITH]->(other)
 """
-_SMALL, _LARGE = 2000, 100_000  # people, at which the other commands are timed too
+_SMALL, _LARGE = 2000, 100_000  # people, at which the demo's forecast is timed too
 _ROUNDS = 3  # for small graphs, the sides in turn: a slow spell of the machine can last a whole run
 _SETTLE_SECONDS = 45  # for the check that `serve` makes at its start or after a run, and its rest
 
@@ -39,34 +42,44 @@ def main(
     folder: Path,
     before: Annotated[Path, typer.Option(help="A checkout of the release to compare with.")],
     people: Annotated[list[int] | None, typer.Option(help="By default, from 300 to 100,000.")] = None,
+    serve: Annotated[bool, typer.Option(help="Also time newcomers under `serve`, at 100,000 people.")] = False,
 ) -> None:
     sides, folder, rows = (release(before), KITHGRAPH), folder.resolve(), []
-    for size in people or (300, _SMALL, 10_000, 30_000, _LARGE):
+    for size in people or (300, _SMALL, 3000, 10_000, _LARGE):
         with servers(folder / str(size)) as db:
             prepare(db, size)
+            targets = ["salary", "department"] if size <= _SMALL else ["department"]
+            if size in (_SMALL, _LARGE):
+                load(db, company_with_history(AS_OF, size, label="Employee"), update=True)
+                targets.append("leaves")
             warm_up()
             Path("kithgraph.toml").write_text(SERVE)
-            for target in ("salary", "department") if size <= _SMALL else ("department",):
+            for target in targets:
                 rounds = range(_ROUNDS if size <= _SMALL else 1)
                 theirs, ours = zip(*([measure(db, side, target, size) for side in sides] for _ in rounds), strict=True)
                 rows += [row(name, size, middle(theirs, name), middle(ours, name)) for name in ours[0]]
-            if size == _LARGE:
-                waits = ", ".join(f"{seconds:.1f} s" for seconds in newcomers_waits(db))
-                rows.append(["A newcomer under `serve`", f"{size:,}", "", waits, "", "", ""])
+                if serve and (size, target) == (_LARGE, "department"):
+                    waits = ", ".join(f"{seconds:.1f} s" for seconds in newcomers_waits(db))
+                    rows.append(["A newcomer under `serve`", f"{size:,}", "", waits, "", "", ""])
             execute(*KITHGRAPH, "clear", "--all", "--yes")
     print(f"On {machine()}:\n")
     show(["Work", "People", "Before", "Now", "Ratio", "Score before", "Score now"], rows)
 
 
-def measure(db: Database, command: list[str], target: str, size: int) -> dict[str, Measured]:
-    """By piece of work. `predict` and `explain` are the median of three."""
-    execute(*KITHGRAPH, "clear", "--all", "--yes")
-    run = execute(*command, "run", "--target", target, "--json")
-    typer.echo(f"{size} {target}: {run.seconds:.1f} s, {json.loads(run.output)[0]['seconds']}", err=True)
-    found = {f"`run`, {target}": (run.seconds, score(db, target, size))}
-    if target == "department" and size in (_SMALL, _LARGE):
-        found["`predict`"] = median(execute(*command, "predict").seconds for _ in range(3)), None
-        found["`explain`"] = median(execute(*command, "explain", key).seconds for key in (17, 170, 1700)), None
+def measure(db: Database, command: Sequence[str], target: str, size: int) -> dict[str, Measured]:
+    """By piece of work. Each starts with no earlier model, and with Neo4j's plans of the queries before."""
+    db.write("MATCH (run:KithRun) DELETE run")
+    run = execute(*command, "run", "--target", target, "--json", *(LEAVES if target == "leaves" else ()))
+    (record,) = json.loads(run.output)
+    typer.echo(f"{size} {target}: {run.seconds:.1f} s, {record['seconds']}", err=True)
+    ours = record["evaluation"]["scores"]["model"]["metrics"]["auc"] if target == "leaves" else score(db, target, size)
+    found = {f"`run`, {target}": (run.seconds, ours)}
+    if target == "department" and size == _SMALL:
+        found["`predict`"] = execute(*command, "predict").seconds, None
+        found["`explain`"] = execute(*command, "explain", 17).seconds, None
+        found["`what-if`"] = execute(*command, "what-if", 17, "--set", "level=3").seconds, None
+        found["`export`"] = execute(*command, "export", "export.csv").seconds, None
+        Path("export.csv").unlink()
     return found
 
 

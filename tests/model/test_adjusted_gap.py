@@ -130,7 +130,7 @@ def test_the_raw_gaps_are_of_todays_known_values_and_their_parts_add_up():
     rounded = stored.evaluation.audits[0].groups[0]
     assert rounded.raw_gap == pytest.approx(women.raw_gap, abs=0.005)
     assert all(round(each, 3) == each for each in (rounded.raw_gap, rounded.median_gap, *rounded.explained.values()))
-    assert "than those of" in as_html(stored)
+    assert "than comparable men" in as_html(stored)
     assert f"{audit.leavers} leavers" in as_html(stored)
 
 

@@ -60,8 +60,7 @@ def test_leaving_at_random_cannot_be_forecast_even_from_a_roster_that_leaving_ha
 def test_where_few_examples_are_kept_the_rare_events_are_and_the_level_holds(monkeypatch):
     people, ties = roster()
     whole = written(forecast(people, None), people, None).leaves_predicted_probability
-    monkeypatch.setattr("kithgraph_gcn.problems.forecasts.backtest._EXAMPLES", 800)
-    monkeypatch.setattr("kithgraph_gcn.problems.forecasts.backtest._RARE", 800)
+    monkeypatch.setattr(backtest, "_OF_AN_OUTCOME", 800)
     sampled = written(forecast(people, ties[:0]), people, None).leaves_predicted_probability
     assert not sampled.equals(whole)
     assert sampled.sum() == pytest.approx(whole.sum(), rel=0.15)
@@ -276,6 +275,6 @@ def test_ranges_widen_until_they_hold_what_chance_alone_would_not():
 
     (calm, _), (rough, held) = Ranges.fit(windows(0)), Ranges.fit(windows(0.5))
     assert calm.of_groups < 0.2 < 0.4 < rough.of_groups
-    assert held.mean() >= 0.9
+    assert held.held.mean() >= 0.9
     ranges, counts = rough.by_group(said, groups), [pd.Series(it.happened).groupby(groups).sum() for it in windows(0.5)]
     assert 0.83 < np.mean([each.between(ranges["0"].low, ranges["0"].high) for each in counts]) < 0.97

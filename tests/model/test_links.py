@@ -104,7 +104,7 @@ def test_those_who_lack_a_manager_get_one_and_the_others_none():
     theirs = found.loc[hidden.source]
     right = (theirs.REPORTS_TO_predicted == hidden.target.to_numpy()).mean()
     assert right > 0.7
-    assert abs(right - model.evaluation.for_gaps.metrics["accuracy"]) < 0.12
+    assert abs(right - model.evaluation.for_gaps.metrics["accuracy"]) < 0.15, "two standard errors, on so few people"
     assert (
         np.mean([one in some for one, some in zip(hidden.target, theirs.REPORTS_TO_predicted_set, strict=True)]) > 0.8
     )

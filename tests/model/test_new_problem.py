@@ -100,7 +100,7 @@ def test_a_fourth_problem_trains_is_audited_and_stored_and_says_what_it_is(monke
     assert Model.from_bytes((tmp_path / "model").read_bytes()).kind == "line"
     assert model.predict(people, ties).skill_predicted.corr(people.skill) > 0.95
     assert (model.evaluation.finding, len(model.evaluation.audits[0].groups)) == ("The line helps.", 5)
-    assert model.evaluation.verdict in as_html(RunRecord(selection=model.selection, evaluation=model.evaluation))
+    assert model.evaluation.finding in as_html(RunRecord(selection=model.selection, evaluation=model.evaluation))
     monkeypatch.undo()
     with pytest.raises(kithgraph.KithError, match="damaged"):
         model.predict(people, ties)

@@ -20,7 +20,7 @@ _MAX_ROWS = 20_000  # past which trees gain less than the seconds that they cost
 _ROUNDS, _ROUNDS_EACH = 80, 20  # boosting rounds for one output; and for many outputs, which each need a tree a round
 _TOTAL_RATE, _MAX_RATE = 8, 0.25  # the learning rate times the rounds, so fewer rounds take longer steps; its cap
 _CELLS, _LEAST_COLUMNS = 100_000, 64  # rows × columns kept by feature selection, since most columns tell nothing
-_TREES, _MORE_TREES = 60, 100  # in a bag. Many outputs need more, so that each gets a fine enough share
+_TREES, _MORE_TREES = 60, 100  # in a bag. Lists and many classes need more, so that a rare one gets a steady share
 _THIRD = 0.33  # of the columns for each split, as Breiman advises for regression
 _LIST_LEAF = 8  # least people in a leaf: most items of a list are rare, so a smaller leaf is mostly noise
 _OWN_COLUMNS = 128  # least columns for the graph-free baseline: a weak baseline would flatter the graph
@@ -93,7 +93,7 @@ class Trees(CrossFitted):
         if not task.categorical:
             return boosted(x, values[:, 0], seed, rounds, rate) if boosts else bag(share=_THIRD)
         if not task.exclusive:
-            return bag(leaf=_LIST_LEAF)
+            return bagged(x, values, seed, _MORE_TREES, leaf=_LIST_LEAF)
         if boosts and len(np.unique(values.argmax(axis=1))) == width <= MAX_BOOSTED_OUTPUTS:
             return boosted(x, values.argmax(axis=1), seed, rounds, rate, width)
         return bag()
