@@ -70,7 +70,7 @@ def test_a_forecast_is_a_whole_product(firm, typed, imported, home):
     assert all(map(firm.read, saved_queries(record).values()))
     typed("report --output report.html")
     page = Path("report.html").read_text(encoding="utf-8")
-    assert ("&lt;b&gt;Legal" in page, "<b>Legal" in page, "The backtest" in page) == (True, False, True)
+    assert ("&lt;b&gt;Legal" in page, "<b>Legal" in page, "This is the backtest" in page) == (True, False, True)
 
     for name in ("out.csv", "out.xlsx"):
         typed(f"export {name}")

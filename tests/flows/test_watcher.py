@@ -154,7 +154,7 @@ def test_a_scheduled_run_trains_unless_all_is_as_it_was(trained):
     assert refreshed("schedule") == "Failed"
     found_firm(trained)
     assert refreshed("schedule") == "Completed"
-    assert history(trained) == [("train", "complete")] * 2
+    assert history(trained) == [("train", "complete"), ("train", "failed"), ("train", "complete")]
     assert len(values(trained)) == SIZE
 
 
@@ -163,7 +163,7 @@ def test_a_lost_model_is_trained_again(trained, home):
     model.unlink()
     edit(trained)
     assert refreshed("change") == "Completed"
-    assert history(trained) == [("train", "complete")] * 2
+    assert history(trained) == [("train", "complete"), ("predict", "failed"), ("train", "complete")]
 
 
 def test_one_targets_failure_does_not_stop_another(firm):

@@ -46,9 +46,9 @@ def finding(audit: Audit, evaluation: Evaluation) -> str:
 
 
 def differences(audit: Audit, selection: Selection, *, numeric: bool) -> Iterator[str]:
-    """Says how each group's known values differ. Of two groups, it is only the smaller, since the other mirrors it."""
+    """Says how each group's known values differ. Two groups mirror each other, so it is the women or the smaller."""
     said = set()
-    for group in sorted(audit.groups, key=lambda group: group.people):
+    for group in sorted(audit.groups, key=lambda it: (WOMEN_AND_MEN.get(it.name.casefold()) != "women", it.people)):
         against = group.adjusted_gap.against if group.adjusted_gap else group.against
         if against is not None and (against, group.name) not in said:
             said.add((group.name, against))
