@@ -24,7 +24,7 @@ from kithgraph_core.progress import silent
 from kithgraph_cypher.database import Database
 
 _COMPONENTS, _EMBEDDING = 128, 256
-_FOREST = {"maxDepth": {"range": [4, 20]}, "minLeafSize": {"range": [1, 10]}}
+_FOREST = {"maxDepth": {"range": [4, 20]}, "minSplitSize": {"range": [2, 20]}}
 _LINEAR = {"penalty": {"range": [1e-4, 1e2]}, "maxEpochs": 500}
 PREPARE = """
 UNWIND $rows AS row MATCH (p:Person {id: row.id}) SET p.features = row.features, p.y = row.y
