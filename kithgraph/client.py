@@ -14,7 +14,6 @@ from typing import Any, ParamSpec, Self, TypeVar
 import neo4j
 import pandas as pd
 
-from kithgraph import exporter
 from kithgraph.explanation import Explanation, explain
 from kithgraph.frames import Frames, frames_of
 from kithgraph.local import local_neo4j, using_prefect
@@ -168,6 +167,8 @@ class Client:
         self, target: str | None = None, *, label: Label = None, columns: Sequence[str] = ()
     ) -> pd.DataFrame:
         """A row a person, as `kithgraph export` writes them, with any other `columns`."""
+        from kithgraph import exporter
+
         run, labels = self.current(target, label=label), self.config.for_label(label).graph.label
         return exporter.table(self.db, [run], labels, columns)[0].infer_objects()
 

@@ -73,7 +73,7 @@ for group in app.registered_groups:
 
 def main() -> None:
     # PyTorch and Prefect make a million objects that live to the end: collecting less often saves seconds.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(1_000_000, 20, 20)
     atexit.register(gc.freeze)
     # Arrow's allocator would reserve a gigabyte at once, which under `ulimit -d` leaves PyTorch no room to load.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")

@@ -3,17 +3,16 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import httpx
 from prefect.client.orchestration import get_client
-from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from prefect.context import SettingsContext, get_settings_context
 
 from kithgraph_core.errors import ServerError, UnreachableError
 
 PROBE_SECONDS = 8
 """A server that is only busy answers a request that needs no database well within this."""
-_PATIENCE: dict[Any, int] = {PREFECT_API_REQUEST_TIMEOUT: 15, PREFECT_CLIENT_MAX_RETRIES: 2}
+_PATIENCE = {("api", "request_timeout"): 15.0, ("client", "max_retries"): 2}
 """For other requests, unless the user has set their own. Prefect's defaults are 60 seconds, and 5 more tries."""
 
 lost = threading.Event()
@@ -24,7 +23,7 @@ def answers() -> bool:
     """A refusal is an answer too."""
     try:
         with (
-            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+            _settings({("client", "max_retries"): 0}),
             get_client({"timeout": PROBE_SECONDS}, sync_client=True) as client,
         ):
             client.hello()
@@ -47,7 +46,16 @@ def answering() -> Iterator[None]:
         raise UnreachableError("Prefect does not answer. Check that it runs, and PREFECT_API_URL.") from None
 
 
-@contextmanager
-def impatient() -> Iterator[None]:
-    with temporary_settings(set_defaults=_PATIENCE):
-        yield
+def impatient() -> SettingsContext:
+    """Gives a context in which Prefect's client has our patience, for each setting that the user has left alone."""
+    now = get_settings_context().settings
+    return _settings({at: it for at, it in _PATIENCE.items() if at[1] not in getattr(now, at[0]).model_fields_set})
+
+
+def _settings(values: dict[tuple[str, str], float]) -> SettingsContext:
+    """Changes settings by section and name. `temporary_settings` would read all their sources again, which is slow."""
+    context = get_settings_context()
+    settings = context.settings
+    for (section, name), value in values.items():
+        settings = settings.model_copy(update={section: getattr(settings, section).model_copy(update={name: value})})
+    return SettingsContext(profile=context.profile, settings=settings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # or Pydantic would build a class for `State[Any]` at each start
 
+import inspect
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,13 +10,14 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import httpx
-from prefect import Flow, flow, get_run_logger, task
+from prefect import Flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import Abort
 from prefect.states import Completed, Failed
+from pydantic_core import to_jsonable_python
 
 from kithgraph_core.errors import KithError, ServerError, UnreachableError
 from kithgraph_core.progress import Progress
@@ -78,20 +80,31 @@ def step(doing: str, *, retries: int = 0) -> Callable[[Step[R, P, T]], Step[R, P
     return decorate
 
 
-def job_flow(function: Callable[P, RunRecord]) -> Flow[P, State[Any]]:
-    """Make a function of a `Job` a Prefect flow, whose last state tells how it went. An overtaken run starts again."""
+class _JobFlow(Flow[..., Any]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Gives the parameters as Prefect shows them. Its own way would load FastAPI, at every start."""
+        return dict(to_jsonable_python(parameters))
 
-    @wraps(function)
-    def to_state(*arguments: P.args, **options: P.kwargs) -> State[Any]:
-        return _to_state(lambda: function(*arguments, **options))
 
-    return flow(
+def job_flow(function: Callable[..., RunRecord]) -> Flow[..., State[Any]]:
+    """Make a function of a `Job` a Prefect flow, whose last state tells how it went. An overtaken run starts again.
+
+    Only `call` starts such a flow, so Prefect is spared the schema of a `Job`, which is slow to build.
+    """
+
+    def to_state(job: Any, **options: Any) -> State[Any]:
+        return _to_state(lambda: function(job, **options))
+
+    return _JobFlow(
+        to_state,
         name=f"kithgraph-{function.__name__}",
+        description=inspect.getdoc(function),
         flow_run_name="{job.target}",
+        validate_parameters=False,
         persist_result=False,
         log_prints=False,
         retries=0,
-    )(to_state)
+    )
 
 
 def _to_state(work: Callable[[], RunRecord]) -> State[Any]:
