@@ -57,10 +57,15 @@ def metric_name(name: str) -> str:
     return METRIC_NAMES.get(name, name)
 
 
+def fine_percent(share: float) -> str:
+    """Formats a share as a percentage with a decimal, unless that is 0."""
+    return f"{share:.1%}".replace(".0%", "%")
+
+
 def format_metric(name: str, value: float) -> str:
     """Formats a score, in the same way wherever it is shown. A share of people or of ties is a percentage."""
     if name in _SHARES:
-        return f"{value:.1%}".replace(".0%", "%")
+        return fine_percent(value)
     if name != "mae":
         return f"{value:.3f}".removesuffix("0")
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from kithgraph_core.measure import Measure
 from kithgraph_core.vocabulary import EXIT, words_of
@@ -131,6 +131,8 @@ class Window(BaseModel, frozen=True):
     """This is None for an amount, and if no one had the event, or if everyone did."""
     error: float | None = None
     """An amount's mean error."""
+    held: bool = Field(default_factory=lambda it: it["expected"].low <= it["happened"] <= it["expected"].high)
+    """Whether the range held what happened. It is kept, since rounding may move a figure across the range's end."""
 
 
 class Closed(Window, frozen=True):

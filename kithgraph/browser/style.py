@@ -26,8 +26,8 @@ def style_sheet(db: Database, run: RunRecord) -> str:
     """
     selection = run.selection
     naming = _naming(db, selection)
-    shown = (_values(each) for each in (run, *list_runs(db, labels=selection.labels, current=True)))
-    parts = dict.fromkeys(naming, "") | next(filter(None, shown), {})
+    shown = _values(run) or next(filter(None, map(_values, list_runs(db, labels=selection.labels, current=True))), {})
+    parts = dict.fromkeys(naming, "") | shown
     diameter = _diameter(sample_texts(db, selection.labels, [*parts]), len(naming))
     text = {"font-size": f"{_FONT}px", "text-color-internal": "#FFFFFF"}
     rules = {

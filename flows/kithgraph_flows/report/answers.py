@@ -17,7 +17,7 @@ _FIGURES = {
     "recall_at_10": ("How much is found?", "of a person's hidden ties were among their ten suggestions"),
     "micro_f1": ("How good?", "where 1 is every true item and no other (micro-F1)"),
 }
-"""Of a model's metrics, the first of these is the one that is told."""
+"""The question and the caption for each metric that `plain.told_metric` may pick."""
 _WORST = "For whom is it worst?"
 
 
@@ -32,7 +32,7 @@ def answers(run: RunRecord, evaluation: Evaluation) -> Iterator[Answer]:
     gaps, question = evaluation.for_gaps, run.selection.forecast
     expected = gaps if gaps and gaps.people and gaps.metrics else None
     metrics = (expected or evaluation.scores["model"]).metrics
-    if name := next((each for each in _FIGURES if each in metrics), None):
+    if name := plain.told_metric(metrics):
         yield Answer(_FIGURES[name][0], format_metric(name, metrics[name]), _FIGURES[name][1])
     if question and run.outlook and evaluation.backtest:
         between = forecasts.numbers(question, run.outlook.total)[2]
@@ -94,5 +94,5 @@ def _closed(run: RunRecord, question: Question) -> Answer:
     asked, closed = "Did earlier forecasts hold?", run.outlook.closed if run.outlook else ()
     if not closed:
         return Answer(asked, "Too early", f"Each is scored once its {question.days:,} days have passed.")
-    held = sum(it.expected.low <= it.happened <= it.expected.high for it in closed)
+    held = sum(it.held for it in closed)
     return Answer(asked, f"{held} of {len(closed)}", "had the true number within their range.")

@@ -10,7 +10,7 @@ from kithgraph_core.diagnostics import MEASURES, Audit, AuditGroup
 from kithgraph_core.evaluation import Evaluation
 from kithgraph_core.selection import Selection
 from kithgraph_core.vocabulary import PAY, WOMEN_AND_MEN, words_of
-from kithgraph_flows.report.facts import in_words
+from kithgraph_flows.report.facts import in_words, made_from
 from kithgraph_flows.report.numbers import signed
 
 _WORTH_NAMING = 0.001  # of a raw difference: a smaller part would be shown as 0.0 points
@@ -91,9 +91,7 @@ def _differences_of(group: AuditGroup, who: str, others: str, *, selection: Sele
 
 def adjusted_for(audit: Audit, selection: Selection) -> str:
     details = [*map(str, selection.details)]  # Each is named once, however many inputs were made from it.
-    names = (
-        next((it for it in details if name.startswith((f"{it} (", f"{it}, "))), name) for name in audit.adjusted_for
-    )
+    names = (next((it for it in details if made_from(it, name)), name) for name in audit.adjusted_for)
     listed = _listed([in_words(name, selection) for name in dict.fromkeys(names)])
     said = f"The difference is {f'adjusted for {listed} alone' if listed else 'not adjusted'}, and is no legal finding."
     derived = f" It is not adjusted for what follows from the target: {_listed(audit.not_adjusted_for)}."

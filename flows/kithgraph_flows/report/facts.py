@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from kithgraph_core.diagnostics import SMALLEST_BIN
 from kithgraph_core.disclosure import disclosed
-from kithgraph_core.evaluation import Evaluation, format_metric, metric_name
+from kithgraph_core.evaluation import Evaluation, fine_percent, format_metric, metric_name
 from kithgraph_core.run import RunRecord
 from kithgraph_core.selection import Selection
 from kithgraph_flows.report import forecasts
-from kithgraph_flows.report.numbers import amount, fine_percent, percent, signed
+from kithgraph_flows.report.numbers import amount, percent, signed
 
 COUNTS = {"people": "People", "known": "Known values", "ties": "Ties"}
 _WAYS = {"in": "<type> ties to them", "out": "<type> ties from them", "both": "their <type> ties"}
@@ -113,10 +113,15 @@ def counted(evaluation: Evaluation) -> str:
     return "forecasts" if evaluation.backtest else "people"
 
 
+def made_from(detail: str, name: str) -> re.Match[str] | None:
+    """Matches the `name` of an input that was made from `detail`. The groups are its route and its pooling."""
+    return re.fullmatch(rf"{re.escape(detail)}(?: \((.*)\))?(?:, (mean|total|earliest|latest))?", name)
+
+
 def in_words(name: str, selection: Selection) -> str:
     """Spells out an input that comes from ties or context nodes, such as `REPORTS_TO.since (in), earliest`."""
     for detail in selection.details:
-        if found := re.fullmatch(rf"{re.escape(str(detail))}(?: \((.*)\))?(?:, (mean|total|earliest|latest))?", name):
+        if found := made_from(str(detail), name):
             route, pooling = found.groups()
             whose = f"their {detail.owner}" + " ties" * (detail.of == "tie")
             way = _WAYS.get(route, f"{whose}, by {route}") if route else whose

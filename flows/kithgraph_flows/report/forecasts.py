@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import date
 
-from kithgraph_core.evaluation import Evaluation
+from kithgraph_core.evaluation import Evaluation, fine_percent
 from kithgraph_core.forecast import Backtest, Closed, Expected, Outlook, Question, Window
-from kithgraph_flows.report.numbers import amount, fine_percent
+from kithgraph_flows.report.numbers import amount
 
 
 def group_headers(question: Question) -> tuple[str, ...]:
@@ -61,8 +61,7 @@ def tested(question: Question, evaluation: Evaluation) -> str:
 
 def held(backtest: Backtest) -> str:
     """Says how many of the backtest's ranges held, so that they can be found in its tables."""
-    whole = sum(it.expected.low <= it.happened <= it.expected.high for it in backtest.windows)
-    count = len(backtest.windows)
+    whole, count = sum(it.held for it in backtest.windows), len(backtest.windows)
     said = f"Its 90% range, which is widened to suit that test, held in {whole:,} of {count:,} for everyone"
     groups = backtest.ranges - count
     return said + (f", and in {min(groups, backtest.held - whole):,} of {groups:,} for a group." if groups else ".")

@@ -19,11 +19,6 @@ def percent(share: float) -> str:
     return f"{share:,.0%}"
 
 
-def fine_percent(share: float) -> str:
-    """With a decimal, unless that is 0."""
-    return f"{share:.1%}".replace(".0%", "%")
-
-
 def short(value: float) -> str:
     """For an axis: 120k, 1.5M."""
     if not 1e3 <= abs(value) < 1e15:

@@ -112,8 +112,13 @@ def _flat(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def told_metric(metrics: dict[str, float]) -> str | None:
+    """Picks the one of `metrics` that needs the least training to read."""
+    return next((name for name in _PHRASES if name in metrics), None)
+
+
 def _metric(evaluation: Evaluation) -> str:
-    return next((name for name in _PHRASES if name in evaluation.scores["model"].metrics), evaluation.headline)
+    return told_metric(evaluation.scores["model"].metrics) or evaluation.headline
 
 
 def _figure(evaluation: Evaluation, predictor: str) -> str:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from kithgraph_core.evaluation import APART, GAP_NAMES, Evaluation, TrackRecord, metric_name
-from kithgraph_flows.report.numbers import amount, fine_percent, percent
+from kithgraph_core.evaluation import APART, GAP_NAMES, Evaluation, TrackRecord, fine_percent, metric_name
+from kithgraph_flows.report.numbers import amount, percent
 
 _WORTH_SAYING = 0.02  # of the gaps, in classes that cannot be learnt
 _TRACKED = {"mae": "were off by {} on average", "accuracy": "were right for {}"}
