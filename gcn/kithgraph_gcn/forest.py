@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -52,10 +52,6 @@ class Forest:
             outputs[rows] = leaves @ self.value
         outputs += self.base
         return softmax(outputs, axis=1) if self.link == "softmax" else outputs
-
-    def reading(self, columns: Rows) -> Forest:
-        """Renumbers the features of a forest that was grown on `columns`, so that it reads rows with all columns."""
-        return replace(self, feature=columns[self.feature].astype(np.int32))
 
 
 FOREST = record(
@@ -123,6 +119,13 @@ def bagged(x: Floats, values: Floats, seed: int, count: int, leaf: int = 3, shar
         for t in grown
     ]
     return _as_forest(trees, np.zeros(outputs), max(tree.max_depth for tree in grown), "identity")
+
+
+def on_best_columns(x: Floats, values: Floats, count: int, *growers: Callable[[Floats], Forest]) -> list[Forest]:
+    """Grows each forest on the `count` columns that tell most of `values`. The forests then read whole rows."""
+    columns = forward_selection(x, values, count)
+    forests = (grow(x[:, columns]) for grow in growers)
+    return [replace(each, feature=columns[each.feature].astype(np.int32)) for each in forests]
 
 
 def forward_selection(x: Floats, values: Floats, count: int) -> Rows:

@@ -1,6 +1,7 @@
 """Conformal intervals, from out-of-fold errors."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from kithgraph_gcn.arrays import Doubles, Floats, Rows, chunks
-from kithgraph_gcn.forest import FOREST, Forest, bagged, forward_selection
+from kithgraph_gcn.forest import FOREST, Forest, bagged, on_best_columns
 from kithgraph_gcn.records import many, record
 from kithgraph_gcn.tasks.base import Scored
 
@@ -60,9 +61,8 @@ class Intervals:
         leaf, forests = max(12, len(truth) // 150), []
         for k in range(3):
             use = np.flatnonzero(third != k if (third != k).any() else third == k)[:_ROWS]
-            columns = forward_selection(x[use], capped_errors[use, None], _COLUMNS)
-            forest = bagged(x[use][:, columns], capped_errors[use, None], 0, count=30, leaf=leaf, share=0.7)
-            forests.append(forest.reading(columns))
+            grow = partial(bagged, values=capped_errors[use, None], seed=0, count=30, leaf=leaf, share=0.7)
+            forests += on_best_columns(x[use], capped_errors[use, None], _COLUMNS, grow)
         unit = cls(tuple(forests), _FLOOR * float(capped_errors.mean()), 1.0, 1.0)
         expected = unit.half_widths(scored)
         # The likelihood of errors that are exponential, with a mean in proportion to expected ** power.

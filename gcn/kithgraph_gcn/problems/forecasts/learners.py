@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit, softmax
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.arrays import Doubles, Floats, Mask, Rows, chunks
-from kithgraph_gcn.forest import Forest, bagged, boosted, forward_selection
+from kithgraph_gcn.forest import Forest, bagged, boosted, on_best_columns
 from kithgraph_gcn.nn.network import Batch, Network
 from kithgraph_gcn.nn.weights import Weights
 from kithgraph_gcn.problems.forecasts.task import Forecast
@@ -26,10 +26,8 @@ _HIDDEN, _DROPOUT, _INPUT_DROPOUT, _LEARNING_RATE, _WEIGHT_DECAY = 64, 0.3, 0.05
 _BATCH, _STEPS, _CHECK, _PATIENCE = 256, 500, 20, 100  # examples in a batch; the other three count steps
 _STOP_ROWS, _BAGGED_ROWS = 3000, 6000  # more would not steady early stopping, or repay the bagged trees' time
 _ROUNDS, _RATE = 60, 0.1  # of boosting: twice as many steps of half the length rank people no better
-_COLUMNS, _BAGGED_TREES = (
-    48,
-    40,
-)  # Counts of ties over several periods say much the same, so trees need only some.
+_COLUMNS = 48  # Counts of ties over several periods say much the same, so trees need only some.
+_BAGGED_TREES = 40  # Each of the three folds has as many, and their mean is what is used.
 _EVENTS_A_LEAF, _LEAST_LEAF = 2, 8  # a bagged tree's leaf expects this many events, and has this many examples
 _PENALTIES = (0.003, 0.03, 1.0)  # scikit-learn's C: strong for a few noisy events, and weak where ratios matter
 _SMOOTH = 0.1  # standard deviations, past which the error of an amount counts linearly, so that its median is learnt
@@ -128,19 +126,18 @@ class Member:
         return np.column_stack([gcn, self.boosted(own)[:, 1], self.bagged(own), linear]).astype(float)
 
 
-def _fit_trees(x: Floats, happened: Mask, seed: int) -> tuple[Forest, Forest]:
+def _fit_trees(x: Floats, happened: Mask, seed: int) -> list[Forest]:
     leaf = max(_LEAST_LEAF, round(_EVENTS_A_LEAF / max(happened.mean(), 0.02)))
     grow = partial(boosted, y=happened.astype(np.intp), seed=seed, rounds=_ROUNDS, rate=_RATE, classes=2)
     return both_forests(x, happened[:, None].astype(np.float32), grow, seed, leaf)
 
 
-def both_forests(
-    x: Floats, values: Floats, boost: Callable[[Floats], Forest], seed: int, leaf: int
-) -> tuple[Forest, Forest]:
+def both_forests(x: Floats, values: Floats, boost: Callable[[Floats], Forest], seed: int, leaf: int) -> list[Forest]:
     """Grows boosted and bagged trees, on the columns that tell most of `values`."""
-    columns, some = forward_selection(x, values, _COLUMNS), slice(None, None, math.ceil(len(x) / _BAGGED_ROWS))
-    forests = boost(x[:, columns]), bagged(x[some, columns], values[some], seed, _BAGGED_TREES, leaf)
-    return forests[0].reading(columns), forests[1].reading(columns)
+    some = slice(None, None, math.ceil(len(x) / _BAGGED_ROWS))
+    return on_best_columns(
+        x, values, _COLUMNS, boost, lambda best: bagged(best[some], values[some], seed, _BAGGED_TREES, leaf)
+    )
 
 
 def _fit_logistic(everyone: ForecastExamples, stops: Mask | None) -> Floats:

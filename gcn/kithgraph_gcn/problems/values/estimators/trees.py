@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from kithgraph_gcn.data.examples import Examples
 from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.data.thinning import Graph
-from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, bagged, boosted, forward_selection
+from kithgraph_gcn.forest import MAX_BOOSTED_OUTPUTS, Forest, bagged, boosted, on_best_columns
 from kithgraph_gcn.problems.values.estimators.base import CrossFitted, View
 from kithgraph_gcn.tasks.base import Task
 
@@ -81,22 +80,22 @@ class Trees(CrossFitted):
         least = _OWN_COLUMNS if self.style == "own" else _LEAST_COLUMNS
         # Bagged trees for classes look at few columns for each split, so they can be given them all.
         every = self.thorough or (task.categorical and (self.style == "bagged" or task.positional))
-        columns = forward_selection(x, values, x.shape[1] if every else max(least, _CELLS // len(x)))
-        return self._forest(task, x[:, columns], values, seed).reading(columns)
+        count = x.shape[1] if every else max(least, _CELLS // len(x))
+        return on_best_columns(x, values, count, lambda best: self._forest(task, best, values, seed))[0]
 
     def _forest(self, task: Task, x: Floats, values: Floats, seed: int) -> Forest:
         """Boosts for an amount, or for a few classes that all occur. Any other target gets bagged trees."""
         width, boosts = values.shape[1], self.style != "bagged"
         rounds = (_ROUNDS_EACH if width > 2 else _ROUNDS) * (1 + self.thorough)
         rate = min(_MAX_RATE, _TOTAL_RATE / rounds)
-        bag = partial(bagged, x, values, seed, _MORE_TREES if self.thorough or width > MAX_BOOSTED_OUTPUTS else _TREES)
-        if not task.categorical:
-            return boosted(x, values[:, 0], seed, rounds, rate) if boosts else bag(share=_THIRD)
-        if not task.exclusive:
+        if task.categorical and not task.exclusive:
             return bagged(x, values, seed, _MORE_TREES, leaf=_LIST_LEAF)
+        if boosts and not task.categorical:
+            return boosted(x, values[:, 0], seed, rounds, rate)
         if boosts and len(np.unique(values.argmax(axis=1))) == width <= MAX_BOOSTED_OUTPUTS:
             return boosted(x, values.argmax(axis=1), seed, rounds, rate, width)
-        return bag()
+        count = _MORE_TREES if self.thorough or width > MAX_BOOSTED_OUTPUTS else _TREES
+        return bagged(x, values, seed, count, share=0 if task.categorical else _THIRD)
 
     def _inputs(self, tensors: GraphTensors, labels: VisibleLabels, fold: int | None, rows: Rows) -> Floats:
         own = tensors.x[rows]
