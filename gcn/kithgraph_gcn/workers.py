@@ -1,6 +1,6 @@
 """Worker processes, which load PyTorch while this one reads the graph, and then train beside it.
 
-This module imports nothing of the model, so that a command can start a worker before anything else.
+A command starts its first worker before anything else, as a fork where that is safe. Any other is a fresh interpreter.
 """
 
 import gc
@@ -17,9 +17,11 @@ from importlib import import_module
 from typing import Any
 
 from joblib.externals import loky
+from threadpoolctl import threadpool_limits
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _ENVIRONMENT = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # so that no file in the working folder is imported
+_WITHOUT_TORCH = "kithgraph_gcn.problems.values.estimators.gcn"  # what both a worker and its parent must import
 _POLL_SECONDS = 0.2  # A worker checks this often that its parent is alive. The check costs almost nothing.
 
 waiting: list["Worker"] = []
@@ -31,8 +33,12 @@ _last_inputs: list[Any] = []
 class Worker:
     """One process, which keeps the inputs from one job to the next."""
 
-    def __init__(self) -> None:
-        self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=_ENVIRONMENT)
+    def __init__(self, *, forked: bool = False) -> None:
+        """A `forked` worker inherits the libraries that both processes need, which saves it a second of imports."""
+        how: dict[str, Any] = {"context": multiprocessing.get_context("fork")} if forked else {"env": _ENVIRONMENT}
+        if forked:
+            import_module(_WITHOUT_TORCH)
+        self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), **how)
         self.started = self._pool.submit(os.getpid)
 
     def __call__(self, job: Callable[..., Any], inputs: bytes | None) -> Any:
@@ -43,11 +49,11 @@ class Worker:
         self._pool.shutdown(kill_workers=True)
 
 
-def start(count: int) -> list[Worker]:
+def start(count: int, *, forked: bool = False) -> list[Worker]:
     """Starts up to `count` workers. Where none can start, as in a working folder that is gone, training is alone."""
     started: list[Worker] = []
     with suppress(OSError):
-        started.extend(Worker() for _ in range(count))
+        started.extend(Worker(forked=forked) for _ in range(count))
     return started
 
 
@@ -55,7 +61,8 @@ def start(count: int) -> list[Worker]:
 def started_early() -> Iterator[None]:
     """Starts a worker for a block that is about to train, and ends it if no training took it."""
     if cores() > 1 and not waiting and "torch" not in sys.modules:
-        waiting.extend(start(1))
+        # A fork would copy the locks of other threads without the threads. On macOS, system libraries hold some too.
+        waiting.extend(start(1, forked=sys.platform == "linux" and threading.active_count() == 1))
     try:
         yield
     finally:
@@ -82,7 +89,9 @@ def _start(parent: int) -> None:
     # Loky replaces a worker that has grown by 300 MB, taking that for a leak. Ours grow by the graph, and must keep it.
     loky.process_executor._USE_PSUTIL = False
     gc.disable()  # Imports make a million objects that live to the end.
-    for module in ("kithgraph_gcn.problems.values.estimators.gcn", "kithgraph_gcn.training.loop"):
+    os.environ.update(_ONE_THREAD)
+    threadpool_limits(1)  # A fork has loaded NumPy's libraries before it could read those variables.
+    for module in (_WITHOUT_TORCH, "kithgraph_gcn.training.loop"):
         import_module(module)
     gc.freeze()
     gc.enable()

@@ -33,8 +33,8 @@ class Budget:
     """Whether bagged trees are worth growing."""
     batched: bool
     """Whether to train on sampled mini-batches."""
-    narrow: bool
-    """Whether the costly networks have half their width."""
+    light: bool
+    """Whether the networks get the lighter settings that do as well on a small graph."""
     space: Space
     one_thread: bool
     """Whether members are trained side by side with a thread each, rather than in turn with all threads."""
@@ -74,7 +74,7 @@ def plan(
         winners=3 if thorough else 1 if batched else 2,
         bagged=thorough or labelled < _BAGGED_BELOW or labelled * width < _BAGGED_CELLS,
         batched=batched,
-        narrow=searches and not (batched or thorough) and nodes > _WIDE_UP_TO,
+        light=searches and small and not thorough and nodes > _WIDE_UP_TO,
         space=Space(mapped),
         one_thread=one_thread,
         workers=min(copies, _MOST_WORKERS) if one_thread and (thorough or nodes >= _WORTH_A_WORKER) else 0,

@@ -7,6 +7,7 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.training.recipe import Recipe
 
 _BATCHES = 300  # mini-batches for each member: twice as many gain only a few thousandths
+_LIGHT_PATIENCE = 50  # mini-batches without a gain, which on a small graph pass over everyone five times or more
 _BATCHES_AN_EPOCH = 4  # mini-batches that count as an epoch, if the config sets `epochs` but memory forces batches
 
 PAPER = Recipe(
@@ -46,13 +47,17 @@ IN_BATCHES = (
 _NARROW: dict[str, Any] = {"hidden": 32, "dropout": 0.2, "learning_rate": 0.02}
 
 
-def recipes_for(config: ModelConfig, *, batched: bool = False, narrow: bool = False) -> list[Recipe]:
+def recipes_for(config: ModelConfig, *, batched: bool = False, light: bool = False) -> list[Recipe]:
     """Gives the preset's recipes, with any setting in `config` overriding their own.
 
-    With `narrow`, the costly ones have half the width. They then take a third of the time, and blend as well.
+    `light` is for small graphs. In full batches the costly recipes then have half the width, take a third of the time,
+    and blend as well. Mini-batches are half as large, since a few of them already hold everyone.
     """
     recipes = (PAPER,) if config.preset == "paper" else IN_BATCHES if batched else AUTO
-    sized = (replace(each, **_NARROW) if narrow and each.is_costly else each for each in recipes)
+    if light and batched:
+        configured = (as_configured(recipe, config, batched=True) for recipe in recipes)
+        return [replace(each, batch=each.batch // 2, patience=_LIGHT_PATIENCE) for each in configured]
+    sized = (replace(each, **_NARROW) if light and each.is_costly else each for each in recipes)
     return [as_configured(recipe, config, batched=batched) for recipe in sized]
 
 

@@ -55,7 +55,7 @@ class RecipeSearch:
 
     @property
     def _recipes(self) -> list[Recipe]:
-        return recipes_for(self.config, batched=self.budget.batched, narrow=self.budget.narrow)
+        return recipes_for(self.config, batched=self.budget.batched, light=self.budget.light)
 
     @property
     def _thorough_folds(self) -> int:
