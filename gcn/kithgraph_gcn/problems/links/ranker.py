@@ -10,10 +10,10 @@ import numpy as np
 
 from kithgraph_core.config import ModelConfig
 from kithgraph_core.diagnostics import Curve
-from kithgraph_gcn.arrays import Floats, Mask, Rows, chunks
+from kithgraph_gcn.arrays import Floats, Mask, Rows
 from kithgraph_gcn.nn.pair import PairNetwork
 from kithgraph_gcn.nn.weights import Weights
-from kithgraph_gcn.problems.links.candidates import PEOPLE_AT_ONCE, Candidates, Finder
+from kithgraph_gcn.problems.links.candidates import Candidates, Finder
 from kithgraph_gcn.problems.links.task import LinkTask, Ranked
 from kithgraph_gcn.threads import one_thread
 from kithgraph_gcn.training.runners import Call, Runner
@@ -62,9 +62,8 @@ class Ranker:
             yield Ranked(part.ends, task.activate(padded) * (part.ends >= 0))
 
     def rank(self, task: LinkTask, finder: Finder, rows: Rows) -> Ranked:
-        parts = (finder(rows[part]) for part in chunks(len(rows), PEOPLE_AT_ONCE))
         none = Ranked(np.empty((0, finder.search.width), np.intp), np.empty((0, finder.search.width), np.float32))
-        found = map(in_order, self.probabilities(task, finder.gathered, parts))
+        found = map(in_order, self.probabilities(task, finder.gathered, finder.in_parts(rows)))
         return Ranked(*map(np.concatenate, zip(none, *found, strict=True)))
 
     def _standardised(self, part: Candidates) -> Floats:
