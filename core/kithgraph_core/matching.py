@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from kithgraph_core.selection import Selection
 
+_UNHASHABLE, _LISTS = (list, set, dict, np.ndarray), (list, tuple, set, frozenset, np.ndarray)
+
 
 def spelled(value: Any) -> str:
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
@@ -36,7 +38,7 @@ def without_lists(values: pd.Series) -> pd.Series:
     """Replaces each list, set, dict or array with `...`, so that the values can be hashed and counted."""
     if values.dtype != object:
         return values
-    cells = [... if isinstance(cell, list | set | dict | np.ndarray) else cell for cell in values]
+    cells = [... if isinstance(cell, _UNHASHABLE) else cell for cell in values.to_numpy()]
     return pd.Series(cells, values.index, object)
 
 
@@ -46,4 +48,4 @@ def one_or_list(names: list[Any]) -> Any:
 
 
 def is_list(cell: Any) -> bool:
-    return isinstance(cell, list | tuple | set | frozenset | np.ndarray)
+    return isinstance(cell, _LISTS)

@@ -13,14 +13,14 @@ from scipy.special import softmax
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
 from kithgraph_gcn.records import record
-from kithgraph_gcn.threads import one_thread
+from kithgraph_gcn.threads import in_threads, one_thread
 
 MAX_BOOSTED_OUTPUTS = 10  # Boosting grows a tree for each output in every round, so more would be slow.
 _DEPTH = 6  # the greatest depth of a boosted tree
 _MAX_LEAF_CELLS = 400_000  # leaves times outputs, which bounds a forest's file
 _SELECTION_ROWS = 8000  # enough rows for forward selection to rank the columns
 _RIDGE = 0.3  # a penalty, as a share of a column's variance, so that a near copy of a picked column gains little
-_NODES_AT_ONCE = 40_000  # rows times trees, so that a step stays in the processor's cache
+_NODES_AT_ONCE = 165_000  # rows times trees: a step fits the processor's cache, and is long enough to repay a thread
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Forest:
 
     def __call__(self, x: Floats) -> Floats:
         feature, children, trees = self.feature.astype(np.intp), self.children.astype(np.intp).ravel(), len(self.roots)
-        outputs = np.empty((len(x), len(self.base)), np.float32)
-        for rows in chunks(len(x), max(1, _NODES_AT_ONCE // trees)):
+
+        def summed(rows: slice) -> Floats:
             part = np.ascontiguousarray(x[rows])
             first = np.repeat(np.arange(len(part)) * part.shape[1], trees)
             node = np.tile(self.roots.astype(np.intp), len(part))
@@ -49,7 +49,10 @@ class Forest:
             leaves = csr_array(
                 (np.ones(len(node), np.float32), node, trees * np.arange(len(part) + 1)), (len(part), len(feature))
             )
-            outputs[rows] = leaves @ self.value
+            return np.asarray(leaves @ self.value)
+
+        none = np.empty((0, len(self.base)), np.float32)
+        outputs = np.vstack([none, *in_threads(summed, chunks(len(x), max(1, _NODES_AT_ONCE // trees)))])
         outputs += self.base
         return softmax(outputs, axis=1) if self.link == "softmax" else outputs
 

@@ -13,6 +13,7 @@ from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.graph.diffusion import Channels, shares
 
 _KEPT_BYTES = 100e6  # of cached sums for other folds, which are kept since every estimator asks for them in turn
+_KEPT_A_PERSON = 1.6  # rows of those sums, if that is more: enough for three folds where half of the values are known
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class VisibleLabels:
     """Whether all known values are withheld, to measure what they are worth as inputs."""
     for_few: bool = False
     """Whether only a few people will be scored, so that it is not worth summing for everyone."""
-    _arrived: dict[int | None, tuple[Mask, Floats]] = field(default_factory=dict, init=False, repr=False)
-    """A cache by fold: the people whose values its member may see, and the sums that reach everyone."""
+    _arrived: dict[tuple[int | None, bool], Floats] = field(default_factory=dict, init=False, repr=False)
+    """A cache of the sums that a fold's member sees, for the known people (True) or for the others."""
     _of_few: dict[tuple[int | None, bytes], Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -46,7 +47,8 @@ class VisibleLabels:
         see lose their own group. Sums are scaled up by the share left out, so that they mean the same for everyone.
         """
         split = self.examples.split
-        inside, sums = self._sums_of_few(fold, rows) if self.for_few else self._sums_of_all(fold, rows)
+        inside = split.visible_to(fold, rows)
+        sums = self._sums_of_few(fold, rows, inside) if self.for_few else self._sums_of_all(fold, rows, inside)
         groups = GROUPS if fold is None or split.folds == 1 else GROUPS - GROUPS // split.folds
         return shares(sums * (GROUPS / (groups - inside)).astype(np.float32)[:, None, None], self.examples.task.prior)
 
@@ -62,30 +64,41 @@ class VisibleLabels:
         self.__dict__.pop("_from_own_group", None)
         self._arrived.clear()
 
-    def _sums_of_all(self, fold: int | None, rows: Rows) -> tuple[Mask, Floats]:
-        """Gives which of `rows` the member sees, and the sums that reach `rows` from outside their own group."""
-        if fold not in self._arrived:
-            for other in [*self._arrived.keys() - {None}]:
-                if sum(kept.nbytes for _, kept in self._arrived.values()) > _KEPT_BYTES:
-                    del self._arrived[other]
-            visible = self.examples.split.visible_to(fold)
-            self._arrived[fold] = visible, self._sent(visible, None)
-        visible, sums = self._arrived[fold]
-        inside, sums = visible[rows], sums[rows]
+    def _sums_of_all(self, fold: int | None, rows: Rows, inside: Mask) -> Floats:
+        """Gives the sums that reach `rows`. Those who are `inside` the member's view lose their own group's."""
+        is_known, places = (each[rows] for each in self._sides)
+        sums = np.empty((len(rows), len(self.channels), len(self.examples.task.prior) + 1), np.float32)
+        for side in np.unique(is_known).tolist():
+            sums[is_known == side] = self._arrived_at(fold, side)[places[is_known == side]]
         if inside.any():
-            sums[inside] -= self._from_own_group[rows[inside]]
-        return inside, sums
+            sums[inside] -= self._from_own_group[places[inside]]
+        return sums
 
-    def _sums_of_few(self, fold: int | None, rows: Rows) -> tuple[Mask, Floats]:
-        visible, key = self.examples.split.visible_to(fold), (fold, rows.tobytes())
-        if key not in self._of_few:
-            self._of_few[key] = self._sent(visible, rows) - self._own_groups(rows, visible[rows])
-        return visible[rows], self._of_few[key]
+    def _sums_of_few(self, fold: int | None, rows: Rows, inside: Mask) -> Floats:
+        if (key := (fold, rows.tobytes())) not in self._of_few:
+            self._of_few[key] = self._sent(self.examples.split.visible_to(fold), rows) - self._own_groups(rows, inside)
+        return self._of_few[key]
+
+    @cached_property
+    def _sides(self) -> tuple[Mask, Rows]:
+        """Marks the known people, and numbers each side. A fold's sums are asked for them, and None's for the rest."""
+        is_known = self.examples.split.held | self.examples.split.validation
+        return is_known, np.where(is_known, is_known.cumsum(), (~is_known).cumsum()) - 1
+
+    def _arrived_at(self, fold: int | None, side: bool) -> Floats:
+        is_known, kept = self._sides[0], self._arrived
+        if (fold, side) not in kept:
+            for other in [key for key in kept if key[0] is not None]:
+                rows, size = sum(map(len, kept.values())), sum(each.nbytes for each in kept.values())
+                if size > _KEPT_BYTES and rows > _KEPT_A_PERSON * len(is_known):
+                    del kept[other]
+            kept[fold, side] = self._sent(self.examples.split.visible_to(fold), np.flatnonzero(is_known == side))
+        return kept[fold, side]
 
     @cached_property
     def _from_own_group(self) -> Floats:
-        train = self.examples.split.train
-        return self._own_groups(np.arange(len(train)), train)
+        rows = np.flatnonzero(self._sides[0])
+        return self._own_groups(rows, self.examples.split.train[rows])
 
     def _own_groups(self, rows: Rows, wanted: Mask) -> Floats:
         """Gives the sums that reach each of `rows` from their own group, or 0 for rows that are not `wanted`."""
@@ -95,10 +108,10 @@ class VisibleLabels:
             sums[places] = self._sent(split.train & (split.group == group), rows[places])
         return sums
 
-    def _sent(self, senders: Mask, rows: Rows | None) -> Floats:
-        sums = self._no_sums(len(senders if rows is None else rows))
+    def _sent(self, senders: Mask, rows: Rows) -> Floats:
+        sums = self._no_sums(len(rows))
         for channel, arrived in enumerate(self.channels.send(self.messages(senders), rows)):
-            sums[:, channel] = arrived[: len(sums)]
+            sums[:, channel] = arrived
         return sums
 
     def _no_sums(self, people: int) -> Floats:

@@ -18,6 +18,7 @@ from kithgraph_gcn.features.columns import folded
 GROUPS = 15  # so that both three folds and five are made of whole groups
 _STOP_SHARE, _MAX_STOP = 0.15, 2000  # of a member's people, for early stopping: more would not steady the error
 _GOLDEN = 0.618  # the golden ratio's fraction, whose multiples spread evenly between 0 and 1
+_EVERYONE = slice(None)
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Split:
         """The people on whom the model is scored."""
         return np.flatnonzero(self.test) if self.test.any() else self.calibration_rows
 
-    def visible_to(self, fold: int | None) -> Mask:
+    def visible_to(self, fold: int | None, rows: Rows | slice = _EVERYONE) -> Mask:
         """Marks the people whose values a fold's member has as loss and inputs. None stands for any member."""
-        return self.train if fold is None or self.folds == 1 else self.train & (self.fold != fold)
+        return self.train[rows] if fold is None or self.folds == 1 else self.train[rows] & (self.fold[rows] != fold)
 
     def train_and_stop(self, fold: int, strata: Rows) -> tuple[Rows, Rows]:
         """Gives the rows in a member's loss, and the rows for its early stopping. Both leave out the member's fold.

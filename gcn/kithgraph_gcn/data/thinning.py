@@ -89,5 +89,7 @@ def subsampled_ties(tensors: GraphTensors, rows: Rows, kept: Rows, random: np.ra
         chosen = np.arange(len(owner)) - outside_ties.indptr[owner] < kept[owner, position]
         cells = rows[owner[chosen]].astype(np.int32), shuffled[chosen]
         pairs = csr_array((np.ones(chosen.sum(), np.float32), cells), shape=stored.shape)
-        matrices[position] = outside @ stored @ outside + stored * (pairs + pairs.T)
+        among_others = np.repeat(untouched, np.diff(stored.indptr)) * untouched[stored.indices]
+        others = csr_array((stored.data * among_others, stored.indices, stored.indptr), shape=stored.shape)
+        matrices[position] = others + stored * (pairs + pairs.T)  # The sum drops the zeros.
     return matrices

@@ -42,7 +42,7 @@ def _groups(column: Column, stored: pd.Series, rows: Rows, errors: Errors) -> tu
     order = [*spelled[(spelled[codes >= 0].str.casefold() if levels is None else levels).sort_values().index]]
     values = pd.Series(spelled.to_numpy()[np.searchsorted(codes, column.codes[rows])])
     names = pooled(values) if levels is None else banded(values, order)
-    places, title = names.groupby(names).indices, dict(zip(values, names, strict=True))
+    places, title = names.groupby(names).indices, names.groupby(values).last()
     titles = (title[each] for each in (*order, NOT_RECORDED) if title.get(each, POOLED) != POOLED)
     ordered = dict.fromkeys([*titles, POOLED])
     return tuple(

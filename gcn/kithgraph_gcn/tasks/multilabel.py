@@ -59,7 +59,7 @@ class Multilabel(Task):
         """Reads each person's list. A lone value is a list of one, and an empty list is a gap."""
         present = values.dropna()
         if not fitted and config.task != cls.name:
-            lists = present[[is_list(cell) for cell in present]]
+            lists = present[[is_list(cell) for cell in present.to_numpy()]]
             if not len(lists) or are_vectors(lists):
                 return None
         if config.absent is not None:

@@ -1,14 +1,13 @@
 """Finding each person's candidates for a missing tie, and the features of each person-candidate pair."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy.sparse import csr_array
 
 from kithgraph_gcn.arrays import Floats, Rows, chunks
@@ -19,11 +18,9 @@ from kithgraph_gcn.problems.links.paths import Limits, Paths
 from kithgraph_gcn.problems.links.sparse import CellLookup, largest, ones, padded, row_maxima, row_of, scaled
 from kithgraph_gcn.problems.links.target import TargetTies
 from kithgraph_gcn.problems.links.task import SUGGESTIONS
-from kithgraph_gcn.workers import cores
+from kithgraph_gcn.threads import in_threads
 
-T = TypeVar("T")
-
-_PEOPLE_AT_ONCE, _THREADS = 512, 4  # in a thread, whose path counts take up to 200 MB; and the most threads
+_PEOPLE_AT_ONCE = 512  # in each thread. Their path counts take up to 200 MB
 _EPSILON = 1e-3  # added to a count before its logarithm is taken; also the score of a last-resort candidate
 _BY_LIKENESS = 4  # a candidate found by likeness scores this over its rank. The best by one kind of path scores 1
 
@@ -83,7 +80,8 @@ class Finder:
 
     def in_parts(self, rows: Rows, ends: Rows | None = None) -> Iterator[Candidates]:
         """Gives the same as a call does, for a few people at a time."""
-        return _in_threads(lambda part: self._chunk(rows[part], None if ends is None else ends[part]), len(rows))
+        parts = chunks(len(rows), _PEOPLE_AT_ONCE)
+        return in_threads(lambda part: self._chunk(rows[part], None if ends is None else ends[part]), parts)
 
     def by_rule(self, rows: Rows, width: int) -> Rows:
         """Gives a baseline's suggestions: the top nodes by common neighbours, or by the neighbours' vote."""
@@ -92,7 +90,7 @@ class Finder:
             total = reduce(add, (each.matrix for each in self.paths(self.tensors.adjacency, rows[part]) if each.rule))
             return padded(largest(self._eligible(total, rows[part]), width), width)
 
-        return np.vstack([*_in_threads(best, len(rows))])
+        return np.vstack([*in_threads(best, chunks(len(rows), _PEOPLE_AT_ONCE))])
 
     def by_degree(self, rows: Rows, width: int) -> Rows:
         """Gives a baseline's suggestions: the nodes to which the most ties of the target lead."""
@@ -169,10 +167,3 @@ class Finder:
     @cached_property
     def _degrees(self) -> Floats:
         return np.column_stack([self.tensors.x[:, self.tensors.property_width : -1], np.log1p(self.arriving)])
-
-
-def _in_threads(work: Callable[[slice], T], people: int) -> Iterator[T]:
-    """Does `work` on slices of the people, on several cores, and gives the results in order. SciPy frees the GIL."""
-    parts = [*chunks(people, _PEOPLE_AT_ONCE)]
-    threads = Parallel(max(1, min(len(parts), cores(), _THREADS)), backend="threading", return_as="generator")
-    return iter(threads(map(delayed(work), parts)))

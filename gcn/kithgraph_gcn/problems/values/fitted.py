@@ -42,9 +42,10 @@ class FittedValues(Fitted):
         """Predicts for everyone. A person with a known value is scored by the member that never saw that value."""
         (tensors, labels), target = self.restore(scoring), scoring.selection.target
         everyone = np.arange(tensors.people)
-        outputs = self.mixture.predict(tensors, labels, everyone)
+        routes = self.mixture.routes(tensors, labels, everyone)
+        outputs = self.mixture.predict(tensors, labels, everyone, routes)
         found = health(tensors, labels.examples, target, outputs, {})
-        scored = Outputs.of(self.mixture, tensors, labels, outputs)
+        scored = Outputs.of(self.mixture, tensors, labels.examples, outputs, routes)
         return scored.predictions(scoring.graph, target, found, scoring.evaluation, scoring.earlier)
 
     def totals(self, scoring: Scoring, estimates: Estimates, groupings: list[Grouping]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """From everyone's outputs to what a run writes, and to the estimates that it keeps for totals and the track record."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from kithgraph_core.health import Health
 from kithgraph_core.predictions import Predictions
 from kithgraph_gcn.arrays import Floats, Rows
 from kithgraph_gcn.data.examples import Examples
-from kithgraph_gcn.data.labels import VisibleLabels
 from kithgraph_gcn.data.splits import label_and_key_hashes
 from kithgraph_gcn.data.tensors import GraphTensors
 from kithgraph_gcn.evaluation import sharing, track_record
@@ -37,12 +36,9 @@ class Outputs:
     written: pd.DataFrame
 
     @classmethod
-    def of(cls, mixture: Mixture, tensors: GraphTensors, labels: VisibleLabels, outputs: Floats) -> "Outputs":
-        everyone, examples = np.arange(tensors.people), labels.examples
-        routes = mixture.routes(tensors, labels, everyone)
-        return cls(
-            mixture, tensors, examples, outputs, routes, mixture.columns(tensors, examples, everyone, outputs, routes)
-        )
+    def of(cls, mixture: Mixture, tensors: GraphTensors, examples: Examples, outputs: Floats, routes: Routes) -> Self:
+        written = mixture.columns(tensors, examples, np.arange(tensors.people), outputs, routes)
+        return cls(mixture, tensors, examples, outputs, routes, written)
 
     def predictions(
         self, graph: GraphData, target: str, health: Health, evaluation: Evaluation, earlier: bytes | None

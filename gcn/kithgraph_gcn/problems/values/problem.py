@@ -142,8 +142,8 @@ class ValueProblem(Problem):
             usual, outputs = Ensemble.of(candidates, tensors, self.examples, plain=config.preset == "paper")
             estimators = tuple(each.estimator for each in candidates)
             for_gaps = GapTraining(usual, estimators, tensors, labels, self.budget.large, runners, compute.progress)
-            mixture, trials = for_gaps(outputs)
-        scored = Outputs.of(mixture, tensors, labels, outputs)
+            mixture, routes, trials = for_gaps(outputs)
+        scored = Outputs.of(mixture, tensors, labels.examples, outputs, routes)
         fitted, split = FittedValues(tensors.preprocessor, self.reading, mixture), self.examples.split
         return TrainedValues(self, fitted, tensors, split, labels, scored, candidates + baselines, trials)
 

@@ -50,8 +50,6 @@ def train_preset(
         scored_peers = as_candidates(peers, tensors, labels)
         networks = as_candidates(wait_for_networks(), tensors, labels)
     else:  # One pass over all estimators sums each fold's known values only once.
-        everything = [*wait_for_networks(), *peers]
-        labels.release()
-        found = as_candidates(everything, tensors, labels)
+        found = as_candidates([*wait_for_networks(), *peers], tensors, labels)
         networks, scored_peers = found[: -len(peers)], found[-len(peers) :]
     return TrainedPreset(networks, scored_peers) if alone else TrainedPreset(networks + scored_peers, [])

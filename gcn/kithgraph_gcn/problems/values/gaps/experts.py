@@ -79,7 +79,7 @@ def blend_expert(
     parts = []
     for tensors, labels, everyone in graphs:
         examples = labels.examples
-        if len(rows := np.intersect1d(everyone, examples.split.calibration_rows)):
+        if len(rows := np.sort(everyone[np.isin(everyone, examples.split.calibration_rows, kind="table")])):
             predicted = (each.predict(tensors, labels, rows) for each in estimators)
             offsets = examples.offsets(tensors.columns, rows)
             parts.append((rows, support(tensors, labels, rows), tensors.x[rows], offsets, *predicted))

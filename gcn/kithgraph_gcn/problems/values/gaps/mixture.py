@@ -82,11 +82,10 @@ class Mixture:
     def task(self) -> Task:
         return self.usual.task
 
-    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows) -> Floats:
-        if not self.router:
-            return self.usual.predict(tensors, labels, rows)
+    def predict(self, tensors: GraphTensors, labels: VisibleLabels, rows: Rows, routes: Routes | None = None) -> Floats:
+        """Gives the outputs of `rows`, each by its own expert. A caller that has their `routes` may pass them."""
         outputs = np.zeros((len(rows), len(self.task.prior)), np.float32)
-        for kind, places in self.router(tensors, labels, rows).parts():
+        for kind, places in (routes or self.routes(tensors, labels, rows)).parts():
             outputs[places] = self.ensembles[kind].predict(tensors, labels, rows[places])
         return outputs
 

@@ -22,7 +22,7 @@ from kithgraph_gcn.problems.values.estimators.trees import Trees
 from kithgraph_gcn.problems.values.gaps.categories import NewCategories
 from kithgraph_gcn.problems.values.gaps.experts import Profile, Trial, blend_expert, calibrated, recalibrated_on_teams
 from kithgraph_gcn.problems.values.gaps.gate import Gate
-from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router
+from kithgraph_gcn.problems.values.gaps.mixture import Mixture, Router, Routes
 from kithgraph_gcn.training.runners import Runners
 
 _THINNED = {"newcomers": (True, False), "bare": (False, True), "bare newcomers": (True, True)}
@@ -52,37 +52,34 @@ class GapTraining:
     runner: Runners
     progress: Progress
 
-    def __call__(self, outputs: Floats) -> tuple[Mixture, list[Weighted]]:
-        """Builds the mixture. In the usual ensemble's `outputs`, each expert overwrites the rows of its own gaps."""
+    def __call__(self, outputs: Floats) -> tuple[Mixture, Routes, list[Weighted]]:
+        """Builds the mixture, and routes everyone. In the usual ensemble's `outputs`, experts overwrite their gaps."""
         tensors, labels, examples = self.tensors, self.labels, self.labels.examples
         support, split = Support.fit(tensors, examples.split.train), examples.split
         known, gaps = split.sample(split.calibration_rows, _TRIAL), np.flatnonzero(examples.gaps)
-        as_they_are = Trial(
-            examples, known, Profile.of(tensors, known, support(tensors, labels, known), outputs[known])
-        )
+        sampled = np.append(known, split.sample(gaps, _GAPS))  # together, since each call passes over every tie
+        of_known, of_gaps = np.split(support(tensors, labels, sampled), [len(known)])
+        as_they_are = Trial(examples, known, Profile.of(tensors, known, of_known, outputs[known]))
         trials = {"random": (self.usual, as_they_are), **dict(self._first_trials(support, known))}
 
-        gate = Gate.fit(
-            [trial.profile.support for _, trial in trials.values()], support(tensors, labels, split.sample(gaps, _GAPS))
-        )
+        gate = Gate.fit([trial.profile.support for _, trial in trials.values()], of_gaps)
         familiar = Familiar.fit(tensors.todays_columns, np.flatnonzero(split.train), as_they_are.profile.support)
         effects = GroupEffects.fit(tensors, examples)
         categories = NewCategories.fit(effects, examples, [trial for _, trial in trials.values()])
         router = Router(tuple(trials), support, gate, familiar, categories)
-        routes, ensembles, weighted = router(tensors, labels, gaps), [], []
+        routes, ensembles, weighted = router(tensors, labels, np.arange(tensors.people)), [], []
         for kind, (name, (ensemble, trial)) in enumerate(trials.items()):
-            places = np.flatnonzero(routes.kind == kind)
-            rows = gaps[places]
+            rows = gaps[routes.kind[gaps] == kind]
             if name in _THINNED and len(rows) >= max(_WORTH_TRAINING[0], _WORTH_TRAINING[1] * len(gaps)):
                 ensemble, trial = self._trained_for(name, rows, support)
             if kind and len(rows):
                 outputs[rows] = ensemble.predict(tensors, labels, rows)
-            promised = places[~routes.allowance.apart[places]]
+            promised = rows[~routes.allowance.apart[rows]]
             some = promised[:: 1 + len(promised) // _GAPS]
-            weights = trial.weights(Profile.of(tensors, gaps[some], routes.support[some], outputs[gaps[some]]))
+            weights = trial.weights(Profile.of(tensors, some, routes.support[some], outputs[some]))
             ensembles.append(calibrated(ensemble, trial, weights) if kind else ensemble)
             weighted.append(Weighted(trial, weights, len(promised)))
-        return Mixture(tuple(ensembles), router), weighted
+        return Mixture(tuple(ensembles), router), routes, weighted
 
     def _first_trials(self, support: Support, known: Rows) -> Iterator[tuple[str, tuple[Ensemble, Trial]]]:
         """Gives a first expert and trial for each kind. For teams, members are retrained on folds of whole teams."""
