@@ -12,15 +12,23 @@ from prefect import flow
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.context import get_run_context
 from prefect.runner import Runner
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
 
 import kithgraph
 from kithgraph import KithError
 from kithgraph_cypher.database import Database
+from kithgraph_flows.runtime import contact
 from kithgraph_gcn import tasks
 from kithgraph_gcn.evaluation.scorers import SCORERS
 from tests import servers
 from tests.flows.support import QUICK, QUICK_TOML, SIZE, files_with, found_firm, history, values
 from tests.model.test_new_task import Tags, TagScorer
+
+
+def test_prefects_client_gets_our_patience_only_where_the_user_has_set_none():
+    with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 7}), contact.impatient():
+        assert (get_current_settings().client.max_retries, get_current_settings().api.request_timeout) == (7, 15)
+    assert get_current_settings().api.request_timeout == 60
 
 
 def test_a_notebook_on_its_own_driver(firm, neo4j_server, monkeypatch):

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import kithgraph
-from kithgraph_core.disclosure import disclosed
+from kithgraph_core.disclosure import disclosed, rounding
 from kithgraph_core.disclosure.dominance import dominant
 from kithgraph_core.disclosure.personal import are_among, are_people
 from kithgraph_core.evaluation import Score
+from kithgraph_core.forecast import Expected, Window
 from kithgraph_core.run import RunRecord
 from kithgraph_cypher.read.runs import list_runs
 from kithgraph_flows.report import as_html, as_log, as_markdown
@@ -221,3 +222,12 @@ def test_a_sentence_gives_the_same_rounded_score_as_the_figures_beside_it():
     shown = disclosed(run().model_copy(update={"evaluation": run().evaluation.model_copy(update=exact)}))
     assert shown.evaluation.scores["model"].metrics == {"accuracy": 0.15}
     assert shown.evaluation.verdict == shown.evaluation.finding == said.replace("0.13", "0.15")
+
+
+def test_a_range_that_was_missed_by_less_than_the_rounding_is_still_counted_as_missed():
+    expected = Expected(people=50, number=500_000.0, low=400_000.0, high=600_000.0)
+    missed = Window(as_of="2025-01-01", until="2025-07-01", expected=expected, happened=600_001.0, auc=None, error=9.0)
+    stored = Window.model_validate_json(rounding._window(missed).model_dump_json())
+    assert stored.happened == stored.expected.high
+    assert not stored.held
+    assert Window(**stored.model_dump(exclude={"held"})).held  # A record of release 0.2.0 has only the figures.

@@ -218,6 +218,32 @@ def test_a_member_never_sees_its_fold(estimator):
     np.testing.assert_array_equal(one, other)
 
 
+@pytest.mark.parametrize("room", [0, 10])
+def test_kept_sums_are_those_that_are_sent_afresh_and_are_sent_once_if_there_is_room(room, monkeypatch):
+    monkeypatch.setattr("kithgraph_gcn.data.labels._KEPT_BYTES", 0)
+    monkeypatch.setattr("kithgraph_gcn.data.labels._KEPT_A_PERSON", room)
+    people, ties = teams(200)[:2]
+    _, labels = inputs_of(people.assign(salary=people.salary.where(people.id % 3 > 0)), ties)
+    rows, folds = np.random.default_rng(0).integers(200, size=150), (0, None, 1, 2)
+    afresh = [replace(labels, for_few=True).known_value_means(fold, rows) for fold in folds]
+    sent, send = [], diffusion.Channels.send
+    monkeypatch.setattr(diffusion.Channels, "send", lambda *given: sent.append(1) or send(*given))
+    for _ in range(2):
+        sent.clear()
+        np.testing.assert_allclose([labels.known_value_means(fold, rows) for fold in folds], afresh, atol=1e-5)
+    assert bool(sent) == (not room)
+
+
+def test_trees_score_alike_on_one_thread_and_on_several(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
+    trees = forest.bagged(x, x[:, :2], 0, 10)
+    whole = trees(x)
+    monkeypatch.setattr(forest, "_NODES_AT_ONCE", 700)
+    monkeypatch.setattr("kithgraph_gcn.threads.cores", lambda: 3)
+    np.testing.assert_array_equal(trees(x), whole)
+    assert trees(x[:0]).shape == (0, 2)
+
+
 def test_no_one_in_training_reads_their_own_value():
     _, labels = inputs_of(*teams(200)[:2])
     person, everyone = np.flatnonzero(labels.examples.split.visible_to(0))[:1], np.arange(200)

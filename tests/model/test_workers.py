@@ -73,6 +73,30 @@ def test_a_worker_does_not_outlive_a_process_that_is_killed(eventually):
     assert parent.returncode == -9
 
 
+_AS_A_COMMAND = """
+import sys, threading, psutil, threadpoolctl
+from kithgraph_gcn import workers
+
+workers.cores = lambda: 2
+if sys.argv[1:]:
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+with workers.started_early():
+    (worker,) = workers.waiting
+    threads = max(each["num_threads"] for each in worker(threadpoolctl.threadpool_info, None))
+    child = psutil.Process(worker.started.result())
+    print(child.cmdline() == psutil.Process().cmdline(), threads, "torch" in sys.modules)
+print(child.is_running())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux is a worker forked.")
+@pytest.mark.parametrize("forked", [True, False], ids=["alone", "beside a thread"])
+def test_a_commands_worker_is_a_fork_unless_another_thread_runs_and_keeps_to_one_thread(forked, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    command = [sys.executable, "-c", _AS_A_COMMAND, *["thread"] * (not forked)]
+    assert subprocess.check_output(command, text=True).split() == [str(forked), "1", "False", "False"]
+
+
 def test_a_process_that_may_start_no_other_trains_alone(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with multiprocessing.get_context("spawn").Pool(1) as pool:

@@ -20,6 +20,7 @@ from kithgraph_gcn.training.trained import TrainedNetwork
 _TRIAL_BATCHES = 75  # mini-batches in a short trial, which is enough to tell recipes apart
 _BEHIND = 0.05  # share of an untrained network's error: a recipe further behind the best adds nothing to a blend
 _COSTLY_LEAD = 0.01  # share of that error by which a deep recipe must lead in mini-batches, where it costs 5× as much
+_LIGHT_LEAD = 0.03  # the same on a small graph, whose few early-stopping people give a lesser lead by chance
 _FEW_KNOWN = 0.25  # share of people with a known class, above which consistency regularisation adds little
 
 Tried = dict[Recipe, TrainedNetwork]
@@ -76,10 +77,10 @@ class RecipeSearch:
         return [self.gcn(recipe=it, members=tuple(each[it] for each in tried)) for it in winners[: self.budget.winners]]
 
     def _by_short_trials(self, run: Runner) -> list[GCNEstimator]:
-        recipes = self._recipes
+        recipes, lead = self._recipes, _LIGHT_LEAD if self.budget.light else _COSTLY_LEAD
         trials = list(run([MemberJob(self.gcn(recipe=replace(each, epochs=_TRIAL_BATCHES)), 0) for each in recipes]))
         errors = [
-            trial.error + _COSTLY_LEAD * trial.first_error * recipe.is_costly
+            trial.error + lead * trial.first_error * recipe.is_costly
             for recipe, trial in zip(recipes, trials, strict=True)
         ]
         return [self.gcn(recipe=recipes[at]) for at in np.argsort(errors, kind="stable")[: self.budget.winners]]
