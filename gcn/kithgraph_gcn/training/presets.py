@@ -36,7 +36,7 @@ AUTO = (
     replace(_PLAIN, name="words", words=True, learning_rate=0.04),
     replace(_PLAIN, known_values=False),
 )
-"""The first is cheap and seldom far off, so a search measures the others against it."""
+"""One of the first two is seldom far off, so a search measures the others against them."""
 IN_BATCHES = (
     replace(_NEAR, name="light", weight_decay=0.5),
     Recipe("light", layers=1, weight_decay=0.5),

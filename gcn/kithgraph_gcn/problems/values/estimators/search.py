@@ -65,9 +65,9 @@ class RecipeSearch:
         return 1 if self.examples.split.validation.any() else self.examples.split.folds
 
     def _auto(self, run: Runner) -> list[GCNEstimator]:
-        (first, *others), folds = self._recipes, self.budget.search_folds
+        (first, second, *others), folds = self._recipes, self.budget.search_folds
         tried: list[Tried] = [{} for _ in range(folds)]
-        self._try([[first]] * folds, tried, run)
+        self._try([[first, second]] * folds, tried, run)  # With one, a worker would wait while scikit-learn loads.
         self._try([others] * folds, tried, run)
         errors = {recipe: fmean(each[recipe].error for each in tried) for recipe in tried[0]}
         bar = min(errors.values()) + _BEHIND * fmean(each[first].first_error for each in tried)
