@@ -18,7 +18,7 @@ from kithgraph_gcn.tasks.base import Task
 _MAX_ROWS = 20_000  # past which trees gain less than the seconds that they cost
 _ROUNDS, _ROUNDS_EACH = 80, 20  # boosting rounds for one output; and for many outputs, which each need a tree a round
 _TOTAL_RATE, _MAX_RATE = 8, 0.25  # the learning rate times the rounds, so fewer rounds take longer steps; its cap
-_CELLS, _LEAST_COLUMNS = 25_000, 64  # rows × columns kept by feature selection, since most columns tell nothing
+_CELLS, _LEAST_COLUMNS = 100_000, 64  # rows × columns kept by feature selection, since most columns tell nothing
 _TREES, _MORE_TREES = 60, 100  # in a bag. Lists and many classes need more, so that a rare one gets a steady share
 _THIRD = 0.33  # of the columns for each split, as Breiman advises for regression
 _LIST_LEAF = 8  # least people in a leaf: most items of a list are rare, so a smaller leaf is mostly noise
