@@ -103,11 +103,20 @@ class RecipeSearch:
 
     def _try(self, recipes: list[list[Recipe]], tried: list[Tried], run: Runner) -> None:
         """Trains each fold's `recipes` into `tried`. A recipe that falls clearly behind the fold's best is pruned."""
-        bars = [min((it.error + _BEHIND * it.first_error for it in each.values()), default=np.inf) for each in tried]
         wanted = [(fold, recipe) for fold, its in enumerate(recipes) for recipe in its]
-        members = run([MemberJob(self.gcn(recipe=recipe, bar=bars[fold]), fold) for fold, recipe in wanted])
+        members = run([MemberJob(self.gcn(recipe=it, bar=self._bar(it, tried[fold])), fold) for fold, it in wanted])
         for (fold, recipe), member in zip(wanted, members, strict=True):
             tried[fold][recipe] = member
+
+    def _bar(self, recipe: Recipe, tried: Tried) -> float:
+        """Gives the error that `recipe` must be on its way to.
+
+        `auto` keeps one costly recipe, so a second must be close to the first: the closer, the more that has learnt.
+        """
+        bars = [it.error + _BEHIND * it.first_error for it in tried.values()]
+        if recipe.is_costly and self.config.preset != "thorough":
+            bars += [it.error * (1 + _BEHIND) for other, it in tried.items() if other.is_costly]
+        return min(bars, default=np.inf)
 
 
 def _ranked(tried: Tried) -> list[Recipe]:
