@@ -16,7 +16,9 @@ SMALL_PEOPLE, SMALL_TIES = 3000, 200_000  # past which mini-batches are quicker 
 LARGE_PEOPLE, LARGE_TIES = 30_000, 2_000_000  # past which full batches take minutes on two cores
 _WORTH_A_WORKER, _MOST_WORKERS = 1500, 4  # nodes, from which a worker repays its start; each takes half a GB
 _MOST_COPIED = 1e9  # bytes of full batches for each worker to hold: past it, the copy costs more than it saves
-_FEW_LABELLED = 1000  # below which one fold's error is too noisy to choose a recipe by, and full batches are quick
+_FEW_LABELLED = 600  # below which one fold's error is too noisy to choose a recipe by, and full batches are quick
+_FEW_A_CLASS, _NEVER_FEW = 60, 1000  # labelled people. Many classes need more, but only until full batches get slow
+_MANY_LABELLED = 10_000  # past which two thirds of them teach a member as much as four fifths
 _WIDE_UP_TO = 500  # nodes, up to which a step takes as long whatever the network's width
 _BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people; people times columns: past both, bagging takes seconds
 _GB = 1e9
@@ -60,7 +62,8 @@ def plan(
             f"and this process may use {machine / _GB:.0f} GB. Select fewer people or ties, or group the classes."
         )
     allowed = config.memory_gb * _GB if config.memory_gb else machine / 2
-    mapped, thorough, few = full_batch > allowed, config.preset == "thorough", labelled < _FEW_LABELLED
+    mapped, thorough = full_batch > allowed, config.preset == "thorough"
+    few = labelled < max(_FEW_LABELLED, min(_FEW_A_CLASS * outputs, _NEVER_FEW))
     small, large = nodes <= SMALL_PEOPLE and ties <= SMALL_TIES, nodes > LARGE_PEOPLE or ties > LARGE_TIES
     searches = config.preset != "paper" and config.epochs is None
     batched = mapped or (searches and (large if thorough else not (small and few)))
@@ -69,7 +72,7 @@ def plan(
     return Budget(
         small=small,
         large=large,
-        folds=3 if not small and labelled > 10 * _FEW_LABELLED else 5,
+        folds=3 if not small and labelled > _MANY_LABELLED else 5,
         search_folds=2 if few and not batched else 1,
         winners=3 if thorough else 1 if batched else 2,
         bagged=thorough or labelled < _BAGGED_BELOW or labelled * width < _BAGGED_CELLS,
