@@ -7,7 +7,7 @@ from kithgraph_core.config import ModelConfig
 from kithgraph_gcn.training.recipe import Recipe
 
 _BATCHES = 300  # mini-batches for each member: twice as many gain only a few thousandths
-_LIGHT_PATIENCE = 50  # mini-batches without a gain, which on a small graph pass over everyone five times or more
+_LIGHT_PATIENCE = 50  # mini-batches without a gain, which on a small graph pass over everyone several times
 _BATCHES_AN_EPOCH = 4  # mini-batches that count as an epoch, if the config sets `epochs` but memory forces batches
 
 PAPER = Recipe(
