@@ -149,3 +149,12 @@ def test_a_thorough_model_is_stored_with_each_folds_recipe(tmp_path):
     error = (predicted - people.salary)[known].abs().mean()
     assert error == pytest.approx(model.evaluation.scores["model"].metrics["mae"], rel=1e-3)
     assert headline(model) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("size", "known", "batched"), [(700, 590, False), (700, 650, True), (2400, 650, False), (2400, 1050, True)]
+)
+def test_a_small_graph_has_mini_batches_once_many_people_and_a_fair_share_are_known(size, known, batched):
+    people, ties = teams(size)[:2]
+    people["salary"] = people.salary.fillna(people.salary.median()).where(people.index < known)
+    assert prepared((people, ties), "salary", model={}).budget.batched == batched

@@ -18,6 +18,7 @@ _WORTH_A_WORKER, _MOST_WORKERS = 1500, 4  # nodes, from which a worker repays it
 _MOST_COPIED = 1e9  # bytes of full batches for each worker to hold: past it, the copy costs more than it saves
 _FEW_LABELLED = 600  # below which one fold's error is too noisy to choose a recipe by, and full batches are quick
 _FEW_A_CLASS, _NEVER_FEW = 60, 1000  # labelled people. Many classes need more, but only until full batches get slow
+_FEW_OF_ALL = 1 / 3  # of the nodes are labelled. With fewer, the plain GCN often leads, and only full batches try it
 _MANY_LABELLED = 10_000  # past which two thirds of them teach a member as much as four fifths
 _WIDE_UP_TO = 500  # nodes, up to which a step takes as long whatever the network's width
 _BAGGED_BELOW, _BAGGED_CELLS = 4000, 200_000  # labelled people; people times columns: past both, bagging takes seconds
@@ -63,7 +64,7 @@ def plan(
         )
     allowed = config.memory_gb * _GB if config.memory_gb else machine / 2
     mapped, thorough = full_batch > allowed, config.preset == "thorough"
-    few = labelled < max(_FEW_LABELLED, min(_FEW_A_CLASS * outputs, _NEVER_FEW))
+    few = labelled < max(_FEW_LABELLED, min(max(_FEW_A_CLASS * outputs, _FEW_OF_ALL * nodes), _NEVER_FEW))
     small, large = nodes <= SMALL_PEOPLE and ties <= SMALL_TIES, nodes > LARGE_PEOPLE or ties > LARGE_TIES
     searches = config.preset != "paper" and config.epochs is None
     batched = mapped or (searches and (large if thorough else not (small and few)))
